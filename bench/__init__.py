@@ -1,0 +1,1 @@
+"""The race between sprat and its peers. See docs/performance.md."""

@@ -1,0 +1,5 @@
+"""The families of operations. To add one, yield its `Case`s and list it in a module here."""
+
+from bench.families import products, scatter
+
+FAMILIES = [*products.FAMILIES, *scatter.FAMILIES]

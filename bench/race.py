@@ -1,0 +1,129 @@
+"""Times one case: sprat and its peers, in turns, on the same data, with every result checked."""
+
+import gc
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bench.inputs import Array, Input
+
+LARGEST_ARRAY_BYTES = 2e9
+ROUNDS = 5
+TURN_SECONDS = 0.02
+MOST_CALLS_IN_A_TURN = 200
+HOPELESS = 2.0  # a peer this much slower than the fastest one sits out the last rounds
+
+Call = Callable[[], Any]
+
+
+@dataclass
+class Reference:
+    """The float64 answer in some columns, and the error that rounding allows in each element."""
+
+    values: Array
+    tolerance: Array | float
+    columns: Array | slice
+
+    def accepts(self, result: Any) -> bool:
+        picked = result[..., self.columns]
+        got = (
+            picked.astype(np.float64) if isinstance(picked, np.ndarray) else picked.double().numpy()
+        )
+        if got.shape != self.values.shape:
+            return False
+        return bool(np.all(np.abs(got - self.values) <= self.tolerance))
+
+
+@dataclass
+class Case:
+    label: str
+    sprat: Call
+    peers: dict[str, Call]
+    reference: Reference
+    least_bytes: int
+    """Every input read once, and the result written once."""
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    floor: float
+    goal: float
+    cases: Callable[[Input], Iterator[Case]]
+
+
+@dataclass
+class Result:
+    family: str
+    input: str
+    label: str
+    rated: bool
+    seconds: float
+    first_call_seconds: float
+    peer_seconds: dict[str, float]
+    inaccurate_peers: list[str]
+    least_bytes: int
+
+    @property
+    def fastest_peer(self) -> str:
+        return min(self.peer_seconds, key=self.peer_seconds.__getitem__)
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds[self.fastest_peer] / self.seconds
+
+
+def fits(*elements: int, itemsize: int = 4) -> bool:
+    return max(elements) * itemsize <= LARGEST_ARRAY_BYTES
+
+
+def timed(call: Call) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def _turn(call: Call) -> float:
+    times = [timed(call)[0]]
+    while sum(times) < TURN_SECONDS and len(times) < MOST_CALLS_IN_A_TURN:
+        times.append(timed(call)[0])
+    return statistics.median(times)
+
+
+def run(family: Family, source: Input, case: Case) -> Result:
+    first_call, answer = timed(case.sprat)
+    if not case.reference.accepts(answer):
+        raise AssertionError(f"sprat is wrong on {family.name}: {source.name}, {case.label}")
+    del answer
+    inaccurate = [name for name, call in case.peers.items() if not case.reference.accepts(call())]
+
+    own: list[float] = []
+    turns: dict[str, list[float]] = {name: [] for name in case.peers}
+    running = list(case.peers)
+    gc.disable()
+    try:
+        for finished in range(1, ROUNDS + 1):
+            own.append(_turn(case.sprat))
+            for name in running:
+                turns[name].append(_turn(case.peers[name]))
+            if finished > 1:
+                best = min(min(times) for times in turns.values())
+                running = [name for name in running if min(turns[name]) < HOPELESS * best]
+    finally:
+        gc.enable()
+
+    return Result(
+        family=family.name,
+        input=source.name,
+        label=case.label,
+        rated=source.rated,
+        seconds=statistics.median(own),
+        first_call_seconds=first_call,
+        peer_seconds={name: statistics.median(times) for name, times in turns.items()},
+        inaccurate_peers=inaccurate,
+        least_bytes=case.least_bytes,
+    )

@@ -1,0 +1,36 @@
+"""Float64 answers in plain NumPy."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from bench.inputs import Array
+from bench.race import Reference
+
+MOST_TERMS = 20_000_000
+
+
+def some_columns(entries: int, width: int) -> Array:
+    """Every column, or where that is too slow, some from the first to the last."""
+    count = min(width, max(3, MOST_TERMS // max(entries, 1)))
+    return np.linspace(0, width - 1, count).astype(np.int64)
+
+
+def reduced_rows(matrix: Any, x: Array, reduce: str) -> Reference:
+    """The sum or max of `matrix[i, j] * x[j]` over each row of a SciPy CSR array."""
+    columns = some_columns(matrix.nnz, x.shape[1])
+    terms = x[:, columns].astype(np.float64)[matrix.indices] * matrix.data[:, None]
+    filled = np.flatnonzero(np.diff(matrix.indptr))
+
+    def by_row(ufunc: np.ufunc, values: Array) -> Array:
+        rows = np.zeros((matrix.shape[0], len(columns)))
+        rows[filled] = ufunc.reduceat(values, matrix.indptr[filled])
+        return rows
+
+    values = by_row({"sum": np.add, "max": np.maximum}[reduce], terms)
+    tolerance = float(ml_dtypes.finfo(x.dtype).eps) * np.abs(values)
+    if reduce == "sum":
+        wide = np.finfo(np.float64 if x.dtype == np.float64 else np.float32)
+        tolerance += 32 * wide.eps * by_row(np.add, np.abs(terms))
+    return Reference(values, tolerance, columns)

@@ -1,0 +1,17 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_core PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(_core PRIVATE sprat::sprat Python::NumPy)
+sprat_warnings(_core)
+
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION sprat)
+else()
+  # A development build completes the package where it stands.
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_SOURCE_DIR}/python/sprat")
+endif()

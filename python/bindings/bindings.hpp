@@ -1,0 +1,111 @@
+// What every area's bindings share: how sprat's types cross to Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "numpy.hpp"
+#include "sprat/sprat.hpp"
+
+namespace sprat::python {
+
+using namespace nb::literals;
+
+/// Releases the GIL after the arguments are converted, and takes it before the result is.
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_arrays(nb::module_& m);
+void bind_runtime(nb::module_& m);
+void bind_indexing(nb::module_& m);
+void bind_sparse(nb::module_& m);
+void bind_math(nb::module_& m);
+void bind_io(nb::module_& m);
+
+/// Runs a conversion to Python where nanobind allows no exception.
+template <class Convert>
+nb::handle to_python(const Convert& convert) noexcept {
+  try {
+    return convert().release();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  }
+  return {};
+}
+
+template <class T>
+bool assign_if(std::optional<T> found, T& value) noexcept {
+  if (found) value = *std::move(found);
+  return found.has_value();
+}
+
+}  // namespace sprat::python
+
+// NOLINTBEGIN(readability-identifier-naming): the names are nanobind's
+namespace nanobind::detail {
+
+template <>
+struct type_caster<sprat::Array> {
+  NB_TYPE_CASTER(sprat::Array, const_name("numpy.ndarray"))
+
+  bool from_python(handle source, std::uint32_t, cleanup_list*) noexcept {
+    return sprat::python::assign_if(sprat::python::array_from_numpy(source), value);
+  }
+  static handle from_cpp(const sprat::Array& array, rv_policy, cleanup_list*) noexcept {
+    return sprat::python::to_python([&] { return sprat::python::array_to_numpy(array); });
+  }
+};
+
+template <>
+struct type_caster<sprat::DType> {
+  NB_TYPE_CASTER(sprat::DType, const_name("numpy.dtype"))
+
+  bool from_python(handle source, std::uint32_t, cleanup_list*) noexcept {
+    return sprat::python::assign_if(sprat::python::dtype_from_numpy(source), value);
+  }
+  static handle from_cpp(sprat::DType dtype, rv_policy, cleanup_list*) noexcept {
+    return sprat::python::to_python([&] { return sprat::python::dtype_to_numpy(dtype); });
+  }
+};
+
+template <>
+struct type_caster<sprat::Dims> {
+  NB_TYPE_CASTER(sprat::Dims, const_name("tuple[int, ...]"))
+
+  bool from_python(handle source, std::uint32_t, cleanup_list*) noexcept {
+    if (!isinstance<nanobind::tuple>(source)) return false;
+    for (const handle item : borrow<nanobind::tuple>(source)) {
+      std::int64_t size = 0;
+      if (!try_cast(item, size)) return false;
+      value.push_back(size);
+    }
+    return true;
+  }
+  static handle from_cpp(const sprat::Dims& dims, rv_policy, cleanup_list*) noexcept {
+    return sprat::python::to_python([&] {
+      list sizes;
+      for (const std::int64_t size : dims) sizes.append(size);
+      return nanobind::tuple{sizes};
+    });
+  }
+};
+
+template <>
+struct type_caster<sprat::WithArg> {
+  NB_TYPE_CASTER(sprat::WithArg, const_name("tuple[numpy.ndarray, numpy.ndarray]"))
+
+  static handle from_cpp(const sprat::WithArg& result, rv_policy, cleanup_list*) noexcept {
+    return sprat::python::to_python([&] { return make_tuple(result.values, result.arg); });
+  }
+};
+
+}  // namespace nanobind::detail
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,40 @@
+#include <filesystem>
+
+#include "bindings.hpp"
+
+namespace sprat::python {
+namespace {
+
+// nanobind knows the other standard exceptions.
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](PyObject* type, const char* text) {
+    // A message may quote a file name, which need not be UTF-8.
+    PyErr_SetObject(type, nb::steal(PyUnicode_DecodeFSDefault(text)).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const DTypeError& error) {
+    raise(PyExc_TypeError, error.what());
+  } catch (const std::invalid_argument& error) {
+    raise(PyExc_ValueError, error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+  }
+}
+
+}  // namespace
+}  // namespace sprat::python
+
+NB_MODULE(_core, m) {
+  using namespace sprat::python;
+  m.doc() = "sprat's compiled core. Private: use the sprat package.";
+  import_numpy();
+  nb::register_exception_translator(translate);
+  bind_arrays(m);
+  bind_runtime(m);
+  bind_indexing(m);
+  bind_sparse(m);
+  bind_math(m);
+  bind_io(m);
+}

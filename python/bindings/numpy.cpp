@@ -1,0 +1,122 @@
+#include "numpy.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <array>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sprat::python {
+namespace {
+
+using Owner = std::shared_ptr<const void>;
+
+// By `DType`, and null where NumPy has none. They are never released.
+std::array<PyArray_Descr*, std::tuple_size_v<detail::Elements>> descriptors{};
+
+PyArray_Descr* descriptor_of(DType dtype) {
+  PyArray_Descr* descriptor = descriptors[static_cast<std::size_t>(dtype)];
+  if (descriptor == nullptr) throw nb::type_error("NumPy has no complex32");
+  Py_INCREF(descriptor);
+  return descriptor;
+}
+
+// Holds a reference to an ndarray. The last view may die on any thread, with or without the GIL.
+struct Release {
+  void operator()(PyObject* array) const noexcept {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF(array);
+    PyGILState_Release(state);
+  }
+};
+
+// The ndarray that `array` came from, if it is still the very same view. Null otherwise.
+nb::handle origin_of(const Array& array) {
+  if (std::get_deleter<Release>(array.owner()) == nullptr) return {};
+  const nb::handle origin = static_cast<const PyObject*>(array.owner().get());
+  const std::optional<Array> now = array_from_numpy(origin);
+  const bool same = now && now->data() == array.data() && now->dtype() == array.dtype() &&
+                    now->shape() == array.shape() && now->strides() == array.strides() &&
+                    now->writable() == array.writable();
+  return same ? origin : nb::handle{};
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error{};
+  nb::module_::import_("ml_dtypes");  // gives NumPy the name "bfloat16"
+  for (std::size_t i = 0; i < descriptors.size(); ++i) {
+    const auto dtype = static_cast<DType>(i);
+    if (dtype == DType::complex32) continue;
+    const nb::str name{name_of(dtype).data(), name_of(dtype).size()};
+    if (PyArray_DescrConverter(name.ptr(), &descriptors[i]) == 0) throw nb::python_error{};
+  }
+}
+
+std::optional<DType> dtype_from_numpy(nb::handle dtype) noexcept {
+  if (!PyArray_DescrCheck(dtype.ptr())) return std::nullopt;
+  const auto* given = reinterpret_cast<const PyArray_Descr*>(dtype.ptr());
+  if (!PyArray_ISNBO(given->byteorder)) return std::nullopt;
+  // C's `long` and `long long` are two NumPy types of one size.
+  const int type = given->type_num == NPY_LONGLONG ? NPY_INT64 : given->type_num;
+  for (std::size_t i = 0; i < descriptors.size(); ++i) {
+    if (descriptors[i] != nullptr && descriptors[i]->type_num == type) return static_cast<DType>(i);
+  }
+  return std::nullopt;
+}
+
+nb::object dtype_to_numpy(DType dtype) {
+  return nb::steal(reinterpret_cast<PyObject*>(descriptor_of(dtype)));
+}
+
+std::optional<Array> array_from_numpy(nb::handle array) noexcept {
+  if (!PyArray_Check(array.ptr())) return std::nullopt;
+  auto* source = reinterpret_cast<PyArrayObject*>(array.ptr());
+  const auto dtype = dtype_from_numpy(reinterpret_cast<PyObject*>(PyArray_DESCR(source)));
+  if (!dtype) return std::nullopt;
+
+  try {
+    const std::int64_t bytes = size_of(*dtype);
+    Dims shape;
+    Dims strides;
+    for (int d = 0; d < PyArray_NDIM(source); ++d) {
+      shape.push_back(PyArray_DIM(source, d));
+      strides.push_back(PyArray_STRIDE(source, d) / bytes);
+      if (PyArray_STRIDE(source, d) % bytes != 0 && shape.back() > 1) return std::nullopt;
+    }
+    return Array::view(PyArray_DATA(source), *dtype, std::move(shape), std::move(strides),
+                       PyArray_ISWRITEABLE(source), Owner{array.inc_ref().ptr(), Release{}});
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+nb::object array_to_numpy(const Array& array) {
+  if (const nb::handle origin = origin_of(array)) return nb::borrow(origin);
+  if (array.ndim() > NPY_MAXDIMS) throw nb::value_error("NumPy cannot have so many dimensions");
+  std::array<npy_intp, NPY_MAXDIMS> shape;
+  std::array<npy_intp, NPY_MAXDIMS> strides;
+  for (int d = 0; d < array.ndim(); ++d) {
+    shape[static_cast<std::size_t>(d)] = array.shape()[d];
+    strides[static_cast<std::size_t>(d)] = array.strides()[d] * size_of(array.dtype());
+  }
+  nb::object result = nb::steal(PyArray_NewFromDescr(
+      &PyArray_Type, descriptor_of(array.dtype()), array.ndim(), shape.data(), strides.data(),
+      const_cast<void*>(array.data()), array.writable() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  if (!result.is_valid()) throw nb::python_error{};
+
+  // A capsule offers no buffer, so NumPy will not let a read-only view be made writable.
+  nb::capsule base{new Owner{array.owner()},
+                   [](void* owner) noexcept { delete static_cast<Owner*>(owner); }};
+  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(result.ptr()), base.release().ptr()) <
+      0) {
+    throw nb::python_error{};
+  }
+  return result;
+}
+
+}  // namespace sprat::python

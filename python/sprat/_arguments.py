@@ -1,0 +1,149 @@
+"""From what users pass to what the core takes. `name` is as in "matmul: b", to start an error."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Iterable
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from sprat import _core
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Array: TypeAlias = npt.NDArray[Any]
+ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
+DType: TypeAlias = np.dtype[Any]
+Layout: TypeAlias = Literal["csr", "csc", "bsr", "bsc", "coo"]
+Reduce: TypeAlias = Literal[
+    "sum", "mean", "prod", "max", "min", "add", "mul", "multiply", "amax", "amin"
+]
+Shape: TypeAlias = Iterable[SupportsIndex]
+
+_INT64 = np.iinfo(np.int64)
+_DLPACK_HOST_DEVICES = (1, 3, 11)  # the CPU, and memory that CUDA or ROCm has pinned
+
+
+def as_array(x: object, name: str) -> Array:
+    """`x` as an array that the core can view: the same memory, unless its form needs a copy."""
+    if type(x) is np.ndarray and _core.can_view(x):
+        return x
+    array = _as_numpy(_resolved(x), name)
+    if _core.can_view(array):
+        return array
+    if array.dtype.kind == "u" and array.dtype.itemsize > 1:
+        if array.size and array.max() > _INT64.max:
+            raise ValueError(f"{name} holds {array.max()}, which does not fit in int64")
+        return array.astype(np.int64)
+    native = array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype
+    if not _core.has_dtype(native):
+        raise TypeError(f"{name} must be an array of numbers, not {_describe(x, array)}")
+    return array.astype(native, order="C")
+
+
+def as_index(x: object, name: str) -> Array:
+    """As `as_array`, but a list without elements holds integers."""
+    array = as_array(x, name)
+    if array.size == 0 and isinstance(x, list | tuple | range):
+        return array.astype(np.int64)
+    return array
+
+
+def as_out(out: object, name: str) -> Array | None:
+    """`out` as an array of the same memory, never a copy."""
+    if out is None:
+        return None
+    if _resolved(out) is not out:
+        raise ValueError(f"{name} is a lazily negated or conjugated view, which cannot be written")
+    if not isinstance(out, np.ndarray) and not hasattr(out, "__dlpack__"):
+        try:
+            out = memoryview(out)  # type: ignore[arg-type]
+        except TypeError:
+            raise TypeError(f"{name} must be an array, not {type(out).__name__}") from None
+    array = _as_numpy(out, name)
+    if not _core.has_dtype(array.dtype):
+        raise TypeError(f"{name} has dtype {array.dtype}, which sprat cannot write")
+    if not _core.can_view(array):
+        raise ValueError(f"{name} is not aligned to its elements")
+    return array
+
+
+def as_dtype(dtype: npt.DTypeLike, name: str) -> DType:
+    resolved = np.dtype(dtype)
+    if not _core.has_dtype(resolved):
+        raise TypeError(f"{name} is {resolved}, which sprat does not have")
+    return resolved
+
+
+def as_optional_dtype(dtype: npt.DTypeLike | None, name: str) -> DType | None:
+    return None if dtype is None else as_dtype(dtype, name)
+
+
+def as_size(size: SupportsIndex | None, name: str) -> int | None:
+    return None if size is None else _as_int64(size, name)
+
+
+def as_dim(dim: SupportsIndex, name: str) -> int:
+    value = _as_int64(dim, name)
+    if abs(value) >= 2**31:
+        raise IndexError(f"{name} {value} is out of range")
+    return value
+
+
+def as_shape(shape: Shape | None, name: str) -> tuple[int, ...] | None:
+    if shape is None:
+        return None
+    if not isinstance(shape, Iterable):
+        raise TypeError(f"{name} must be a sequence of sizes, not {shape!r}")
+    return tuple(_as_int64(size, f"{name} has a size that") for size in shape)
+
+
+def is_scipy_sparse(x: object) -> bool:
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and bool(module.issparse(x))
+
+
+def _as_int64(number: SupportsIndex, name: str) -> int:
+    try:
+        value = operator.index(number)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {number!r}") from None
+    if not -(2**63) <= value < 2**63:
+        raise ValueError(f"{name} does not fit in int64: {value}")
+    return value
+
+
+def _resolved(x: Any) -> object:
+    """DLPack would drop the bits by which torch negates and conjugates lazily."""
+    return x.resolve_conj().resolve_neg() if hasattr(x, "resolve_neg") else x
+
+
+def _as_numpy(x: Any, name: str) -> Array:
+    if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):  # type: ignore[no-untyped-call]
+        raise TypeError(f"{name} has masked elements; give them a value with .filled()")
+    if isinstance(x, np.ndarray) or not hasattr(x, "__dlpack__"):
+        return np.asarray(x)
+    if getattr(x, "requires_grad", False):
+        raise TypeError(
+            f"{name} requires a gradient, which only sprat.torch records; or pass its .detach()"
+        )
+    try:
+        if x.__dlpack_device__()[0] not in _DLPACK_HOST_DEVICES:
+            raise BufferError("it is not on the CPU")
+        if "bfloat16" in str(getattr(x, "dtype", "")):
+            array = _core.bfloat16_from_dlpack(x)
+            if array is not None:
+                return array
+        return np.from_dlpack(x)
+    except (BufferError, RuntimeError, ValueError) as error:
+        raise TypeError(f"{name} cannot be read as a dense array: {error}") from error
+
+
+def _describe(x: object, array: Array) -> str:
+    return type(x).__name__ if array.ndim == 0 and array.dtype == object else f"{array.dtype}"

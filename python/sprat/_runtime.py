@@ -1,0 +1,41 @@
+"""Threads, memory and the instruction set."""
+
+from __future__ import annotations
+
+import operator
+from typing import TypedDict
+
+from sprat import _core
+
+
+class Config(TypedDict):
+    """What `config` returns."""
+
+    version: str
+    isa: str
+    """One of baseline, avx2, avx512 and neon. The variable `SPRAT_ISA` caps it."""
+    threads: int
+    openmp: bool
+    cached_bytes: int
+    """What `release_memory` would return to the system."""
+    cache_limit_bytes: int
+
+
+def set_num_threads(n: int) -> None:
+    """Use `n` threads from now on, in the whole process. Results do not depend on it."""
+    _core.set_num_threads(operator.index(n))
+
+
+def get_num_threads() -> int:
+    """The threads in use: by default `OMP_NUM_THREADS`, or the CPUs this process may use."""
+    return _core.get_num_threads()
+
+
+def release_memory() -> None:
+    """Return the freed blocks that sprat keeps for reuse to the system."""
+    _core.release_memory()
+
+
+def config() -> Config:
+    """The version, the instruction set in use, the threads, and the state of the memory cache."""
+    return _core.config()

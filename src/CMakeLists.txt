@@ -1,0 +1,15 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(sprat STATIC ${sources})
+add_library(sprat::sprat ALIAS sprat)
+
+target_compile_features(sprat PUBLIC cxx_std_20)
+target_include_directories(sprat PUBLIC "${PROJECT_SOURCE_DIR}/include" PRIVATE .)
+target_link_libraries(sprat PRIVATE sprat_highway Threads::Threads ZLIB::ZLIB
+                      $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+set_target_properties(sprat PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+set_source_files_properties(core/config.cpp PROPERTIES
+                            COMPILE_DEFINITIONS SPRAT_VERSION="${PROJECT_VERSION}")
+# Kernels say where they fuse a multiply and an add. Left to the compiler, that would vary between
+# a loop's body and its tail, and so with where the threads' shares are cut.
+target_compile_options(sprat PRIVATE -ffp-contract=off)
+sprat_warnings(sprat)

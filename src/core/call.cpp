@@ -1,0 +1,54 @@
+#include "core/call.hpp"
+
+#include <algorithm>
+
+namespace sprat {
+
+int Call::dimension(int dim, int ndim) const {
+  if (dim < -ndim || dim >= ndim) {
+    fail<std::out_of_range>("dim ", dim, " is out of range for ", ndim, "-d input");
+  }
+  return dim < 0 ? dim + ndim : dim;
+}
+
+void Call::expect_ndim(std::string_view argument, const Array& array, int ndim) const {
+  if (array.ndim() != ndim) {
+    fail(argument, " must be ", ndim, "-d, but has shape ", array.shape());
+  }
+}
+
+void Call::expect_size(std::string_view argument, const Array& array, int dim, std::int64_t size,
+                       std::string_view of_what) const {
+  if (array.shape()[dim] != size) {
+    fail(argument, " has shape ", array.shape(), ", but its dimension ", dim, " must match the ",
+         size, " ", of_what);
+  }
+}
+
+void Call::expect_shape(const Dims& shape) const {
+  if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
+    fail("shape ", shape, " has a negative size");
+  }
+}
+
+void Call::expect_reducible(Reduce reduce, DType dtype, bool with_arg) const {
+  const bool compares = reduce == Reduce::max || reduce == Reduce::min;
+  if (with_arg && !compares) fail("only max and min have an arg, but reduce is ", reduce);
+  if ((compares && kind_of(dtype) == Kind::complex) ||
+      (reduce == Reduce::mean && dtype == DType::boolean)) {
+    fail<DTypeError>(reduce, " has no meaning for ", dtype, " values");
+  }
+}
+
+Dims Call::broadcast(const Dims& a, const Dims& b) const {
+  const int ndim = std::max(a.size(), b.size());
+  Dims shape = Dims::filled(ndim - a.size(), 1) + a;
+  for (int d = 0; d < b.size(); ++d) {
+    std::int64_t& size = shape[ndim - b.size() + d];
+    if (size == 1) size = b[d];
+    if (size != b[d] && b[d] != 1) fail("shapes ", a, " and ", b, " do not broadcast");
+  }
+  return shape;
+}
+
+}  // namespace sprat

@@ -1,0 +1,174 @@
+#include "core/memory.hpp"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdio>
+#include <mutex>
+#include <new>
+
+#include "core/environment.hpp"
+#include "sprat/runtime.hpp"
+
+namespace sprat {
+namespace {
+
+constexpr std::int64_t kMiB = std::int64_t{1} << 20;
+constexpr std::int64_t kHugePage = 2 * kMiB;
+constexpr std::int64_t kLargestRequest = std::int64_t{1} << 56;
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::int64_t kSmallestBlock = 1024 * kMiB;  // the sanitizer sees only the heap
+#else
+// From about here up, malloc returns freed memory to the system, and faults it in again.
+constexpr std::int64_t kSmallestBlock = kMiB / 8;
+#endif
+
+class OutOfMemory : public std::bad_alloc {
+ public:
+  explicit OutOfMemory(std::int64_t bytes) noexcept {
+    std::snprintf(message_.data(), message_.size(), "cannot allocate %s%.4g GiB",
+                  bytes == kTooLarge ? "more than " : "", static_cast<double>(bytes) * 0x1p-30);
+  }
+  const char* what() const noexcept override { return message_.data(); }
+
+ private:
+  std::array<char, 64> message_{};
+};
+
+struct Block {
+  void* data = nullptr;
+  std::int64_t size = 0;
+};
+
+// Eight sizes for each power of two, so that similar requests share blocks.
+std::int64_t block_size(std::int64_t bytes) {
+  const auto step =
+      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)) / 8);
+  return round_up(bytes, bytes > kHugePage / 2 ? std::max(step, kHugePage) : step);
+}
+
+void unmap(Block block) noexcept {
+  if (block.size > 0) munmap(block.data, static_cast<std::size_t>(block.size));
+}
+
+// Null if the system refuses.
+void* map(std::int64_t size) noexcept {
+  const std::int64_t slack = size >= kHugePage ? kHugePage : 0;
+  void* start = mmap(nullptr, static_cast<std::size_t>(size + slack), PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  if (slack == 0) return start;
+
+  const auto address = reinterpret_cast<std::intptr_t>(start);
+  const std::int64_t head = round_up(address, kHugePage) - address;
+  std::byte* data = static_cast<std::byte*>(start) + head;
+  unmap({start, head});
+  unmap({data + size, slack - head});
+#ifdef MADV_HUGEPAGE
+  madvise(data, static_cast<std::size_t>(size), MADV_HUGEPAGE);
+#endif
+  return data;
+}
+
+// Freed blocks, oldest first. It has no destructor, as arrays may outlive every static object.
+class BlockCache {
+ public:
+  void* take(std::int64_t size) noexcept {
+    const std::scoped_lock lock{*this};
+    for (std::size_t i = count_; i-- > 0;) {
+      if (blocks_[i].size == size) return remove(i).data;
+    }
+    return nullptr;
+  }
+
+  void keep(Block block) noexcept {
+    const std::int64_t limit = cache_limit_bytes();
+    if (block.size > limit) {
+      unmap(block);
+      return;
+    }
+    const std::scoped_lock lock{*this};
+    while (count_ == blocks_.size() || bytes_ + block.size > limit) unmap(remove(0));
+    blocks_[count_++] = block;
+    bytes_ += block.size;
+  }
+
+  void clear() noexcept {
+    const std::scoped_lock lock{*this};
+    while (count_ > 0) unmap(remove(count_ - 1));
+  }
+
+  std::int64_t bytes() noexcept {
+    const std::scoped_lock lock{*this};
+    return bytes_;
+  }
+
+  void lock() noexcept { pthread_mutex_lock(&mutex_); }
+  void unlock() noexcept { pthread_mutex_unlock(&mutex_); }
+
+ private:
+  Block remove(std::size_t i) noexcept {
+    const Block block = blocks_[i];
+    std::copy(blocks_.data() + i + 1, blocks_.data() + count_, blocks_.data() + i);
+    --count_;
+    bytes_ -= block.size;
+    return block;
+  }
+
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  std::array<Block, 64> blocks_{};
+  std::size_t count_ = 0;
+  std::int64_t bytes_ = 0;
+};
+
+constinit BlockCache cache;
+
+// A child would wait for ever on a lock that another thread held at the fork.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { cache.lock(); }, [] { cache.unlock(); }, [] { cache.unlock(); });
+
+// One allocation, with slack to align in, is several times faster than an aligned one.
+std::shared_ptr<void> allocate_small(std::int64_t bytes) {
+  const std::shared_ptr<void> memory =
+      std::make_shared_for_overwrite<std::byte[]>(static_cast<std::size_t>(bytes + kCacheLine - 1));
+  const auto address = reinterpret_cast<std::intptr_t>(memory.get());
+  return {memory,
+          static_cast<std::byte*>(memory.get()) + (round_up(address, kCacheLine) - address)};
+}
+
+}  // namespace
+
+std::shared_ptr<void> allocate(std::int64_t bytes) {
+  if (bytes < kSmallestBlock) return allocate_small(bytes);
+  if (bytes > kLargestRequest) throw OutOfMemory{bytes};
+
+  const std::int64_t size = block_size(bytes);
+  void* data = cache.take(size);
+  if (data == nullptr) data = map(size);
+  if (data == nullptr) {
+    cache.clear();
+    data = map(size);
+  }
+  if (data == nullptr) throw OutOfMemory{bytes};
+  return {data, [size](void* freed) { cache.keep({freed, size}); }};
+}
+
+std::int64_t cached_bytes() noexcept { return cache.bytes(); }
+
+std::int64_t cache_limit_bytes() noexcept {
+  static const std::int64_t limit = [] {
+    if (const auto mib = environment_count("SPRAT_CACHE_MB")) return saturating_product(*mib, kMiB);
+    const std::int64_t physical = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+    return std::clamp<std::int64_t>(physical / 8, 0, 2048 * kMiB);
+  }();
+  return limit;
+}
+
+void release_memory() noexcept { cache.clear(); }
+
+}  // namespace sprat

@@ -1,0 +1,118 @@
+#include "core/parallel.hpp"
+
+#include <pthread.h>
+
+#include <array>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include "core/call.hpp"
+#include "core/cpu.hpp"
+#include "core/environment.hpp"
+#include "core/memory.hpp"
+#include "sprat/runtime.hpp"
+
+namespace sprat {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr std::int64_t kTasksPerThread = 16;
+
+constinit std::atomic<int> chosen_threads = 0;  // 0 until first asked for
+constinit std::atomic<Executor*> host_executor = nullptr;
+constinit thread_local bool inside_task = false;
+
+void run_task(TaskRef task, std::int64_t i) noexcept {
+  inside_task = true;
+  task(i);
+  inside_task = false;
+}
+
+#ifdef _OPENMP
+
+#ifndef KMP_VERSION_MAJOR
+// GCC's runtime, unlike LLVM's, leaves a forked child waiting for the parent's threads. Ending
+// them first lets both processes start new ones.
+[[maybe_unused]] const int kForkHandler =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+#endif
+
+// Each thread starts on its own stretch of the tasks, then helps with the others'. So neighbouring
+// tasks share a core's cache, and so does the same task in consecutive calls.
+void run_on_team(std::int64_t count, TaskRef task, int threads) {
+  struct alignas(kCacheLine) Stretch {
+    std::atomic<std::int64_t> taken = 0;
+  };
+  std::array<Stretch, 64> stretches;
+  const auto used = std::min<std::int64_t>({threads, count, std::ssize(stretches)});
+
+  // The team always has its full size: libgomp ends the threads that a smaller one leaves out.
+#pragma omp parallel num_threads(threads)
+  for (std::int64_t step = 0, own = omp_get_thread_num(); step < used; ++step) {
+    const std::int64_t stretch = (own + step) % used;
+    const Range range = share_of(count, used, stretch);
+    std::atomic<std::int64_t>& taken = stretches[static_cast<std::size_t>(stretch)].taken;
+    while (taken.load(std::memory_order_relaxed) < range.size()) {
+      const std::int64_t i = range.begin + taken.fetch_add(1, std::memory_order_relaxed);
+      if (i < range.end) run_task(task, i);
+    }
+  }
+}
+
+#endif
+
+}  // namespace
+
+void parallel_for(std::int64_t count, TaskRef task) {
+  if (count > 1 && !inside_task) {
+    if (Executor* executor = host_executor.load()) {
+      executor->run(count, [task](std::int64_t i) { run_task(task, i); });
+      return;
+    }
+#ifdef _OPENMP
+    if (const int threads = get_num_threads(); threads > 1) {
+      run_on_team(count, task, threads);
+      return;
+    }
+#endif
+  }
+  for (std::int64_t i = 0; i < count; ++i) task(i);
+}
+
+std::int64_t task_count(std::int64_t work, std::int64_t grain) noexcept {
+  const int threads = get_num_threads();
+  if (threads == 1) return 1;
+  return std::clamp<std::int64_t>(work / std::max<std::int64_t>(grain, 1), 1,
+                                  threads * kTasksPerThread);
+}
+
+bool has_openmp() noexcept {
+#ifdef _OPENMP
+  return true;
+#else
+  return false;
+#endif
+}
+
+void set_num_threads(int threads) {
+  if (threads < 1 || threads > kMostThreads) {
+    Call{"set_num_threads"}.fail("the count must be from 1 to ", kMostThreads, ", not ", threads);
+  }
+  chosen_threads = threads;
+}
+
+int get_num_threads() noexcept {
+  int threads = chosen_threads.load(std::memory_order_relaxed);
+  if (threads != 0) return threads;
+  const std::int64_t asked = environment_count("OMP_NUM_THREADS").value_or(0);
+  const std::int64_t wanted = asked > 0 ? asked : usable_cpus();
+  chosen_threads.compare_exchange_strong(
+      threads, static_cast<int>(std::min<std::int64_t>(wanted, kMostThreads)));
+  return chosen_threads;
+}
+
+void set_executor(Executor* executor) noexcept { host_executor = executor; }
+
+}  // namespace sprat

@@ -1,0 +1,38 @@
+// Arrays of any rank and strides, as the rows that the engines work on.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "kernels/views.hpp"
+#include "sprat/array.hpp"
+
+namespace sprat {
+
+/// An array folded around one dimension, to [slabs, rows, width] with contiguous columns.
+class Folded {
+ public:
+  /// A view, if the strides allow one.
+  static std::optional<Folded> try_view(const Array& array, int dim);
+
+  /// A view, or else a copy.
+  Folded(const Array& array, int dim);
+
+  std::int64_t slabs() const noexcept { return array_.shape()[0]; }
+  std::int64_t size() const noexcept { return array_.shape()[1]; }
+  std::int64_t width() const noexcept { return array_.shape()[2]; }
+  std::int64_t row_bytes() const noexcept { return width() * size_of(array_.dtype()); }
+
+  kernels::ConstRows rows() const noexcept;
+  kernels::Rows mutable_rows() const;
+
+ private:
+  explicit Folded(Array array) noexcept : array_(std::move(array)) {}
+
+  Array array_;
+};
+
+/// `array[rows]`, as a fresh array. The rows are in range.
+Array take(const Array& array, const Array& rows);
+
+}  // namespace sprat

@@ -1,0 +1,96 @@
+#include "kernels/index_scan.hpp"
+
+#include "kernels/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/index_scan.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "core/parallel.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+namespace {
+
+// Plain C++, compiled for each target because the baseline cannot compare 64-bit vectors.
+IndexSummary summarize_range(Indices indices, Range range) {
+  return indices.visit([range]<class I>(const I* index) HWY_ATTR {
+    I least = index[range.begin];
+    I greatest = least;
+    std::int64_t falls = 0;
+    std::int64_t repeats = 0;
+    for (std::int64_t i = std::max<std::int64_t>(range.begin, 1); i < range.end; ++i) {
+      least = std::min(least, index[i]);
+      greatest = std::max(greatest, index[i]);
+      falls += index[i] < index[i - 1] ? 1 : 0;
+      repeats += index[i] == index[i - 1] ? 1 : 0;
+    }
+    return IndexSummary{least, greatest, falls, repeats};
+  });
+}
+
+}  // namespace
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sprat::kernels {
+
+IndexSummary summarize(Indices indices) {
+  if (!indices) return {};
+  const auto kernel = SPRAT_DISPATCH(summarize_range);
+  const std::int64_t tasks = task_count(indices.size(), 2 * kLightGrain);
+  if (tasks == 1) return kernel(indices, {0, indices.size()});
+
+  std::vector<IndexSummary> parts(static_cast<std::size_t>(tasks));
+  parallel_for(tasks, [&](std::int64_t task) {
+    parts[static_cast<std::size_t>(task)] = kernel(indices, share_of(indices.size(), tasks, task));
+  });
+  IndexSummary all{indices[0], indices[0]};
+  for (const IndexSummary& part : parts) {
+    all = {std::min(all.least, part.least), std::max(all.greatest, part.greatest),
+           all.falls + part.falls, all.repeats + part.repeats};
+  }
+  return all;
+}
+
+void keys_to_offsets(Indices keys, const Array& offsets) {
+  visit_index_dtype(offsets.dtype(), [&]<class O>(std::type_identity<O>) {
+    O* offset = offsets.mutable_data<O>();
+    const std::int64_t count = keys.size();
+    const std::int64_t last = count == 0 ? -1 : keys[count - 1];
+    std::fill(offset + last + 1, offset + offsets.numel(), static_cast<O>(count));
+    keys.visit([&](const auto* key) {
+      parallel_ranges(count, kLightGrain, [=](Range range) {
+        std::int64_t done = range.begin == 0 ? -1 : key[range.begin - 1];
+        for (std::int64_t p = range.begin; p < range.end; ++p) {
+          while (done < key[p]) offset[++done] = static_cast<O>(p);
+        }
+      });
+    });
+  });
+}
+
+void offsets_to_keys(Indices offsets, const Array& keys) {
+  visit_index_dtype(keys.dtype(), [&]<class K>(std::type_identity<K>) {
+    K* key = keys.mutable_data<K>();
+    offsets.visit([&](const auto* offset) {
+      parallel_ranges(keys.numel(), kLightGrain, [=](Range range) {
+        std::int64_t k =
+            std::upper_bound(offset, offset + offsets.size(), range.begin) - offset - 1;
+        for (std::int64_t p = range.begin; p < range.end; ++k) {
+          const std::int64_t end = std::min<std::int64_t>(offset[k + 1], range.end);
+          std::fill(key + p, key + end, static_cast<K>(k));
+          p = end;
+        }
+      });
+    });
+  });
+}
+
+}  // namespace sprat::kernels
+#endif

@@ -1,0 +1,28 @@
+// Parallel passes over indices: what checks need to know, and offsets to and from sorted keys.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/views.hpp"
+
+namespace sprat::kernels {
+
+struct IndexSummary {
+  std::int64_t least = 0;      ///< 0 if there are none.
+  std::int64_t greatest = -1;  ///< -1 if there are none.
+  std::int64_t falls = 0;      ///< How many are less than the one before.
+  std::int64_t repeats = 0;    ///< How many equal the one before.
+
+  bool within(std::int64_t size) const noexcept { return least >= 0 && greatest < size; }
+  bool sorted() const noexcept { return falls == 0; }
+};
+
+IndexSummary summarize(Indices indices);
+
+/// Sets `offsets[k]` to the number of `keys` less than `k`. The keys are sorted and in range.
+void keys_to_offsets(Indices keys, const Array& offsets);
+
+/// The inverse: `keys[p] = k` for each `p` in [offsets[k], offsets[k + 1]).
+void offsets_to_keys(Indices offsets, const Array& keys);
+
+}  // namespace sprat::kernels

@@ -1,0 +1,73 @@
+// Between the grouped-reduce driver, which is compiled once, and its arithmetic, which is compiled
+// for each dtype and instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/grouped_reduce.hpp"
+
+namespace sprat::kernels {
+
+/// A group of at least twice this many entries is reduced in pieces. It fixes the order of sums.
+inline constexpr std::int64_t kPiece = 1024;
+inline constexpr std::int64_t kBatchEntries = 2 * kPiece;
+inline constexpr std::int64_t kBatchGroups = 512;
+/// How many entries past a batch's last have their places staged, for prefetching.
+inline constexpr std::int64_t kLookahead = 32;
+
+/// Where the results of some consecutive groups go.
+struct Destination {
+  const GroupedReduce* job;
+  std::int64_t width;
+  ConstRows initial;
+  Rows out;
+  Rows arg;
+  bool plain;   ///< No initial rows and no scaling.
+  bool stream;  ///< Bypass the cache. The rows are aligned to cache lines.
+};
+
+/// Consecutive groups, decoded into one form whatever the index dtype, strides and indirections.
+struct Batch {
+  std::int64_t groups;
+  std::int64_t first_entry;
+  const std::int32_t* bounds;  ///< `groups + 1` offsets, counted from `first_entry`.
+  const std::int64_t* places;  ///< Each entry's row, in bytes from `x`.
+  const void* weights;         ///< Each entry's weight, in the wide type.
+  const std::byte* x;
+  Destination to;
+  /// If set, the one group is a piece: its wide, unfinished result goes here, in place of `to.out`.
+  void* partial;
+};
+
+/// The partial results of one long group, in order.
+struct Pieces {
+  std::int64_t count;
+  std::int64_t entries;
+  Rows partials;
+  Rows args;
+  Destination to;
+};
+
+struct ReduceKernel {
+  /// Writes the `Batch::bounds` of `groups` groups.
+  void (*stage_bounds)(Indices offsets, std::int64_t groups, std::int32_t* bounds);
+  /// Writes the `Batch::places` of `count` entries from `first` on.
+  void (*stage_places)(Indices sources, std::int64_t first, std::int64_t count,
+                       std::int64_t row_stride, std::int64_t* places);
+  /// Returns their `Batch::weights`: in place if they have that form, or else written to `buffer`.
+  const void* (*stage_weights)(const Weights& weights, std::int64_t head, Indices ids,
+                               std::int64_t first, std::int64_t count, void* buffer);
+  void (*reduce)(const Batch& batch);
+  void (*merge)(const Pieces& pieces);
+  /// Orders this thread's streaming stores before whatever it does next.
+  void (*fence)();
+};
+
+/// Defined in this folder's source file for `T`. It uses the active instruction set.
+template <class T>
+ReduceKernel tuned_reduce_kernel(Reduce reduce, bool with_arg);
+
+ReduceKernel reduce_kernel(DType dtype, Reduce reduce, bool with_arg);
+
+}  // namespace sprat::kernels

@@ -1,0 +1,193 @@
+// The inner loop. A tile is a run of columns whose totals stay in registers for a whole group, and
+// are stored once. Its last vector ends at its last column, overlapping the one before if need be,
+// and a tile narrower than a vector uses narrower vectors. So no load or store needs a mask.
+#if defined(SPRAT_KERNELS_REDUCE_TILE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SPRAT_KERNELS_REDUCE_TILE_INL
+#undef SPRAT_KERNELS_REDUCE_TILE_INL
+#else
+#define SPRAT_KERNELS_REDUCE_TILE_INL
+#endif
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/memory.hpp"
+#include "kernels/reduce/finish-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+
+/// The totals of `kVectors` vectors of columns.
+template <class L, class Policy, int kVectors>
+class Tile {
+ public:
+  using T = typename L::Element;
+  using Number = typename L::Number;
+  using Vector = typename L::Vector;
+
+  static constexpr std::int64_t kColumns = kVectors * L::kLanes;
+
+  HWY_INLINE Tile(std::int64_t columns, Number start) : last_(columns - L::kLanes) {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) totals_[k] = L::splat(start);
+    if constexpr (Policy::kTracksArg) {
+      SPRAT_UNROLL
+      for (int k = 0; k < kVectors; ++k) winners_[k] = L::splat(Number{0});
+    }
+  }
+
+  HWY_INLINE void prefetch(const std::byte* row) const {
+    SPRAT_UNROLL
+    for (std::int64_t b = 0; b < kColumns * std::int64_t{sizeof(T)}; b += kCacheLine) {
+      __builtin_prefetch(row + b);
+    }
+  }
+
+  HWY_INLINE void take(Number weight, const std::byte* row) {
+    const Vector w = L::splat(weight);
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) {
+      const Vector x = L::load(reinterpret_cast<const T*>(row) + column(k));
+      if constexpr (Policy::kTracksArg) {
+        const Vector v = L::wrapped(L::mul(w, x));
+        const auto wins = L::template beats<Policy::kMax>(v, totals_[k]);
+        totals_[k] = L::select(wins, v, totals_[k]);
+        winners_[k] = L::select(wins, taken_, winners_[k]);
+      } else {
+        totals_[k] = Policy::template step<L>(totals_[k], w, x);
+      }
+    }
+    if constexpr (Policy::kTracksArg) taken_ = L::add(taken_, L::splat(Number{1}));
+  }
+
+  HWY_INLINE void divide(std::int64_t count) {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) totals_[k] = L::divide(totals_[k], count);
+  }
+
+  HWY_INLINE void store(T* row) const {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) L::store(totals_[k], row + column(k));
+  }
+
+  HWY_INLINE void stream(T* row) const {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) L::stream(totals_[k], row + column(k));
+  }
+
+  HWY_INLINE void store_wide(Number* row) const {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) L::store_wide(totals_[k], row + column(k));
+  }
+
+  /// How many entries were taken before each column's winner.
+  HWY_INLINE void store_winners(Number* row) const {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) L::store_wide(winners_[k], row + column(k));
+  }
+
+ private:
+  HWY_INLINE std::int64_t column(int k) const {
+    return k + 1 == kVectors && kVectors > 1 && L::kLanes > 1 ? last_ : k * L::kLanes;
+  }
+
+  Vector totals_[kVectors];
+  Vector winners_[Policy::kTracksArg ? kVectors : 1];
+  Vector taken_ = L::splat(Number{0});
+  std::int64_t last_;
+};
+
+template <class Number>
+HWY_NOINLINE void write_arg(const GroupedReduce& job, Range entries, const Number* winners,
+                            std::int64_t columns, std::int64_t* HWY_RESTRICT arg) {
+  if (entries.size() == 0) {
+    std::fill_n(arg, columns, job.arg_if_empty);
+  } else if (job.ids) {
+    job.ids.from(entries.begin).visit([=](const auto* ids) HWY_ATTR {
+      for (std::int64_t c = 0; c < columns; ++c) arg[c] = ids[static_cast<int>(winners[c])];
+    });
+  } else {
+    for (std::int64_t c = 0; c < columns; ++c)
+      arg[c] = entries.begin + static_cast<int>(winners[c]);
+  }
+}
+
+template <class L, class Policy, int kVectors>
+HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
+  using T = typename L::Element;
+  using Number = typename L::Number;
+  using Totals = Tile<L, Policy, kVectors>;
+  constexpr std::int64_t kAhead = kVectors >= 8 ? 6 : 12;
+
+  // Copied to locals, since a vector store may alias anything.
+  const std::int64_t groups = batch.groups;
+  const std::int32_t* bounds = batch.bounds;
+  const std::int64_t* places = batch.places;
+  const auto* weights = static_cast<const Number*>(batch.weights);
+  const std::byte* x = batch.x + columns.begin * std::int64_t{sizeof(T)};
+  const Rows out = batch.to.out.from(0, 0, columns.begin * std::int64_t{sizeof(T)});
+  const bool direct = batch.to.plain && batch.partial == nullptr;
+  const bool mean = std::is_same_v<Policy, Sum> && batch.to.job->reduce == Reduce::mean;
+  const bool stream = batch.to.stream;
+  const Finisher<L, Policy> finish{batch.to, columns};
+  Number spilled[Totals::kColumns];
+
+  for (std::int64_t g = 0; g < groups; ++g) {
+    const Range entries{bounds[g], bounds[g + 1]};
+    Totals tile{columns.size(),
+                entries.size() == 0 ? Number{Policy::kEmpty} : Policy::template identity<Number>()};
+    for (std::int64_t p = entries.begin; p < entries.end; ++p) {
+      tile.prefetch(x + places[p + kAhead]);
+      tile.take(weights[p], x + places[p]);
+    }
+
+    if (direct) {
+      if (mean) tile.divide(std::max<std::int64_t>(entries.size(), 1));
+      T* row = reinterpret_cast<T*>(out.row(g));
+      stream ? tile.stream(row) : tile.store(row);
+    } else if (batch.partial != nullptr) {
+      tile.store_wide(static_cast<Number*>(batch.partial) + columns.begin);
+    } else {
+      tile.store_wide(spilled);
+      finish(g, entries.size(), spilled);
+    }
+    if constexpr (Policy::kTracksArg) {
+      tile.store_winners(spilled);
+      write_arg(*batch.to.job, {batch.first_entry + entries.begin, batch.first_entry + entries.end},
+                spilled, columns.size(),
+                reinterpret_cast<std::int64_t*>(batch.to.arg.row(g)) + columns.begin);
+    }
+  }
+}
+
+/// Reduces as many of `columns` as one tile of at most `kVectors` holds, and returns how many.
+template <class L, class Policy, int kVectors>
+std::int64_t reduce_leading(const Batch& batch, Range columns) {
+  if constexpr (kVectors > 1) {
+    // Every size up to 8 is compiled for vectors, and only the powers of two for scalars.
+    constexpr int kSmaller = kVectors > 8 || L::kLanes == 1 ? kVectors / 2 : kVectors - 1;
+    if (columns.size() <= (kVectors - 1) * L::kLanes) {
+      return reduce_leading<L, Policy, kSmaller>(batch, columns);
+    }
+  } else if constexpr (L::kLanes > 1) {
+    if (columns.size() < L::kLanes) {
+      return reduce_leading<typename L::Narrower, Policy, (L::kLanes > 2 ? 2 : 1)>(batch, columns);
+    }
+  }
+  const std::int64_t count = std::min(columns.size(), kVectors * L::kLanes);
+  reduce_tile<L, Policy, kVectors>(batch, {columns.begin, columns.begin + count});
+  return count;
+}
+
+template <class L, class Policy>
+void reduce_batch(const Batch& batch) {
+  constexpr int kLargest = L::kRegisters / Policy::kRegistersPerVector;
+  for (std::int64_t column = 0; column < batch.to.width;) {
+    column += reduce_leading<L, Policy, kLargest>(batch, {column, batch.to.width});
+  }
+}
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

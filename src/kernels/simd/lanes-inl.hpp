@@ -1,0 +1,136 @@
+// `Lanes<T>`: the widest vector of `T` on the target being compiled. This is the one file that
+// knows how Highway's versions and targets differ.
+#if defined(SPRAT_KERNELS_SIMD_LANES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SPRAT_KERNELS_SIMD_LANES_INL
+#undef SPRAT_KERNELS_SIMD_LANES_INL
+#else
+#define SPRAT_KERNELS_SIMD_LANES_INL
+#endif
+
+#include "kernels/simd/targets.hpp"
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/simd/scalar_lanes.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+
+template <class T>
+using Lanes = ScalarLanes<T>;
+
+#else
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr bool kIsX86 = HWY_ARCH_X86 != 0;
+inline constexpr bool kIsAvx512 = kIsX86 && HWY_TARGET <= HWY_AVX3;
+// Where Highway emulates the conversion, it does not round to nearest or keep infinities.
+inline constexpr bool kConvertsFloat16 = kIsX86 ? HWY_TARGET <= HWY_AVX2 : HWY_ARCH_ARM_A64 != 0;
+
+/// `ScalarLanes`, on `kCount` floating-point elements at once.
+template <class T, std::size_t kCount>
+struct VectorLanes {
+  using Element = T;
+  using Number = Wide<T>;
+  using Tag = hn::CappedTag<Number, kCount>;
+  using Vector = hn::Vec<Tag>;
+  using Mask = hn::Mask<Tag>;
+  using Narrower = VectorLanes<T, (kCount + 1) / 2>;
+
+  static constexpr std::int64_t kLanes = kCount;
+  static constexpr int kRegisters = kIsX86 && !kIsAvx512 ? 16 : 32;
+
+  static HWY_INLINE Vector splat(Number value) { return hn::Set(Tag{}, value); }
+  static HWY_INLINE Vector load_wide(const Number* from) { return hn::LoadU(Tag{}, from); }
+  static HWY_INLINE void store_wide(Vector v, Number* to) { hn::StoreU(v, Tag{}, to); }
+
+  static HWY_INLINE Vector load(const T* from) {
+    if constexpr (std::is_same_v<T, Float16>) {
+      return hn::PromoteTo(
+          Tag{}, hn::LoadU(As<hwy::float16_t>{}, reinterpret_cast<const hwy::float16_t*>(from)));
+    } else if constexpr (std::is_same_v<T, BFloat16>) {
+      const auto bits = hn::LoadU(As<std::uint16_t>{}, &from->bits);
+      return hn::BitCast(Tag{}, hn::ShiftLeft<16>(hn::PromoteTo(As<std::int32_t>{}, bits)));
+    } else {
+      return load_wide(from);
+    }
+  }
+
+  static HWY_INLINE void store(Vector v, T* to) {
+    if constexpr (std::is_same_v<T, Float16>) {
+      hn::StoreU(hn::DemoteTo(As<hwy::float16_t>{}, v), As<hwy::float16_t>{},
+                 reinterpret_cast<hwy::float16_t*>(to));
+    } else if constexpr (std::is_same_v<T, BFloat16>) {
+      // Highway 1.0.3 truncates, so round to nearest even here.
+      const As<std::uint32_t> words;
+      const auto bits = hn::BitCast(words, v);
+      const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+      const auto rounded = hn::ShiftRight<16>(hn::Add(bits, hn::Add(odd, hn::Set(words, 0x7fff))));
+      const auto upper =
+          hn::IfThenElse(hn::RebindMask(words, hn::IsNaN(v)), hn::Set(words, 0x7fc0), rounded);
+      hn::StoreU(hn::DemoteTo(As<std::uint16_t>{}, hn::BitCast(As<std::int32_t>{}, upper)),
+                 As<std::uint16_t>{}, &to->bits);
+    } else {
+      store_wide(v, to);
+    }
+  }
+
+  static HWY_INLINE void stream(Vector v, T* to) {
+    if constexpr (std::is_same_v<T, Number> && kCount * sizeof(T) >= 16) {
+      hn::Stream(v, Tag{}, to);
+    } else {
+      store(v, to);
+    }
+  }
+
+  static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
+  static HWY_INLINE Vector mul(Vector a, Vector b) { return hn::Mul(a, b); }
+  static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
+  static HWY_INLINE Vector wrapped(Vector v) { return v; }
+  static HWY_INLINE Vector divide(Vector v, std::int64_t count) {
+    return hn::Div(v, splat(static_cast<Number>(count)));
+  }
+
+  template <bool kMax>
+  static HWY_INLINE Mask beats(Vector v, Vector best) {
+    return hn::AndNot(kMax ? hn::Le(v, best) : hn::Ge(v, best), hn::Eq(best, best));
+  }
+
+  template <bool kMax>
+  static HWY_INLINE Vector extreme(Vector best, Vector v) {
+    if constexpr (kIsX86) {
+      // These give their second operand on a tie or a NaN, so only a new NaN needs care.
+      return select(hn::IsNaN(v), v, kMax ? hn::Max(v, best) : hn::Min(v, best));
+    } else {
+      return select(beats<kMax>(v, best), v, best);
+    }
+  }
+
+  static HWY_INLINE Vector select(Mask mask, Vector yes, Vector no) {
+    return hn::IfThenElse(mask, yes, no);
+  }
+
+ private:
+  template <class Other>
+  using As = hn::Rebind<Other, Tag>;
+};
+
+template <class T>
+using Lanes = std::conditional_t<std::is_same_v<T, Float16> && !kConvertsFloat16, ScalarLanes<T>,
+                                 VectorLanes<T, HWY_MAX_BYTES / sizeof(Wide<T>)> >;
+
+#endif
+
+inline void fence_streaming_stores() { hwy::FlushStream(); }
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
