@@ -24,10 +24,12 @@ def cpu_name() -> str:
 
 
 def streaming_read(threads: int) -> float:
-    """Bytes a second, with each thread reading its share of a GiB once."""
-    shares = np.array_split(np.ones(1 << 27, np.int64), threads)
+    """Bytes a second in dot products, with each thread reading its share of a GiB once."""
+    pairs = np.ones((2, threads, (1 << 27) // threads), np.float32)
     with ThreadPoolExecutor(threads) as pool:
-        return (1 << 30) / min(timed(lambda: list(pool.map(np.max, shares)))[0] for _ in range(5))
+        return pairs.nbytes / min(
+            timed(lambda: list(pool.map(np.dot, *pairs)))[0] for _ in range(9)
+        )
 
 
 def describe() -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from bench.inputs import Array
@@ -29,7 +28,7 @@ def reduced_rows(matrix: Any, x: Array, reduce: str) -> Reference:
         return rows
 
     values = by_row({"sum": np.add, "max": np.maximum}[reduce], terms)
-    tolerance = float(ml_dtypes.finfo(x.dtype).eps) * np.abs(values)
+    tolerance = float(np.spacing(x.dtype.type(1))) * np.abs(values)
     if reduce == "sum":
         wide = np.finfo(np.float64 if x.dtype == np.float64 else np.float32)
         tolerance += 32 * wide.eps * by_row(np.add, np.abs(terms))

@@ -43,8 +43,9 @@ nb::handle to_python(const Convert& convert) noexcept {
 
 template <class T>
 bool assign_if(std::optional<T> found, T& value) noexcept {
-  if (found) value = *std::move(found);
-  return found.has_value();
+  if (!found) return false;
+  value = *std::move(found);
+  return true;
 }
 
 }  // namespace sprat::python

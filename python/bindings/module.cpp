@@ -29,6 +29,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 NB_MODULE(_core, m) {
   using namespace sprat::python;
   m.doc() = "sprat's compiled core. Private: use the sprat package.";
+  nb::set_leak_warnings(false);  // a program may well still hold a tensor when it exits
   import_numpy();
   nb::register_exception_translator(translate);
   bind_arrays(m);

@@ -125,7 +125,7 @@ def _resolved(x: Any) -> object:
 
 
 def _as_numpy(x: Any, name: str) -> Array:
-    if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):  # type: ignore[no-untyped-call]
+    if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise TypeError(f"{name} has masked elements; give them a value with .filled()")
     if isinstance(x, np.ndarray) or not hasattr(x, "__dlpack__"):
         return np.asarray(x)

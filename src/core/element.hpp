@@ -50,11 +50,9 @@ constexpr To convert(From value) noexcept {
   } else if constexpr (std::is_same_v<To, Complex32>) {
     const auto wide = convert<std::complex<double>>(value);
     return {Float16{wide.real()}, Float16{wide.imag()}};
-  } else if constexpr (ComplexElement<To> && ComplexElement<From>) {
-    return static_cast<To>(value);
-  } else if constexpr (ComplexElement<To>) {
+  } else if constexpr (ComplexElement<To> && !ComplexElement<From>) {
     return To{convert<typename To::value_type>(value)};
-  } else if constexpr (ComplexElement<From>) {
+  } else if constexpr (ComplexElement<From> && !ComplexElement<To>) {
     return convert<To>(value.real());
   } else if constexpr (HalfElement<To> && std::is_integral_v<From>) {
     return To{static_cast<double>(value)};

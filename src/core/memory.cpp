@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdio>
 #include <mutex>
 #include <new>
@@ -47,8 +46,7 @@ struct Block {
 
 // Eight sizes for each power of two, so that similar requests share blocks.
 std::int64_t block_size(std::int64_t bytes) {
-  const auto step =
-      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes)) / 8);
+  const std::int64_t step = std::int64_t{1} << (bit_width(bytes) - 4);
   return round_up(bytes, bytes > kHugePage / 2 ? std::max(step, kHugePage) : step);
 }
 

@@ -45,8 +45,9 @@ void run_on_team(std::int64_t count, TaskRef task, int threads) {
   struct alignas(kCacheLine) Stretch {
     std::atomic<std::int64_t> taken = 0;
   };
-  std::array<Stretch, 64> stretches;
-  const auto used = std::min<std::int64_t>({threads, count, std::ssize(stretches)});
+  constexpr std::int64_t kStretches = 64;
+  std::array<Stretch, kStretches> stretches;
+  const std::int64_t used = std::min({count, std::int64_t{threads}, kStretches});
 
   // The team always has its full size: libgomp ends the threads that a smaller one leaves out.
 #pragma omp parallel num_threads(threads)

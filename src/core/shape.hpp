@@ -1,6 +1,7 @@
 // Arithmetic on sizes.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <limits>
 
@@ -33,6 +34,11 @@ constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) noexcept {
 
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t unit) noexcept {
   return ceil_div(a, unit) * unit;
+}
+
+/// The bits needed to write `n`, which is not negative.
+constexpr int bit_width(std::int64_t n) noexcept {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n)));
 }
 
 /// The position of the element that comes `flat` places into `shape`, in row-major order.

@@ -15,9 +15,8 @@ constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 template <class T>
 std::errc parse_whole(std::string_view text, T& value) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return stop == end ? error : std::errc::invalid_argument;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return stop == text.data() + text.size() ? error : std::errc::invalid_argument;
 }
 
 // Of a well-formed number that float64 cannot hold: infinity or zero, with its sign.
@@ -27,8 +26,8 @@ double beyond_range(std::string_view text) {
                      static_cast<double>(digits.find_first_of("123456789"));
   if (digits.size() < text.size()) {
     const std::string_view power = text.substr(digits.size() + 1);
-    double exponent = power.starts_with('-') ? -1e9 : 1e9;
-    parse_whole(power, exponent);
+    double exponent = 0;
+    if (parse_whole(power, exponent) != std::errc{}) exponent = power.starts_with('-') ? -1e9 : 1e9;
     magnitude += exponent;
   }
   return std::copysign(magnitude > 0 ? std::numeric_limits<double>::infinity() : 0.0,

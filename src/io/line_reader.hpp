@@ -10,7 +10,7 @@
 
 #include "core/call.hpp"
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace sprat::io {
 

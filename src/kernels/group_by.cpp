@@ -1,79 +1,24 @@
-// Method. One pass is a counting sort: each stretch of the entries counts its digits, a prefix sum
-// tells each stretch where its entries with each digit go, and each then places its own. A key with
-// few enough values is one digit. Larger and compound keys take several passes, least significant
-// first, which leave out whatever part of the key the entries are already sorted by.
-//
-// Workspace: the histograms, which together are no larger than the entries or than one of them,
-// and for several passes, a second order.
+// A key with few enough values takes one counting sort. Larger and compound keys take one for each
+// digit, least significant first, leaving out whatever part the entries are already sorted by.
 #include "kernels/group_by.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
-#include <utility>
-#include <vector>
 
 #include "core/element.hpp"
-#include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "kernels/counting_sort.hpp"
 #include "kernels/index_scan.hpp"
 #include "kernels/move.hpp"
 #include "kernels/positions.hpp"
-#include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
 namespace {
 
-constexpr int kDigitBits = 17;  // a histogram this large stays in the L2 cache
-
-// Turns `counts[stretch][digit]` into the position of the first such entry, in place.
-template <class I>
-void scan_histograms(I* counts, std::int64_t stretches, std::int64_t digits, I* offsets) {
-  const std::int64_t tasks = task_count(digits * stretches, 2 * kLightGrain);
-  std::vector<I> totals(static_cast<std::size_t>(tasks));
-  I* starts = totals.data();
-  parallel_for(tasks - 1, [=](std::int64_t task) {
-    const Range range = share_of(digits, tasks, task);
-    for (const I* row = counts; row < counts + stretches * digits; row += digits) {
-      starts[task + 1] += std::reduce(row + range.begin, row + range.end);
-    }
-  });
-  std::partial_sum(totals.begin(), totals.end(), totals.begin());
-  parallel_for(tasks, [=](std::int64_t task) {
-    const Range range = share_of(digits, tasks, task);
-    I next = starts[task];
-    for (std::int64_t digit = range.begin; digit < range.end; ++digit) {
-      if (offsets != nullptr) offsets[digit] = next;
-      for (std::int64_t s = 0; s < stretches; ++s)
-        next += std::exchange(counts[s * digits + digit], next);
-    }
-  });
-}
-
-// Writes `item(i)` to `order`, sorted by `digit(i)`, and the start of each digit to `offsets`.
-template <class I, class Digit, class Item>
-void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item item, I* order,
-                   I* offsets) {
-  const std::int64_t stretches =
-      std::clamp<std::int64_t>(entries / std::max(digits, kLightGrain / 2), 1, get_num_threads());
-  const Scratch<I> histograms{stretches * digits};
-  parallel_for(stretches, [&](std::int64_t s) {
-    I* counts = histograms.data() + s * digits;
-    std::fill_n(counts, digits, 0);
-    const Range range = share_of(entries, stretches, s);
-    for (std::int64_t i = range.begin; i < range.end; ++i) ++counts[digit(i)];
-  });
-  scan_histograms(histograms.data(), stretches, digits, offsets);
-  parallel_for(stretches, [&](std::int64_t s) {
-    I* next = histograms.data() + s * digits;
-    const Range range = share_of(entries, stretches, s);
-    for (std::int64_t i = range.begin; i < range.end; ++i) order[next[digit(i)]++] = item(i);
-  });
-}
+constexpr int kDigitBits = 20;
 
 Array reordered(Indices values, const Array& order) {
   return values.visit([&]<class K>(const K* value) {
-    const Array result = Array::empty(order.shape(), dtype_of<K>);
+    Array result = Array::empty(order.shape(), dtype_of<K>);
     take_rows({reinterpret_cast<const std::byte*>(value), 0, sizeof(K)}, order,
               {static_cast<std::byte*>(result.mutable_data()), 0, sizeof(K)}, sizeof(K));
     return result;
@@ -92,16 +37,13 @@ Array sort_by_digit(Indices keys, int shift, int bits, const std::optional<Array
           keys.size(), digits,
           [=](std::int64_t i) { return (std::int64_t{key[i]} >> shift) & (digits - 1); },
           [=](std::int64_t i) { return previous != nullptr ? previous[i] : static_cast<I>(i); },
-          sorted.mutable_data<I>(), nullptr);
+          sorted.mutable_data<I>(), Scratch<I>{digits}.data());
     });
   });
   return sorted;
 }
 
 void sort_by_key(const Key& key, std::optional<Array>& order) {
-  const auto bit_width = [](std::int64_t n) {
-    return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n)));
-  };
   const int bits = bit_width(key.size - 1);
   const int most = std::clamp(bit_width(key.values.size()), 4, kDigitBits);
   const std::int64_t passes = ceil_div(bits, most);

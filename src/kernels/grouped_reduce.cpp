@@ -23,9 +23,10 @@
 namespace sprat::kernels {
 namespace {
 
-constexpr std::int64_t kGroupCost = 3;           // in entries
-constexpr std::int64_t kTaskCost = 8192;         // in entries of one cache line
-constexpr std::int64_t kStreamBytes = 16 << 20;  // results this large would only flush the cache
+constexpr std::int64_t kGroupCost = 3;    // in entries
+constexpr std::int64_t kTaskCost = 8192;  // in entries of one cache line
+// What stays in the last level of a typical cache, beside the indices and the other operand.
+constexpr std::int64_t kCacheBytes = 16 << 20;
 constexpr std::int64_t kArgBytes = sizeof(std::int64_t);
 
 std::int64_t wide_size_of(DType dtype) {
@@ -88,7 +89,9 @@ class Reducer {
         wide_bytes_(wide_size_of(job.dtype)),
         head_width_(job.width / job.weights.heads),
         plain_(!job.epilogue.initial && is_one(job.epilogue.alpha)),
-        stream_(should_stream()) {
+        stream_(should_stream()),
+        x_bytes_(job.x_rows * job.width * element_bytes_),
+        unstaged_(sources_to_read_in_place()) {
     std::int64_t longest = 0;
     const std::int64_t distinct = job.first_group ? job.slabs : 1;
     for (std::int64_t s = 0; s < distinct; ++s) {
@@ -124,7 +127,12 @@ class Reducer {
                                job_.out.slab_stride | job_.out.row_stride |
                                (head_width_ * element_bytes_);
     return steps % kCacheLine == 0 &&
-           job_.slabs * job_.groups * job_.width * element_bytes_ >= kStreamBytes;
+           job_.slabs * job_.groups * job_.width * element_bytes_ >= kCacheBytes;
+  }
+
+  const std::int32_t* sources_to_read_in_place() const {
+    const bool pays = head_width_ * element_bytes_ <= kNarrowBytes && x_bytes_ <= kCacheBytes / 2;
+    return pays ? job_.sources.int32_or_null() : nullptr;
   }
 
   void allocate_pieces(std::int64_t slots) {
@@ -197,20 +205,23 @@ class Reducer {
 
   void reduce_batch(const Slab& slab, Range groups, Range entries, std::int64_t slot,
                     Stage& stage) const {
-    const std::int64_t wanted = entries.size() + kLookahead;
-    const std::int64_t known = std::min(wanted, slab.end_entry - entries.begin);
-    kernel_.stage_places(job_.sources, entries.begin, known, job_.x.row_stride,
-                         stage.places.data());
-    std::fill_n(stage.places.data() + known, wanted - known, 0);
-
+    if (unstaged_ == nullptr) {
+      const std::int64_t wanted = entries.size() + kLookahead;
+      const std::int64_t known = std::min(wanted, slab.end_entry - entries.begin);
+      kernel_.stage_places(job_.sources, entries.begin, known, job_.x.row_stride,
+                           stage.places.data());
+      std::fill_n(stage.places.data() + known, wanted - known, 0);
+    }
     for (std::int64_t head = 0; head < job_.weights.heads; ++head) {
       const Range columns{head * head_width_, (head + 1) * head_width_};
       Batch batch{.groups = groups.size(),
                   .first_entry = entries.begin,
                   .bounds = stage.bounds.data(),
-                  .places = stage.places.data(),
                   .weights = stage_weights(head, entries, stage),
-                  .x = job_.x.from(slab.number, 0, columns.begin * element_bytes_).data,
+                  .x = job_.x.from(slab.number, 0, columns.begin * element_bytes_),
+                  .places = stage.places.data(),
+                  .sources = unstaged_ == nullptr ? nullptr : unstaged_ + entries.begin,
+                  .lines_in_flight = x_bytes_ > kCacheBytes ? 128 : 56,
                   .to = destination(slab, groups.begin, columns),
                   .partial = nullptr};
       if (slot != kNoSlot) {
@@ -250,6 +261,8 @@ class Reducer {
   std::int64_t head_width_;
   bool plain_;
   bool stream_;
+  std::int64_t x_bytes_;
+  const std::int32_t* unstaged_;
   std::int64_t cost_ = 0;
 
   std::int64_t slots_ = 0;  // for pieces, in each slab

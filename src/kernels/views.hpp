@@ -46,6 +46,10 @@ class Indices {
     return visit([i](const auto* data) -> std::int64_t { return data[i]; });
   }
 
+  const std::int32_t* int32_or_null() const noexcept {
+    return wide_ || size_ == 0 ? nullptr : static_cast<const std::int32_t*>(data_);
+  }
+
   /// Index `i`, or `i` itself if there are none.
   std::int64_t map(std::int64_t i) const noexcept { return *this ? (*this)[i] : i; }
 

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(sprat_tests ${sources})
+target_include_directories(sprat_tests PRIVATE . "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(sprat_tests PRIVATE sprat::sprat GTest::gtest_main)
+# The tests only drive the library, so they are built for a quick compile.
+target_compile_options(sprat_tests PRIVATE -O0)
+sprat_warnings(sprat_tests)
+
+foreach(isa baseline avx2 avx512)
+  add_test(NAME cpp_up_to_${isa} COMMAND sprat_tests --gtest_brief=1)
+  set_tests_properties(cpp_up_to_${isa} PROPERTIES ENVIRONMENT SPRAT_ISA=${isa} TIMEOUT 600)
+endforeach()

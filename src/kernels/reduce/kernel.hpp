@@ -14,7 +14,9 @@ inline constexpr std::int64_t kPiece = 1024;
 inline constexpr std::int64_t kBatchEntries = 2 * kPiece;
 inline constexpr std::int64_t kBatchGroups = 512;
 /// How many entries past a batch's last have their places staged, for prefetching.
-inline constexpr std::int64_t kLookahead = 32;
+inline constexpr std::int64_t kLookahead = 64;
+/// Rows of at most this many bytes are read too quickly for staging and prefetching to be free.
+inline constexpr std::int64_t kNarrowBytes = 64;
 
 /// Where the results of some consecutive groups go.
 struct Destination {
@@ -32,9 +34,11 @@ struct Batch {
   std::int64_t groups;
   std::int64_t first_entry;
   const std::int32_t* bounds;  ///< `groups + 1` offsets, counted from `first_entry`.
-  const std::int64_t* places;  ///< Each entry's row, in bytes from `x`.
   const void* weights;         ///< Each entry's weight, in the wide type.
-  const std::byte* x;
+  ConstRows x;
+  const std::int64_t* places;    ///< Each entry's row, in bytes from the first.
+  const std::int32_t* sources;   ///< If set, which needs narrow rows, it replaces `places`.
+  std::int64_t lines_in_flight;  ///< How far ahead to prefetch.
   Destination to;
   /// If set, the one group is a piece: its wide, unfinished result goes here, in place of `to.out`.
   void* partial;

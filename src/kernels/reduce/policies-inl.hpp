@@ -1,4 +1,9 @@
 // The reductions, as policies of one loop. `L` is a `Lanes` type.
+//
+//   kTracksArg           whether the position of each winner is wanted
+//   kInterleaves         whether a group's entries may be dealt among several totals
+//   kEmpty               what an empty group gives
+//   kRegistersPerVector  bounds the width of a tile
 #if defined(SPRAT_KERNELS_REDUCE_POLICIES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_REDUCE_POLICIES_INL
 #undef SPRAT_KERNELS_REDUCE_POLICIES_INL
@@ -15,6 +20,7 @@ namespace sprat::kernels::HWY_NAMESPACE {
 
 struct Sum {
   static constexpr bool kTracksArg = false;
+  static constexpr bool kInterleaves = true;
   static constexpr int kEmpty = 0;
   static constexpr int kRegistersPerVector = 2;
 
@@ -34,6 +40,7 @@ struct Sum {
 
 struct Product {
   static constexpr bool kTracksArg = false;
+  static constexpr bool kInterleaves = false;
   static constexpr int kEmpty = 1;
   static constexpr int kRegistersPerVector = 8;  // rarely used, so not worth wide tiles' code
 
@@ -55,6 +62,7 @@ template <bool kIsMax, bool kWithArg>
 struct Extreme {
   static constexpr bool kMax = kIsMax;
   static constexpr bool kTracksArg = kWithArg;
+  static constexpr bool kInterleaves = !kWithArg;
   static constexpr int kEmpty = 0;
   static constexpr int kRegistersPerVector = kWithArg ? 4 : 2;
 

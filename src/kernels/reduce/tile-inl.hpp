@@ -26,6 +26,9 @@ class Tile {
   using Vector = typename L::Vector;
 
   static constexpr std::int64_t kColumns = kVectors * L::kLanes;
+  static constexpr bool kNarrow = kColumns * sizeof(T) <= kNarrowBytes;
+  static constexpr bool kInterleaves = Policy::kInterleaves && kNarrow && kVectors <= 2;
+  static constexpr std::int64_t kLines = ceil_div(kColumns * sizeof(T), kCacheLine);
 
   HWY_INLINE Tile(std::int64_t columns, Number start) : last_(columns - L::kLanes) {
     SPRAT_UNROLL
@@ -36,11 +39,13 @@ class Tile {
     }
   }
 
+  /// A row that is not aligned reaches into one more line.
   HWY_INLINE void prefetch(const std::byte* row) const {
+    constexpr std::int64_t kElement = sizeof(T);
     SPRAT_UNROLL
-    for (std::int64_t b = 0; b < kColumns * std::int64_t{sizeof(T)}; b += kCacheLine) {
-      __builtin_prefetch(row + b);
-    }
+    for (int line = 0; line < kLines; ++line) __builtin_prefetch(row + line * kCacheLine);
+    if constexpr (kColumns > 1)
+      __builtin_prefetch(row + (column(kVectors - 1) + L::kLanes) * kElement - 1);
   }
 
   HWY_INLINE void take(Number weight, const std::byte* row) {
@@ -58,6 +63,13 @@ class Tile {
       }
     }
     if constexpr (Policy::kTracksArg) taken_ = L::add(taken_, L::splat(Number{1}));
+  }
+
+  HWY_INLINE void combine(const Tile& other) {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) {
+      totals_[k] = Policy::template combine<L>(totals_[k], other.totals_[k]);
+    }
   }
 
   HWY_INLINE void divide(std::int64_t count) {
@@ -97,6 +109,63 @@ class Tile {
   std::int64_t last_;
 };
 
+/// A batch's entries, copied to locals, since a vector store may alias anything.
+template <class Totals, bool kStaged>
+class Entries {
+ public:
+  HWY_INLINE Entries(const Batch& batch, std::int64_t column)
+      : x_(batch.x.from(0, 0, column * std::int64_t{sizeof(typename Totals::T)})),
+        weights_(static_cast<const Number*>(batch.weights)),
+        sources_(batch.sources),
+        places_(batch.places),
+        upcoming_(places_ + std::clamp<std::int64_t>(batch.lines_in_flight / (Totals::kLines + 1),
+                                                     6, kLookahead)) {}
+
+  HWY_INLINE void give(std::int64_t p, Totals& tile) const {
+    if constexpr (kStaged) {
+      tile.prefetch(x_.data + upcoming_[p]);
+      tile.take(weights_[p], x_.data + places_[p]);
+    } else {
+      tile.take(weights_[p], x_.row(sources_[p]));
+    }
+  }
+
+ private:
+  using Number = typename Totals::Number;
+
+  ConstRows x_;
+  const Number* weights_;
+  const std::int32_t* sources_;
+  const std::int64_t* places_;
+  const std::int64_t* upcoming_;
+};
+
+template <class Policy, class Totals, bool kStaged>
+HWY_INLINE Totals reduce_group(const Entries<Totals, kStaged>& entries, Range group,
+                               std::int64_t columns) {
+  using Number = typename Totals::Number;
+  constexpr auto kIdentity = Policy::template identity<Number>();
+  Totals tile{columns, group.size() == 0 ? Number{Policy::kEmpty} : kIdentity};
+  std::int64_t p = group.begin;
+
+  // A narrow tile would wait for each step's result, so a longer group takes turns among four.
+  if constexpr (Totals::kInterleaves) {
+    if (group.size() >= 8) {
+      Totals others[] = {tile, tile, tile};
+      for (; p + 4 <= group.end; p += 4) {
+        entries.give(p, tile);
+        SPRAT_UNROLL
+        for (int i = 0; i < 3; ++i) entries.give(p + 1 + i, others[i]);
+      }
+      tile.combine(others[0]);
+      others[1].combine(others[2]);
+      tile.combine(others[1]);
+    }
+  }
+  for (; p < group.end; ++p) entries.give(p, tile);
+  return tile;
+}
+
 template <class Number>
 HWY_NOINLINE void write_arg(const GroupedReduce& job, Range entries, const Number* winners,
                             std::int64_t columns, std::int64_t* HWY_RESTRICT arg) {
@@ -112,19 +181,15 @@ HWY_NOINLINE void write_arg(const GroupedReduce& job, Range entries, const Numbe
   }
 }
 
-template <class L, class Policy, int kVectors>
+template <class L, class Policy, int kVectors, bool kStaged>
 HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
   using T = typename L::Element;
   using Number = typename L::Number;
   using Totals = Tile<L, Policy, kVectors>;
-  constexpr std::int64_t kAhead = kVectors >= 8 ? 6 : 12;
 
-  // Copied to locals, since a vector store may alias anything.
+  const Entries<Totals, kStaged> all{batch, columns.begin};
   const std::int64_t groups = batch.groups;
   const std::int32_t* bounds = batch.bounds;
-  const std::int64_t* places = batch.places;
-  const auto* weights = static_cast<const Number*>(batch.weights);
-  const std::byte* x = batch.x + columns.begin * std::int64_t{sizeof(T)};
   const Rows out = batch.to.out.from(0, 0, columns.begin * std::int64_t{sizeof(T)});
   const bool direct = batch.to.plain && batch.partial == nullptr;
   const bool mean = std::is_same_v<Policy, Sum> && batch.to.job->reduce == Reduce::mean;
@@ -134,13 +199,7 @@ HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
 
   for (std::int64_t g = 0; g < groups; ++g) {
     const Range entries{bounds[g], bounds[g + 1]};
-    Totals tile{columns.size(),
-                entries.size() == 0 ? Number{Policy::kEmpty} : Policy::template identity<Number>()};
-    for (std::int64_t p = entries.begin; p < entries.end; ++p) {
-      tile.prefetch(x + places[p + kAhead]);
-      tile.take(weights[p], x + places[p]);
-    }
-
+    Totals tile = reduce_group<Policy>(all, entries, columns.size());
     if (direct) {
       if (mean) tile.divide(std::max<std::int64_t>(entries.size(), 1));
       T* row = reinterpret_cast<T*>(out.row(g));
@@ -175,7 +234,10 @@ std::int64_t reduce_leading(const Batch& batch, Range columns) {
     }
   }
   const std::int64_t count = std::min(columns.size(), kVectors * L::kLanes);
-  reduce_tile<L, Policy, kVectors>(batch, {columns.begin, columns.begin + count});
+  constexpr bool kAlwaysStaged = !Tile<L, Policy, kVectors>::kNarrow;
+  const auto reduce = batch.sources == nullptr ? reduce_tile<L, Policy, kVectors, true>
+                                               : reduce_tile<L, Policy, kVectors, kAlwaysStaged>;
+  reduce(batch, {columns.begin, columns.begin + count});
   return count;
 }
 

@@ -107,7 +107,7 @@ struct VectorLanes {
   static HWY_INLINE Vector extreme(Vector best, Vector v) {
     if constexpr (kIsX86) {
       // These give their second operand on a tie or a NaN, so only a new NaN needs care.
-      return select(hn::IsNaN(v), v, kMax ? hn::Max(v, best) : hn::Min(v, best));
+      return select(hn::Eq(v, v), kMax ? hn::Max(v, best) : hn::Min(v, best), v);
     } else {
       return select(beats<kMax>(v, best), v, best);
     }

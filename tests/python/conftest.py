@@ -1,0 +1,30 @@
+import hypothesis
+import pytest
+
+import sprat
+from sprat import _core
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=200
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def isa(request):
+    """Runs the test on each instruction set that this CPU has."""
+    before = sprat.config()["isa"]
+    _core.cap_isa(request.param)
+    try:
+        if request.param not in ("baseline", sprat.config()["isa"]):
+            pytest.skip(f"this CPU has no {request.param}")
+        yield request.param
+    finally:
+        _core.cap_isa(before)
+
+
+@pytest.fixture(autouse=True)
+def _restore_threads():
+    before = sprat.get_num_threads()
+    yield
+    sprat.set_num_threads(before)

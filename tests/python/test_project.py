@@ -1,0 +1,79 @@
+"""The demo, the benchmark, the check of the layers, and the code in the docs."""
+
+import doctest
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bench.race import Reference
+from reference import DATA, ROOT
+from scripts import check_layers
+
+
+def run(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize(("graph", "least"), [(None, 90), (DATA / "graphs/cora", 60)])
+def test_the_demo_finds_the_labels(graph, least):
+    if graph and not graph.exists():
+        pytest.skip("no public data folder")
+    printed = run("examples/label_propagation.py", *([graph] if graph else []))
+    assert float(re.search(r"accuracy +([\d.]+)%", printed)[1]) > least
+
+
+def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
+    (tmp_path / "graphs").mkdir()
+    text = "%%MatrixMarket matrix coordinate pattern general\n3 3 3\n1 1\n1 3\n3 2\n"
+    (tmp_path / "graphs/three").write_text(text)
+    output = tmp_path / "out.json"
+    printed = run("-m", "bench", "--data", tmp_path, "--input", "three", "--json", output)
+    results = json.loads(output.read_text())["results"]
+    assert {"sparse @ dense, sum", "row scatter"} <= {result["family"] for result in results}
+    for result in results:
+        assert result["ratio"] == min(result["peer_seconds"].values()) / result["seconds"]
+        assert result["inaccurate_peers"] == []
+        assert f"| {result['family']} " in printed
+
+
+def test_the_benchmark_notices_a_wrong_result():
+    reference = Reference(np.array([[1.0, 2.0]]), 1e-6, slice(None))
+    assert reference.accepts(np.float32([[1, 2]]))
+    for wrong in ([[1, 2.001]], [[1, np.nan]], [[1, 2], [1, 2]]):
+        assert not reference.accepts(np.float32(wrong))
+
+
+@pytest.mark.parametrize(
+    ("file", "line"),
+    [
+        ("src/core/new.cpp", '#include "kernels/move.hpp"'),
+        ("src/kernels/new.cpp", '#include "sprat/sparse.hpp"'),
+        ("src/math/new.cpp", "#include <hwy/highway.h>"),
+        ("src/math/new.cpp", "#pragma omp parallel for"),
+        ("include/sprat/new.hpp", '#include "core/call.hpp"'),
+        ("python/sprat/new.py", "import torch"),
+    ],
+)
+def test_the_check_of_the_layers_notices_a_breach(tmp_path, file, line):
+    for folder in ("include", "src"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text(line)
+    (fault,) = check_layers.faults(tmp_path)
+    assert f"{file}:1:" in fault
+
+
+def test_the_python_samples_in_the_docs_run():
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    runner = doctest.DocTestRunner()
+    for page in pages:
+        samples = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.DOTALL))
+        runner.run(doctest.DocTestParser().get_doctest(samples, {}, page.name, str(page), 0))
+    assert runner.tries > 0
+    assert runner.failures == 0

@@ -1,0 +1,105 @@
+import os
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import sprat
+from reference import random_csr, random_values
+
+
+def run(code, **environment):
+    """What a fresh interpreter prints, errors included."""
+    inherited = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
+    return subprocess.run(
+        [sys.executable, "-W", "ignore", "-c", textwrap.dedent(code)],
+        env=inherited | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=120,
+        check=False,
+    ).stdout.strip()
+
+
+def test_importing_sprat_imports_neither_torch_nor_scipy():
+    assert run("import sprat, sys; print({'torch', 'scipy'} & set(sys.modules))") == "set()"
+
+
+def test_the_thread_count():
+    sprat.set_num_threads(3)
+    assert sprat.get_num_threads() == sprat.config()["threads"] == 3
+    with pytest.raises(ValueError, match="from 1 to"):
+        sprat.set_num_threads(0)
+    assert run("import sprat; print(sprat.get_num_threads())", OMP_NUM_THREADS="5") == "5"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_default_thread_count_follows_affinity():
+    code = """
+        import os
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        import sprat
+        print(sprat.get_num_threads())
+    """
+    assert run(code) == "1"
+
+
+def test_sprat_isa_caps_the_instruction_set():
+    code = "import sprat; print(sprat.config()['isa'])"
+    assert run(code, SPRAT_ISA="baseline") in ("baseline", "neon")
+    assert run(code, SPRAT_ISA="avx2") in ("baseline", "neon", "avx2")
+    assert run(code, SPRAT_ISA="avx3").endswith("'avx2' or 'avx512', not 'avx3'")
+
+
+def test_freed_results_are_reused_within_the_limit_and_can_be_released():
+    code = """
+        import numpy as np, sprat
+        make = lambda: sprat.aggregate(np.ones((1, 2**19)), [0])
+        address = make().ctypes.data
+        print(make().ctypes.data == address)
+        results = [make() for _ in range(5)]
+        del results
+        print(sprat.config()["cached_bytes"] >> 20)
+        sprat.release_memory()
+        print(sprat.config()["cached_bytes"])
+    """
+    assert run(code, SPRAT_CACHE_MB="10").split() == ["True", "8", "0"]
+
+
+def test_many_threads_share_a_tensor_from_its_first_use():
+    rng = np.random.default_rng(0)
+    x = random_values(rng, (500, 32), np.float32)
+    for _ in range(5):
+        a = random_csr(rng, [100] * 500, 500, np.float32).T
+        with ThreadPoolExecutor(6) as pool:
+            results = list(pool.map(a.__matmul__, [x] * 12))
+        assert len({result.tobytes() for result in results}) == 1
+        np.testing.assert_allclose(results[0], a.to_dense() @ x, atol=1e-4)
+
+
+@pytest.mark.parametrize("first", ["", "import torch; torch.ones(10**6).sum()"])
+def test_a_forked_child_works_while_its_parent_is_busy(first):
+    code = f"""
+        {first}
+        import os, signal, threading, numpy as np, sprat
+        sprat.set_num_threads(2)
+        src, index = np.ones((50_000, 16)), np.arange(50_000) % 5000
+        works = lambda: (sprat.aggregate(src, index) == 10).all()
+        done = threading.Event()
+        busy = threading.Thread(target=lambda: [works() for _ in iter(done.is_set, True)])
+        busy.start()
+        statuses = set()
+        for _ in range(10):
+            works()
+            if (child := os.fork()) == 0:
+                signal.alarm(10)
+                os._exit(0 if works() else 1)
+            statuses.add(os.waitpid(child, 0)[1])
+        done.set()
+        print(statuses, works())
+    """
+    assert run(code) == "{0} True"
