@@ -14,6 +14,7 @@ import scipy.sparse
 Array = npt.NDArray[Any]
 
 LEAST_RATED_ENTRIES = 50_000
+WIDTHS = (16, 64, 256)
 
 
 @dataclass

@@ -22,14 +22,14 @@ Call = Callable[[], Any]
 
 @dataclass
 class Reference:
-    """The float64 answer in some columns, and the error that rounding allows in each element."""
+    """The float64 answer, perhaps in some columns only, and the error that rounding allows in each element."""
 
     values: Array
     tolerance: Array | float
-    columns: Array | slice
+    columns: Array | None = None
 
     def accepts(self, result: Any) -> bool:
-        picked = result[..., self.columns]
+        picked = result if self.columns is None else result[..., self.columns]
         got = (
             picked.astype(np.float64) if isinstance(picked, np.ndarray) else picked.double().numpy()
         )
@@ -51,9 +51,9 @@ class Case:
 @dataclass(frozen=True)
 class Family:
     name: str
-    floor: float
-    goal: float
     cases: Callable[[Input], Iterator[Case]]
+    floor: float | None = None
+    goal: float | None = None
 
 
 @dataclass

@@ -18,6 +18,9 @@ def some_columns(entries: int, width: int) -> Array:
 
 def reduced_rows(matrix: Any, x: Array, reduce: str) -> Reference:
     """The sum or max of `matrix[i, j] * x[j]` over each row of a SciPy CSR array."""
+    if x.ndim == 1:
+        as_column = reduced_rows(matrix, x[:, None], reduce)
+        return Reference(as_column.values.ravel(), np.ravel(as_column.tolerance))
     columns = some_columns(matrix.nnz, x.shape[1])
     terms = x[:, columns].astype(np.float64)[matrix.indices] * matrix.data[:, None]
     filled = np.flatnonzero(np.diff(matrix.indptr))

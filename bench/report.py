@@ -50,8 +50,7 @@ def summary(families: list[Family], results: list[Result], streaming_read: float
             rows.append(
                 [
                     family.name,
-                    f"{family.floor:g}",
-                    f"{family.goal:g}",
+                    *(f"{aim:g}" if aim else "" for aim in (family.floor, family.goal)),
                     *_mean_and_worst(rated),
                     f"{geometric_mean(speeds):.0%}" if speeds else "",
                     *_mean_and_worst([result for result in own if not result.rated]),

@@ -93,9 +93,7 @@ def main() -> None:
     print(f"{len(labels):,} nodes, {graph.nnz:,} entries, {scores.shape[1]} classes")
     print(f"accuracy  {accuracy:.1%} from {len(known)} known labels, after {STEPS} steps")
     print(f"sprat     {ours * 1e3:.1f} ms ({config['isa']}, {config['threads']} threads)")
-    print(
-        f"SciPy     {theirs * 1e3:.1f} ms for the same answer, {theirs / ours:.1f}x as long"
-    )
+    print(f"SciPy     {theirs * 1e3:.1f} ms for the same answer, {theirs / ours:.1f}x as long")
 
 
 if __name__ == "__main__":

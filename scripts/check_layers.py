@@ -20,7 +20,9 @@ LAYERS = {
 }
 # A public header belongs to the layer that implements it, and lower ones may not use it.
 PUBLIC_HEADERS = {
+    "sprat/edges.hpp": "src/indexing",
     "sprat/groups.hpp": "src/indexing",
+    "sprat/scatter.hpp": "src/indexing",
     "sprat/sparse.hpp": "src/sparse",
     "sprat/products.hpp": "src/math",
     "sprat/io.hpp": "src/io",

@@ -8,12 +8,10 @@ import ml_dtypes
 import numpy as np
 
 import sprat
-from bench.inputs import Array, Input, features
+from bench.inputs import WIDTHS, Array, Input, features
 from bench.peers import mkl, tensor, torch
 from bench.race import Call, Case, Family, fits
 from bench.reference import reduced_rows
-
-WIDTHS = (16, 64, 256)
 
 
 def _peers(matrix: Any, values: Array, x: Array, reduce: str) -> dict[str, Call]:
@@ -64,7 +62,7 @@ def awkward(source: Input) -> Iterator[Case]:
 
 
 FAMILIES = [
-    Family("sparse @ dense, sum", floor=2.5, goal=4, cases=partial(usual, "sum")),
-    Family("sparse @ dense, awkward shapes", floor=2, goal=4, cases=awkward),
-    Family("sparse @ dense, max", floor=3.5, goal=6, cases=partial(usual, "max")),
+    Family("sparse @ dense, sum", partial(usual, "sum"), floor=2.5, goal=4),
+    Family("sparse @ dense, awkward shapes", awkward, floor=2, goal=4),
+    Family("sparse @ dense, max", partial(usual, "max"), floor=3.5, goal=6),
 ]

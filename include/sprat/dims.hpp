@@ -65,9 +65,7 @@ class Dims {
     for (const std::int64_t value : b) a.push_back(value);
     return a;
   }
-  friend bool operator==(const Dims& a, const Dims& b) noexcept {
-    return std::ranges::equal(a, b);
-  }
+  friend bool operator==(const Dims& a, const Dims& b) noexcept { return std::ranges::equal(a, b); }
 
  private:
   static constexpr int kInline = 6;

@@ -8,7 +8,10 @@
 namespace sprat {
 
 /// How a group of values becomes one. NaN propagates through `max` and `min`.
-enum class Reduce : std::uint8_t { sum, mean, prod, max, min };
+/// The last three are statistics of floating-point values, which only `aggregate` takes.
+enum class Reduce : std::uint8_t { sum, mean, prod, max, min, var, std, logsumexp };
+
+constexpr bool is_statistic(Reduce reduce) noexcept { return reduce >= Reduce::var; }
 
 std::string_view name_of(Reduce reduce) noexcept;
 

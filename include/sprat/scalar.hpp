@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <variant>
 
+#include "sprat/dtype.hpp"
+
 namespace sprat {
 
 /// One number of any kind, held without loss.
@@ -20,6 +22,10 @@ class Scalar {
   constexpr Scalar(std::complex<T> value) noexcept : value_(std::complex<double>{value}) {}
 
   constexpr const Value& value() const noexcept { return value_; }
+  /// bool, int64, float64 or complex128.
+  constexpr DType dtype() const {
+    return std::visit([](auto value) { return dtype_of<decltype(value)>; }, value_);
+  }
 
  private:
   Value value_;

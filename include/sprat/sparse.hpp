@@ -111,4 +111,8 @@ struct SparseOptions {
 /// The entries of `dense` that are not zero, as CSR, CSC or COO.
 SparseTensor sparse(const Array& dense, const SparseOptions& options = {});
 
+/// The slices of `a` along `dim` that the 1-d `index` names, as a copy in the same layout.
+/// Along a sparse dimension, BSR and BSC give CSR and CSC, and COO is coalesced.
+SparseTensor index_select(const SparseTensor& a, int dim, const Array& index);
+
 }  // namespace sprat

@@ -4,6 +4,7 @@
 #include "sprat/array.hpp"
 #include "sprat/dims.hpp"
 #include "sprat/dtype.hpp"
+#include "sprat/edges.hpp"
 #include "sprat/error.hpp"
 #include "sprat/groups.hpp"
 #include "sprat/half.hpp"
@@ -12,4 +13,5 @@
 #include "sprat/reduce.hpp"
 #include "sprat/runtime.hpp"
 #include "sprat/scalar.hpp"
+#include "sprat/scatter.hpp"
 #include "sprat/sparse.hpp"

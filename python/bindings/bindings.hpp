@@ -21,7 +21,9 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_arrays(nb::module_& m);
 void bind_runtime(nb::module_& m);
-void bind_indexing(nb::module_& m);
+void bind_scatter(nb::module_& m);
+void bind_groups(nb::module_& m);
+void bind_edges(nb::module_& m);
 void bind_sparse(nb::module_& m);
 void bind_math(nb::module_& m);
 void bind_io(nb::module_& m);

@@ -34,7 +34,9 @@ NB_MODULE(_core, m) {
   nb::register_exception_translator(translate);
   bind_arrays(m);
   bind_runtime(m);
-  bind_indexing(m);
+  bind_scatter(m);
+  bind_groups(m);
+  bind_edges(m);
   bind_sparse(m);
   bind_math(m);
   bind_io(m);

@@ -7,7 +7,8 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
+
+#include "kernels/views.hpp"
 
 namespace sprat::python {
 namespace {
@@ -38,9 +39,7 @@ nb::handle origin_of(const Array& array) {
   if (std::get_deleter<Release>(array.owner()) == nullptr) return {};
   const nb::handle origin = static_cast<const PyObject*>(array.owner().get());
   const std::optional<Array> now = array_from_numpy(origin);
-  const bool same = now && now->data() == array.data() && now->dtype() == array.dtype() &&
-                    now->shape() == array.shape() && now->strides() == array.strides() &&
-                    now->writable() == array.writable();
+  const bool same = now && kernels::same_view(*now, array) && now->writable() == array.writable();
   return same ? origin : nb::handle{};
 }
 

@@ -32,6 +32,8 @@ void bind_tensor(nb::module_& m) {
       .def("coalesce", &SparseTensor::coalesce, WithoutGil{})
       .def("to_dense", &SparseTensor::to_dense, WithoutGil{})
       .def("transposed", &SparseTensor::T, WithoutGil{})
+      .def("index_select", nb::overload_cast<const SparseTensor&, int, const Array&>(index_select),
+           "dim"_a, "index"_a, WithoutGil{})
       .def("validate", &SparseTensor::validate, WithoutGil{});
 }
 

@@ -4,16 +4,19 @@ Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and retur
 """
 
 from sprat._construct import compressed, coo, csr, sparse
-from sprat._groups import Groups, aggregate
+from sprat._edges import Edges, edge_dot, propagate
+from sprat._groups import Groups, aggregate, group_log_softmax, group_softmax
 from sprat._io import load
 from sprat._products import matmul
 from sprat._runtime import Config, config, get_num_threads, release_memory, set_num_threads
+from sprat._scatter import gather, index_select, scatter, scatter_add, scatter_reduce
 from sprat._tensor import SparseTensor
 
 __version__ = config()["version"]
 
 __all__ = [
     "Config",
+    "Edges",
     "Groups",
     "SparseTensor",
     "aggregate",
@@ -21,10 +24,19 @@ __all__ = [
     "config",
     "coo",
     "csr",
+    "edge_dot",
+    "gather",
     "get_num_threads",
+    "group_log_softmax",
+    "group_softmax",
+    "index_select",
     "load",
     "matmul",
+    "propagate",
     "release_memory",
+    "scatter",
+    "scatter_add",
+    "scatter_reduce",
     "set_num_threads",
     "sparse",
 ]

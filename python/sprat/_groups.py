@@ -1,11 +1,13 @@
-"""Reducing the slices of a dense array by group."""
+"""Reductions and softmax by group."""
 
 from __future__ import annotations
 
-from typing import Literal, overload
+from typing import Literal, TypeAlias, overload
 
 from sprat import _core
 from sprat._arguments import Array, ArrayLike, Reduce, as_array, as_dim, as_index, as_out, as_size
+
+Statistic: TypeAlias = Literal["var", "std", "logsumexp"]
 
 
 class Groups:
@@ -20,6 +22,13 @@ class Groups:
     def __init__(self, index: ArrayLike, size: int | None = None) -> None:
         self._native = _core.groups(as_index(index, "Groups: index"), as_size(size, "Groups: size"))
 
+    @classmethod
+    def from_indptr(cls, indptr: ArrayLike) -> Groups:
+        """Group `g` is the entries `indptr[g]:indptr[g + 1]`. Those outside belong to no group."""
+        groups = cls.__new__(cls)
+        groups._native = _core.groups_from_indptr(as_index(indptr, "Groups.from_indptr: indptr"))
+        return groups
+
     @property
     def size(self) -> int:
         """The number of groups."""
@@ -27,7 +36,7 @@ class Groups:
 
     @property
     def entries(self) -> int:
-        """The number of entries."""
+        """The number of entries that belong to a group."""
         return self._native.entries
 
     @property
@@ -43,10 +52,11 @@ class Groups:
 def aggregate(
     src: ArrayLike,
     groups: Groups | ArrayLike,
-    reduce: Reduce = ...,
+    reduce: Reduce | Statistic = ...,
     *,
     size: int | None = ...,
     dim: int = ...,
+    correction: float = ...,
     return_arg: Literal[False] = ...,
     out: ArrayLike | None = ...,
 ) -> Array: ...
@@ -54,20 +64,22 @@ def aggregate(
 def aggregate(
     src: ArrayLike,
     groups: Groups | ArrayLike,
-    reduce: Reduce = ...,
+    reduce: Reduce | Statistic = ...,
     *,
     size: int | None = ...,
     dim: int = ...,
+    correction: float = ...,
     return_arg: Literal[True],
     out: ArrayLike | None = ...,
 ) -> tuple[Array, Array]: ...
 def aggregate(
     src: ArrayLike,
     groups: Groups | ArrayLike,
-    reduce: Reduce = "sum",
+    reduce: Reduce | Statistic = "sum",
     *,
     size: int | None = None,
     dim: int = 0,
+    correction: float = 1,
     return_arg: bool = False,
     out: ArrayLike | None = None,
 ) -> Array | tuple[Array, Array]:
@@ -76,19 +88,44 @@ def aggregate(
     Args:
         src: The values, with one slice along `dim` for each entry.
         groups: A `Groups`, or a 1-d index, which is then sorted by this call.
-        reduce: "sum", "mean", "prod", "max" or "min". An empty group gives 0, or 1 for "prod".
+        reduce: "sum", "mean", "prod", "max" or "min"; or for floating-point values "var", "std" or
+            "logsumexp". An empty group gives 0, or 1 for "prod" and -inf for "logsumexp".
         size: The number of groups. By default, one more than the largest index.
         dim: The dimension to reduce.
+        correction: "var" and "std" divide by a group's count less this. So by default a group of
+            one gives NaN, as in PyTorch.
         return_arg: For "max" and "min", also return the int64 position along `dim` of each first
             winner, which is `src.shape[dim]` for an empty group.
         out: Receives the result, and is untouched after an error.
     """
     run = _core.aggregate_with_arg if return_arg else _core.aggregate
-    return run(
-        as_array(src, "aggregate: src"),
-        groups._native if isinstance(groups, Groups) else as_index(groups, "aggregate: index"),
-        reduce,
-        as_size(size, "aggregate: size"),
-        as_dim(dim, "aggregate: dim"),
-        as_out(out, "aggregate: out"),
+    values, by, size, dim = _operands("aggregate", src, groups, size, dim)
+    return run(values, by, reduce, size, dim, float(correction), as_out(out, "aggregate: out"))
+
+
+def group_softmax(
+    src: ArrayLike, groups: Groups | ArrayLike, *, size: int | None = None, dim: int = 0
+) -> Array:
+    """The softmax of `src` along `dim`, within each group. An entry in no group gets 0.
+
+    The arguments are those of `aggregate`.
+    """
+    return _core.group_softmax(*_operands("group_softmax", src, groups, size, dim))
+
+
+def group_log_softmax(
+    src: ArrayLike, groups: Groups | ArrayLike, *, size: int | None = None, dim: int = 0
+) -> Array:
+    """The logarithm of `group_softmax`, which stays finite where that underflows."""
+    return _core.group_log_softmax(*_operands("group_log_softmax", src, groups, size, dim))
+
+
+def _operands(
+    name: str, src: ArrayLike, groups: Groups | ArrayLike, size: int | None, dim: int
+) -> tuple[Array, _core.Groups | Array, int | None, int]:
+    return (
+        as_array(src, f"{name}: src"),
+        groups._native if isinstance(groups, Groups) else as_index(groups, f"{name}: index"),
+        as_size(size, f"{name}: size"),
+        as_dim(dim, f"{name}: dim"),
     )

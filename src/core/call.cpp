@@ -34,9 +34,16 @@ void Call::expect_shape(const Dims& shape) const {
 void Call::expect_reducible(Reduce reduce, DType dtype, bool with_arg) const {
   const bool compares = reduce == Reduce::max || reduce == Reduce::min;
   if (with_arg && !compares) fail("only max and min have an arg, but reduce is ", reduce);
+  if (is_statistic(reduce)) fail("only aggregate can reduce by ", reduce);
   if ((compares && kind_of(dtype) == Kind::complex) ||
       (reduce == Reduce::mean && dtype == DType::boolean)) {
     fail<DTypeError>(reduce, " has no meaning for ", dtype, " values");
+  }
+}
+
+void Call::expect_floating(std::string_view what, DType dtype) const {
+  if (kind_of(dtype) != Kind::floating) {
+    fail<DTypeError>(what, " needs floating-point values, not ", dtype);
   }
 }
 

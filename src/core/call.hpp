@@ -29,7 +29,8 @@ class Call {
                    std::string_view of_what) const;
   /// No size is negative.
   void expect_shape(const Dims& shape) const;
-  /// `reduce` has a meaning for `dtype`, and a winner if an arg is wanted.
+  void expect_floating(std::string_view what, DType dtype) const;
+  /// `reduce` is not a statistic, has a meaning for `dtype`, and a winner if an arg is wanted.
   void expect_reducible(Reduce reduce, DType dtype, bool with_arg = false) const;
 
   /// The shape to which both broadcast.

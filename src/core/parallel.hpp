@@ -58,6 +58,17 @@ void parallel_ranges(std::int64_t size, std::int64_t grain, const Body& body) {
   parallel_for(tasks, [&](std::int64_t task) { body(share_of(size, tasks, task)); });
 }
 
+/// `parallel_ranges` over `slabs` runs of `size`. It calls `body(slab, range)`.
+template <class Body>
+void parallel_slabs(std::int64_t slabs, std::int64_t size, std::int64_t grain, const Body& body) {
+  parallel_ranges(slabs * size, grain, [&](Range share) {
+    for (std::int64_t slab = share.begin / size; slab * size < share.end; ++slab) {
+      body(slab, Range{std::max<std::int64_t>(share.begin - slab * size, 0),
+                       std::min(share.end - slab * size, size)});
+    }
+  });
+}
+
 /// Lowers `least` to `value`, if that is less.
 inline void atomic_min(std::atomic<std::int64_t>& least, std::int64_t value) noexcept {
   std::int64_t seen = least.load();

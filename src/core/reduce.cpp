@@ -21,6 +21,9 @@ constexpr auto kNames = std::to_array<Name>({
     {"prod", Reduce::prod},
     {"max", Reduce::max},
     {"min", Reduce::min},
+    {"var", Reduce::var},
+    {"std", Reduce::std},
+    {"logsumexp", Reduce::logsumexp},
     {"add", Reduce::sum},
     {"mul", Reduce::prod},
     {"multiply", Reduce::prod},
@@ -39,7 +42,9 @@ Reduce parse_reduce(std::string_view name) {
     if (known.text == name) return known.reduce;
   }
   throw std::invalid_argument{
-      concat("reduce must be 'sum', 'mean', 'prod', 'max' or 'min', not '", name, "'")};
+      concat("reduce must be 'sum', 'mean', 'prod', 'max' or 'min' (or in aggregate, 'var', 'std' "
+             "or 'logsumexp'), not '",
+             name, "'")};
 }
 
 }  // namespace sprat

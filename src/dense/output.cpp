@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "dense/overlap.hpp"
-#include "kernels/move.hpp"
+#include "kernels/move_elements.hpp"
 
 namespace sprat {
 
@@ -28,8 +28,8 @@ Output::Output(const Call& call, const std::optional<Array>& out, const Dims& sh
     }
     expect_writable(call, "out", *out);
 
-    const auto overlaps = [&](const Array& input) { return may_overlap(*out, input); };
-    if (out->dtype() == dtype && Folded::try_view(*out, dim) &&
+    const auto overlaps = [&](Input input) { return may_overlap(*out, input.array); };
+    if (out->dtype() == dtype && (dim == kAnyStrides || Folded::try_view(*out, dim)) &&
         std::ranges::none_of(inputs, overlaps)) {
       array_ = *out;
       return;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "core/call.hpp"
 #include "dense/rows.hpp"
@@ -20,9 +20,16 @@ void expect_writable(const Call& call, std::string_view argument, const Array& a
 /// or may overlap an input, they write to a fresh array, which `finish` copies.
 class Output {
  public:
-  using Inputs = std::initializer_list<std::reference_wrapper<const Array>>;
+  /// Borrowed for the constructor's call, so it may be a temporary.
+  struct Input {
+    Input(const Array& input) noexcept : array(input) {}
+    const Array& array;
+  };
+  using Inputs = std::initializer_list<Input>;
 
-  /// For a result that is written as rows along `dim`.
+  static constexpr int kAnyStrides = -1;
+
+  /// For a result that is written as rows along `dim`, or with `kAnyStrides`.
   Output(const Call& call, const std::optional<Array>& out, const Dims& shape, DType dtype, int dim,
          Inputs inputs);
 
@@ -35,6 +42,23 @@ class Output {
   Array array_;
   std::optional<Array> copy_to_;
   int dim_;
+};
+
+/// The arg that goes with a result, if one is wanted.
+class ArgOutput {
+ public:
+  ArgOutput(bool wanted, const Dims& shape, int dim) {
+    if (!wanted) return;
+    array_ = Array::empty(shape, DType::int64);
+    rows_ = Folded{array_, dim}.mutable_rows();
+  }
+
+  kernels::Rows rows() const noexcept { return rows_; }
+  Array finish() && { return std::move(array_); }
+
+ private:
+  Array array_;
+  kernels::Rows rows_;
 };
 
 }  // namespace sprat

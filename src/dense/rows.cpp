@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/shape.hpp"
-#include "kernels/move.hpp"
+#include "kernels/move_rows.hpp"
 
 namespace sprat {
 namespace {
@@ -14,7 +14,9 @@ Dims folded_shape(const Dims& shape, int dim) {
 
 Folded view_or_copy(const Array& array, int dim) {
   if (std::optional<Folded> view = Folded::try_view(array, dim)) return *std::move(view);
-  return Folded{array.copy(), dim};
+  // Rows that are all one row, as from a scalar, stay that way.
+  const bool repeats = array.shape()[dim] > 1 && array.strides()[dim] == 0;
+  return Folded{(repeats ? array.narrow(dim, 0, 1) : array).copy().expand(array.shape()), dim};
 }
 
 }  // namespace
@@ -41,8 +43,21 @@ kernels::Rows Folded::mutable_rows() const {
 Array take(const Array& array, const Array& rows) {
   Array result = Array::empty(array.shape().with(0, rows.numel()), array.dtype());
   const Folded from{array, 0};
-  kernels::take_rows(from.rows(), rows, Folded{result, 0}.mutable_rows(), from.row_bytes());
+  kernels::move_rows({.count = rows.numel(),
+                      .row_bytes = from.row_bytes(),
+                      .from = from.rows(),
+                      .from_rows = rows,
+                      .to = Folded{result, 0}.mutable_rows()});
   return result;
+}
+
+void put(const Array& array, kernels::Indices rows, const Array& values) {
+  const Folded from{values, 0};
+  kernels::move_rows({.count = rows.size(),
+                      .row_bytes = from.row_bytes(),
+                      .from = from.rows(),
+                      .to = Folded{array, 0}.mutable_rows(),
+                      .to_rows = rows});
 }
 
 }  // namespace sprat

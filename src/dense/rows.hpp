@@ -35,4 +35,7 @@ class Folded {
 /// `array[rows]`, as a fresh array. The rows are in range.
 Array take(const Array& array, const Array& rows);
 
+/// `array[rows] = values`, for a contiguous `array`. The rows are in range, and distinct.
+void put(const Array& array, kernels::Indices rows, const Array& values);
+
 }  // namespace sprat

@@ -8,7 +8,7 @@
 #include "core/parallel.hpp"
 #include "kernels/counting_sort.hpp"
 #include "kernels/index_scan.hpp"
-#include "kernels/move.hpp"
+#include "kernels/move_rows.hpp"
 #include "kernels/positions.hpp"
 
 namespace sprat::kernels {
@@ -19,8 +19,11 @@ constexpr int kDigitBits = 20;
 Array reordered(Indices values, const Array& order) {
   return values.visit([&]<class K>(const K* value) {
     Array result = Array::empty(order.shape(), dtype_of<K>);
-    take_rows({reinterpret_cast<const std::byte*>(value), 0, sizeof(K)}, order,
-              {static_cast<std::byte*>(result.mutable_data()), 0, sizeof(K)}, sizeof(K));
+    move_rows({.count = order.numel(),
+               .row_bytes = sizeof(K),
+               .from = {reinterpret_cast<const std::byte*>(value), 0, sizeof(K)},
+               .from_rows = order,
+               .to = {static_cast<std::byte*>(result.mutable_data()), 0, sizeof(K)}});
     return result;
   });
 }

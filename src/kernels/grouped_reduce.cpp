@@ -25,8 +25,6 @@ namespace {
 
 constexpr std::int64_t kGroupCost = 3;    // in entries
 constexpr std::int64_t kTaskCost = 8192;  // in entries of one cache line
-// What stays in the last level of a typical cache, beside the indices and the other operand.
-constexpr std::int64_t kCacheBytes = 16 << 20;
 constexpr std::int64_t kArgBytes = sizeof(std::int64_t);
 
 std::int64_t wide_size_of(DType dtype) {
@@ -55,7 +53,7 @@ constexpr std::int64_t piece_count(std::int64_t entries) {
 
 // One task's staged entries.
 struct Stage {
-  alignas(kCacheLine) std::array<std::int64_t, kBatchEntries + kLookahead> places;
+  alignas(kCacheLine) std::array<std::int64_t, kBatchEntries + kMostRowsAhead> places;
   alignas(kCacheLine) std::array<std::byte, kBatchEntries * sizeof(std::complex<double>)> weights;
   alignas(kCacheLine) std::array<std::int32_t, kBatchGroups + 1> bounds;
   std::int64_t ones = 0;  // of a job without weights: how many are already in place
@@ -89,7 +87,8 @@ class Reducer {
         wide_bytes_(wide_size_of(job.dtype)),
         head_width_(job.width / job.weights.heads),
         plain_(!job.epilogue.initial && is_one(job.epilogue.alpha)),
-        stream_(should_stream()),
+        stream_(should_stream(job.out, job.slabs * job.groups * job.weights.heads,
+                              head_width_ * element_bytes_)),
         x_bytes_(job.x_rows * job.width * element_bytes_),
         unstaged_(sources_to_read_in_place()) {
     std::int64_t longest = 0;
@@ -122,14 +121,6 @@ class Reducer {
   }
 
  private:
-  bool should_stream() const {
-    const std::int64_t steps = reinterpret_cast<std::intptr_t>(job_.out.data) |
-                               job_.out.slab_stride | job_.out.row_stride |
-                               (head_width_ * element_bytes_);
-    return steps % kCacheLine == 0 &&
-           job_.slabs * job_.groups * job_.width * element_bytes_ >= kCacheBytes;
-  }
-
   const std::int32_t* sources_to_read_in_place() const {
     const bool pays = head_width_ * element_bytes_ <= kNarrowBytes && x_bytes_ <= kCacheBytes / 2;
     return pays ? job_.sources.int32_or_null() : nullptr;
@@ -206,7 +197,7 @@ class Reducer {
   void reduce_batch(const Slab& slab, Range groups, Range entries, std::int64_t slot,
                     Stage& stage) const {
     if (unstaged_ == nullptr) {
-      const std::int64_t wanted = entries.size() + kLookahead;
+      const std::int64_t wanted = entries.size() + kMostRowsAhead;
       const std::int64_t known = std::min(wanted, slab.end_entry - entries.begin);
       kernel_.stage_places(job_.sources, entries.begin, known, job_.x.row_stride,
                            stage.places.data());
@@ -221,7 +212,7 @@ class Reducer {
                   .x = job_.x.from(slab.number, 0, columns.begin * element_bytes_),
                   .places = stage.places.data(),
                   .sources = unstaged_ == nullptr ? nullptr : unstaged_ + entries.begin,
-                  .lines_in_flight = x_bytes_ > kCacheBytes ? 128 : 56,
+                  .lines_in_flight = x_bytes_ > kCacheBytes ? kLinesFromMemory : kLinesFromCache,
                   .to = destination(slab, groups.begin, columns),
                   .partial = nullptr};
       if (slot != kNoSlot) {

@@ -80,10 +80,11 @@ void offsets_to_keys(Indices offsets, const Array& keys) {
     K* key = keys.mutable_data<K>();
     offsets.visit([&](const auto* offset) {
       parallel_ranges(keys.numel(), kLightGrain, [=](Range range) {
+        const std::int64_t first = offset[0];
         std::int64_t k =
-            std::upper_bound(offset, offset + offsets.size(), range.begin) - offset - 1;
+            std::upper_bound(offset, offset + offsets.size(), first + range.begin) - offset - 1;
         for (std::int64_t p = range.begin; p < range.end; ++k) {
-          const std::int64_t end = std::min<std::int64_t>(offset[k + 1], range.end);
+          const std::int64_t end = std::min(offset[k + 1] - first, range.end);
           std::fill(key + p, key + end, static_cast<K>(k));
           p = end;
         }

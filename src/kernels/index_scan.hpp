@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/shape.hpp"
 #include "kernels/views.hpp"
 
 namespace sprat::kernels {
@@ -14,6 +15,9 @@ struct IndexSummary {
   std::int64_t repeats = 0;    ///< How many equal the one before.
 
   bool within(std::int64_t size) const noexcept { return least >= 0 && greatest < size; }
+  std::int64_t least_size() const noexcept {
+    return greatest < 0 ? 0 : saturating_sum(greatest, 1);
+  }
   bool sorted() const noexcept { return falls == 0; }
 };
 
@@ -22,7 +26,7 @@ IndexSummary summarize(Indices indices);
 /// Sets `offsets[k]` to the number of `keys` less than `k`. The keys are sorted and in range.
 void keys_to_offsets(Indices keys, const Array& offsets);
 
-/// The inverse: `keys[p] = k` for each `p` in [offsets[k], offsets[k + 1]).
+/// The inverse: `keys[p - offsets[0]] = k` for each `p` in [offsets[k], offsets[k + 1]).
 void offsets_to_keys(Indices offsets, const Array& keys);
 
 }  // namespace sprat::kernels

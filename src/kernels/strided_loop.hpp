@@ -40,6 +40,8 @@ class StridedLoop {
 
   std::int64_t size() const noexcept { return volume(shape_); }
 
+  std::int64_t run_length() const noexcept { return shape_.back(); }
+
   /// The stride of an operand within a run.
   std::int64_t step(std::size_t operand) const noexcept { return strides_[operand].back(); }
 

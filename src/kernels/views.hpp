@@ -67,6 +67,24 @@ class Indices {
   bool wide_ = false;
 };
 
+/// Indices of any shape, with one for each position. The strides, in elements, are not negative.
+struct StridedIndex {
+  /// A 1-d index, repeated along every dimension of `shape` but `dim`.
+  static StridedIndex along(Indices values, const Dims& shape, int dim) {
+    return {values, shape, Dims::filled(shape.size(), 0).with(dim, 1)};
+  }
+
+  Indices values;
+  Dims shape;
+  Dims strides;
+};
+
+/// Whether each position names the same element in both.
+inline bool same_view(const Array& a, const Array& b) noexcept {
+  return a.data() == b.data() && a.dtype() == b.dtype() && a.shape() == b.shape() &&
+         a.strides() == b.strides();
+}
+
 /// An array seen as [slabs, rows, columns], whose columns are contiguous. Strides are in bytes.
 template <class Byte>
 struct BasicRows {

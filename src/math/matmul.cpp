@@ -5,7 +5,6 @@
 #include "core/call.hpp"
 #include "dense/output.hpp"
 #include "kernels/grouped_reduce.hpp"
-#include "kernels/move.hpp"
 #include "sparse/pattern.hpp"
 #include "sprat/products.hpp"
 
@@ -18,9 +17,8 @@ constexpr Call kCall{"matmul"};
 Array weights_of(const SparseTensor& a, const Arrangement& rows, DType dtype) {
   const Array elements = element_values(a);
   if (!rows.duplicates) return elements.astype(dtype);
-  const Folded sums{rows.values_from(elements).astype(dtype), 0};
   Array weights = Array::empty(elements.shape(), dtype);
-  kernels::put_rows(sums.rows(), rows.firsts, Folded{weights, 0}.mutable_rows(), sums.row_bytes());
+  put(weights, rows.firsts, rows.values_from(elements).astype(dtype));
   return weights;
 }
 
@@ -59,8 +57,8 @@ WithArg multiply(const SparseTensor& a, const Array& b, const MatmulOptions& opt
   const int dim = batch.size();
   const Pattern& pattern = a.pattern();
   Output out{kCall, options.out, shape, dtype, dim, {b, a.values(), pattern.indptr(), a.indices()}};
-  Array arg = with_arg ? Array::empty(shape, DType::int64) : Array{};
-  if (volume(shape) == 0) return {std::move(out).finish(), std::move(arg)};
+  ArgOutput arg{with_arg, shape, dim};
+  if (volume(shape) == 0) return {std::move(out).finish(), std::move(arg).finish()};
 
   const Arrangement& rows = pattern.arranged(Layout::csr);
   const Array weights = weights_of(a, rows, dtype);
@@ -79,9 +77,9 @@ WithArg multiply(const SparseTensor& a, const Array& b, const MatmulOptions& opt
                            .x = x.rows(),
                            .x_rows = x.size(),
                            .out = out.rows(),
-                           .arg = with_arg ? Folded{arg, dim}.mutable_rows() : kernels::Rows{},
+                           .arg = arg.rows(),
                            .arg_if_empty = pattern.elements()});
-  return {std::move(out).finish(), std::move(arg)};
+  return {std::move(out).finish(), std::move(arg).finish()};
 }
 
 }  // namespace

@@ -47,12 +47,13 @@ Form read_form(const Call& call, Layout layout, const Array& indptr, const Array
 
 Geometry smallest_geometry(const Call& call, Layout layout, const Form& form,
                            const Array& indices) {
-  const std::int64_t greatest = std::max<std::int64_t>(kernels::summarize(indices).greatest, -1);
-  Blocksize blocks{form.lines, saturating_sum(greatest, 1)};
+  const kernels::IndexSummary summary = kernels::summarize(indices);
+  Blocksize blocks{form.lines, summary.least_size()};
   if (compresses_columns(layout)) std::swap(blocks[0], blocks[1]);
   const Dims matrix{saturating_product(blocks[0], form.block[0]),
                     saturating_product(blocks[1], form.block[1])};
-  if (std::max(matrix[0], matrix[1]) == kTooLarge) call.fail("index ", greatest, " is too large");
+  if (std::max(matrix[0], matrix[1]) == kTooLarge)
+    call.fail("index ", summary.greatest, " is too large");
   return {layout, form.batch + matrix, form.block};
 }
 

@@ -4,7 +4,6 @@
 #include "core/call.hpp"
 #include "core/element.hpp"
 #include "dense/rows.hpp"
-#include "kernels/move.hpp"
 #include "kernels/positions.hpp"
 #include "sparse/pattern.hpp"
 
@@ -70,10 +69,8 @@ Array SparseTensor::to_dense() const {
   const SparseTensor unique = coalesce();
   const Pattern& pattern = unique.pattern();
   const Dims& sparse_shape = pattern.geometry().shape;
-  const Folded from{element_values(unique), 0};
-  const Folded to{dense.reshape({volume(sparse_shape), from.width()}), 0};
-  kernels::put_rows(from.rows(), linearize(pattern.coordinates(), pattern.elements(), sparse_shape),
-                    to.mutable_rows(), from.row_bytes());
+  put(dense.reshape(Dims{volume(sparse_shape)} + shape_.after(sparse_shape.size())),
+      linearize(pattern.coordinates(), pattern.elements(), sparse_shape), element_values(unique));
   return dense;
 }
 

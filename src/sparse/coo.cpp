@@ -1,6 +1,4 @@
 // The constructor of the COO layout.
-#include <algorithm>
-
 #include "core/call.hpp"
 #include "indexing/index.hpp"
 #include "sparse/invariants.hpp"
@@ -12,8 +10,7 @@ namespace {
 Dims smallest_shape(const Array& indices) {
   Dims shape;
   for (std::int64_t d = 0; d < indices.size(0); ++d) {
-    const std::int64_t greatest = kernels::summarize(indices.select(0, d)).greatest;
-    shape.push_back(saturating_sum(std::max<std::int64_t>(greatest, -1), 1));
+    shape.push_back(kernels::summarize(indices.select(0, d)).least_size());
   }
   return shape;
 }

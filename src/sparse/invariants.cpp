@@ -76,20 +76,13 @@ bool rises_within_lines(const Pattern& pattern, const kernels::IndexSummary& sum
 void check_indptr(const Call& call, const Array& indptr, std::int64_t nnz) {
   const Indices offsets = indptr;
   const std::int64_t length = indptr.shape().back();
-  const auto describe = [&](std::int64_t i) {
-    return concat("indptr[", comma_separated(unravel(i, indptr.shape())), "] = ", offsets[i]);
-  };
-
-  const auto fall = offsets.visit([&](const auto* offset) {
-    return parallel_find(std::max<std::int64_t>(offsets.size() - 1, 0), [=](std::int64_t i) {
-      return offset[i + 1] < offset[i] && (i + 1) % length != 0;
-    });
-  });
-  if (fall) call.fail(describe(*fall + 1), " is less than ", describe(*fall), "; it must not fall");
+  expect_rising(call, indptr);
   for (std::int64_t first = 0; first < offsets.size(); first += length) {
     const std::int64_t last = first + length - 1;
-    if (offsets[first] != 0) call.fail(describe(first), ", but it must start at 0");
-    if (offsets[last] != nnz) call.fail(describe(last), ", but it must end at nnz = ", nnz);
+    if (offsets[first] != 0)
+      call.fail(describe("indptr", indptr, first), ", but it must start at 0");
+    if (offsets[last] != nnz)
+      call.fail(describe("indptr", indptr, last), ", but it must end at nnz = ", nnz);
   }
 }
 

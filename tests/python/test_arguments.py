@@ -12,6 +12,17 @@ import sprat
 from reference import BFLOAT16
 
 SWAP = sprat.sparse(np.float32([[0, 1], [1, 0]]))
+# Every operation that takes `out`, as a way to swap two values.
+WRITERS = {
+    "matmul": lambda x, out: sprat.matmul(SWAP, x, out=out),
+    "aggregate": lambda x, out: sprat.aggregate(x, [1, 0], out=out),
+    "propagate": lambda x, out: sprat.propagate(x, sprat.Edges([0, 1], [1, 0]), out=out),
+    "gather": lambda x, out: sprat.gather(x, 0, [1, 0], out=out),
+    "index_select": lambda x, out: sprat.index_select(x, 0, [1, 0], out=out),
+    "scatter": lambda x, out: sprat.scatter(x, 0, [1, 0], x, out=out),
+    "scatter_add": lambda x, out: sprat.scatter_add([0, 0], 0, [1, 0], x, out=out),
+    "scatter_reduce": lambda x, out: sprat.scatter_reduce([1, 1], 0, [1, 0], x, "prod", out=out),
+}
 
 
 def unaligned(values):
@@ -149,7 +160,9 @@ def test_out_may_overlap_an_input():
         ([0.0, 0.0], TypeError, "must be an array, not list"),
     ],
 )
-def test_an_out_that_cannot_be_written_is_refused(out, error, message):
-    with pytest.raises(error, match=message):
-        sprat.matmul(SWAP, [1.0, 2.0], out=out)
+@pytest.mark.parametrize("name", WRITERS)
+def test_an_out_that_cannot_be_written_is_refused(name, out, error, message):
+    assert WRITERS[name]([1.0, 2.0], out=np.zeros(2)).tolist() == [2, 1]
+    with pytest.raises(error, match=f"{name}: .*{message}"):
+        WRITERS[name]([1.0, 2.0], out=out)
     assert not any(out)

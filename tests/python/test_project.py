@@ -43,7 +43,7 @@ def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
 
 
 def test_the_benchmark_notices_a_wrong_result():
-    reference = Reference(np.array([[1.0, 2.0]]), 1e-6, slice(None))
+    reference = Reference(np.array([[1.0, 2.0]]), 1e-6)
     assert reference.accepts(np.float32([[1, 2]]))
     for wrong in ([[1, 2.001]], [[1, np.nan]], [[1, 2], [1, 2]]):
         assert not reference.accepts(np.float32(wrong))
@@ -52,7 +52,7 @@ def test_the_benchmark_notices_a_wrong_result():
 @pytest.mark.parametrize(
     ("file", "line"),
     [
-        ("src/core/new.cpp", '#include "kernels/move.hpp"'),
+        ("src/core/new.cpp", '#include "kernels/views.hpp"'),
         ("src/kernels/new.cpp", '#include "sprat/sparse.hpp"'),
         ("src/math/new.cpp", "#include <hwy/highway.h>"),
         ("src/math/new.cpp", "#pragma omp parallel for"),

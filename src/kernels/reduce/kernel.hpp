@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/cache.hpp"
 #include "kernels/grouped_reduce.hpp"
 
 namespace sprat::kernels {
@@ -13,8 +14,6 @@ namespace sprat::kernels {
 inline constexpr std::int64_t kPiece = 1024;
 inline constexpr std::int64_t kBatchEntries = 2 * kPiece;
 inline constexpr std::int64_t kBatchGroups = 512;
-/// How many entries past a batch's last have their places staged, for prefetching.
-inline constexpr std::int64_t kLookahead = 64;
 /// Rows of at most this many bytes are read too quickly for staging and prefetching to be free.
 inline constexpr std::int64_t kNarrowBytes = 64;
 
@@ -36,7 +35,7 @@ struct Batch {
   const std::int32_t* bounds;  ///< `groups + 1` offsets, counted from `first_entry`.
   const void* weights;         ///< Each entry's weight, in the wide type.
   ConstRows x;
-  const std::int64_t* places;    ///< Each entry's row, in bytes from the first.
+  const std::int64_t* places;    ///< Each entry's row, in bytes, and `kMostRowsAhead` more.
   const std::int32_t* sources;   ///< If set, which needs narrow rows, it replaces `places`.
   std::int64_t lines_in_flight;  ///< How far ahead to prefetch.
   Destination to;

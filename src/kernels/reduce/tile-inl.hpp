@@ -118,8 +118,7 @@ class Entries {
         weights_(static_cast<const Number*>(batch.weights)),
         sources_(batch.sources),
         places_(batch.places),
-        upcoming_(places_ + std::clamp<std::int64_t>(batch.lines_in_flight / (Totals::kLines + 1),
-                                                     6, kLookahead)) {}
+        upcoming_(places_ + rows_ahead(Totals::kLines * kCacheLine, batch.lines_in_flight)) {}
 
   HWY_INLINE void give(std::int64_t p, Totals& tile) const {
     if constexpr (kStaged) {

@@ -12,6 +12,8 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <hwy/contrib/math/math-inl.h>
+
 #include <cstdint>
 #include <type_traits>
 
@@ -93,6 +95,11 @@ struct VectorLanes {
   static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
   static HWY_INLINE Vector mul(Vector a, Vector b) { return hn::Mul(a, b); }
   static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
+  static HWY_INLINE Number sum_of_lanes(Vector v) { return hn::GetLane(hn::SumOfLanes(Tag{}, v)); }
+  static HWY_INLINE Vector sub(Vector a, Vector b) { return hn::Sub(a, b); }
+  static HWY_INLINE Vector div(Vector a, Vector b) { return hn::Div(a, b); }
+  // Highway's gives 0 for NaN.
+  static HWY_INLINE Vector exp(Vector v) { return select(hn::IsNaN(v), v, hn::Exp(Tag{}, v)); }
   static HWY_INLINE Vector wrapped(Vector v) { return v; }
   static HWY_INLINE Vector divide(Vector v, std::int64_t count) {
     return hn::Div(v, splat(static_cast<Number>(count)));
@@ -111,6 +118,10 @@ struct VectorLanes {
     } else {
       return select(beats<kMax>(v, best), v, best);
     }
+  }
+
+  static HWY_INLINE Mask first_lanes(std::int64_t count) {
+    return hn::FirstN(Tag{}, static_cast<std::size_t>(count));
   }
 
   static HWY_INLINE Vector select(Mask mask, Vector yes, Vector no) {

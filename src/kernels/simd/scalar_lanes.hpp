@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <complex>
 #include <cstdint>
 #include <type_traits>
@@ -51,6 +52,14 @@ struct ScalarLanes {
 
   static Vector mul_add(Vector a, Vector b, Vector c) { return add(mul(a, b), c); }
 
+  static Number sum_of_lanes(Vector v) { return v; }
+
+  // For floating-point elements only.
+  static Vector sub(Vector a, Vector b) { return a - b; }
+  static Vector div(Vector a, Vector b) { return a / b; }
+  /// Of a number that is at most 0, or NaN.
+  static Vector exp(Vector v) { return std::exp(v); }
+
   /// An integer wrapped to the range of `Element`.
   static Vector wrapped(Vector v) {
     if constexpr (std::is_integral_v<T>) return convert<Number>(convert<T>(v));
@@ -74,7 +83,8 @@ struct ScalarLanes {
 
   template <bool kMax>
   static Vector extreme(Vector best, Vector v) {
-    return select(beats<kMax>(v, best), v, best);
+    if (v != v) return v;  // rare, and what is left compiles without a branch
+    return (kMax ? v > best : v < best) ? v : best;
   }
 
   static Vector select(Mask mask, Vector yes, Vector no) { return mask ? yes : no; }

@@ -1,11 +1,10 @@
-#include "kernels/move.hpp"
+#include "kernels/move_elements.hpp"
 
 #include <algorithm>
 #include <cassert>
 #include <cstring>
 
 #include "core/element.hpp"
-#include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "kernels/strided_loop.hpp"
 
@@ -36,29 +35,22 @@ CastRun choose_cast(DType from, DType to) {
   });
 }
 
-// Calls `body(copy)`, where `copy(to, from)` moves one row: with a single instruction if it can.
-template <std::size_t kBytes = 1, class Body>
-void with_row_copier(std::int64_t row_bytes, const Body& body) {
-  if constexpr (kBytes > 16) {
-    body([row_bytes](std::byte* to, const std::byte* from) {
-      std::memcpy(to, from, static_cast<std::size_t>(row_bytes));
-    });
-  } else if (row_bytes == kBytes) {
-    body([](std::byte* to, const std::byte* from) { std::memcpy(to, from, kBytes); });
-  } else {
-    with_row_copier<2 * kBytes>(row_bytes, body);
-  }
-}
-
-// Calls `move(copy, i, rows[i])` for every `i`.
-template <class Move>
-void move_rows(Indices rows, std::int64_t row_bytes, const Move& move) {
-  if (row_bytes == 0) return;
-  const std::int64_t grain = kLightGrain / ceil_div(row_bytes, kCacheLine);
-  with_row_copier(row_bytes, [&](auto copy) {
-    rows.visit([&](const auto* row) {
-      parallel_ranges(rows.size(), grain, [=](Range range) {
-        for (std::int64_t i = range.begin; i < range.end; ++i) move(copy, i, row[i]);
+template <std::int64_t kBytes>
+void gather_as(const Array& from, int dim, const StridedIndex& index, const Array& to) {
+  const StridedLoop<3> loop{index.shape,
+                            {to.strides(), index.strides, from.strides().with(dim, 0)}};
+  parallel_ranges(loop.size(), kLightGrain, [&](Range range) {
+    const std::array steps{loop.step(0) * kBytes, loop.step(1), loop.step(2) * kBytes};
+    const std::int64_t slot_step = from.strides()[dim] * kBytes;
+    auto* const all = static_cast<std::byte*>(to.mutable_data());
+    loop.for_each_run(range, [&](const auto& offsets, std::int64_t count) {
+      std::byte* target = all + offsets[0] * kBytes;
+      const std::byte* source = static_cast<const std::byte*>(from.data()) + offsets[2] * kBytes;
+      index.values.from(offsets[1]).visit([=](const auto* slot) {
+        for (std::int64_t i = 0; i < count; ++i) {
+          std::memcpy(target + i * steps[0], source + i * steps[2] + slot[i * steps[1]] * slot_step,
+                      kBytes);
+        }
       });
     });
   });
@@ -84,14 +76,10 @@ void copy_elements(const Array& from, const Array& to) {
   });
 }
 
-void take_rows(ConstRows from, Indices rows, Rows to, std::int64_t row_bytes) {
-  move_rows(rows, row_bytes,
-            [=](auto copy, std::int64_t i, std::int64_t row) { copy(to.row(i), from.row(row)); });
-}
-
-void put_rows(ConstRows from, Indices rows, Rows to, std::int64_t row_bytes) {
-  move_rows(rows, row_bytes,
-            [=](auto copy, std::int64_t i, std::int64_t row) { copy(to.row(row), from.row(i)); });
+void gather_elements(const Array& from, int dim, const StridedIndex& index, const Array& to) {
+  if (to.numel() == 0) return;
+  visit_dtype(to.dtype(),
+              [&]<class T>(std::type_identity<T>) { gather_as<sizeof(T)>(from, dim, index, to); });
 }
 
 }  // namespace sprat::kernels

@@ -1,0 +1,126 @@
+"""Message passing. Nothing here makes an array of edges x features."""
+
+from __future__ import annotations
+
+from typing import Literal, overload
+
+from sprat import _core
+from sprat._arguments import Array, ArrayLike, Reduce, as_array, as_index, as_out, as_size
+
+
+class Edges:
+    """A graph's edges, in the caller's order and with its duplicates.
+
+    They are checked and copied once, and sorted by target on first use. Threads may share them.
+    A count of nodes that is not given is taken from the features, at each call.
+    """
+
+    __slots__ = ("_native",)
+
+    def __init__(
+        self,
+        source: ArrayLike,
+        target: ArrayLike,
+        num_sources: int | None = None,
+        num_targets: int | None = None,
+    ) -> None:
+        self._native = _core.edges(
+            as_index(source, "Edges: source"),
+            as_index(target, "Edges: target"),
+            as_size(num_sources, "Edges: num_sources"),
+            as_size(num_targets, "Edges: num_targets"),
+        )
+
+    @property
+    def size(self) -> int:
+        """The number of edges."""
+        return self._native.size
+
+    @property
+    def num_sources(self) -> int | None:
+        """As it was given."""
+        return self._native.num_sources
+
+    @property
+    def num_targets(self) -> int | None:
+        """As it was given."""
+        return self._native.num_targets
+
+    @property
+    def source(self) -> Array:
+        """Read-only, and int32 where the nodes allow."""
+        return self._native.source
+
+    @property
+    def target(self) -> Array:
+        """Read-only, and int32 where the nodes allow."""
+        return self._native.target
+
+    def __repr__(self) -> str:
+        return f"<sprat.Edges: {self.size} edges>"
+
+
+@overload
+def propagate(
+    x: ArrayLike,
+    edges: Edges,
+    reduce: Reduce = ...,
+    *,
+    weight: ArrayLike | None = ...,
+    return_arg: Literal[False] = ...,
+    out: ArrayLike | None = ...,
+) -> Array: ...
+@overload
+def propagate(
+    x: ArrayLike,
+    edges: Edges,
+    reduce: Reduce = ...,
+    *,
+    weight: ArrayLike | None = ...,
+    return_arg: Literal[True],
+    out: ArrayLike | None = ...,
+) -> tuple[Array, Array]: ...
+def propagate(
+    x: ArrayLike,
+    edges: Edges,
+    reduce: Reduce = "sum",
+    *,
+    weight: ArrayLike | None = None,
+    return_arg: bool = False,
+    out: ArrayLike | None = None,
+) -> Array | tuple[Array, Array]:
+    """Row `t` is the reduction of `weight[e] * x[source[e]]` over the edges `e` into `t`.
+
+    Args:
+        x: One row for each source.
+        edges: Without `num_targets`, the result has as many rows as `x`.
+        reduce: "sum", "mean", "prod", "max" or "min". No edges give 0, or 1 for "prod".
+        weight: Of shape `(edges,)`, or `(edges, heads)` for `x` of shape `(nodes, heads, ...)`.
+        return_arg: For "max" and "min", also return the int64 position of each first winning edge,
+            which is `edges.size` where there is none.
+        out: Receives the result, and is untouched after an error.
+    """
+    run = _core.propagate_with_arg if return_arg else _core.propagate
+    return run(
+        as_array(x, "propagate: x"),
+        _native(edges, "propagate"),
+        reduce,
+        None if weight is None else as_array(weight, "propagate: weight"),
+        as_out(out, "propagate: out"),
+    )
+
+
+def edge_dot(a: ArrayLike, b: ArrayLike, edges: Edges) -> Array:
+    """`a[source] . b[target]` over the last dimension, without conjugation.
+
+    Operands of shape `(nodes, features)` give `(edges,)`, and `(nodes, heads, features)` give
+    `(edges, heads)`.
+    """
+    left, right = as_array(a, "edge_dot: a"), as_array(b, "edge_dot: b")
+    return _core.edge_dot(left, right, _native(edges, "edge_dot"))
+
+
+def _native(edges: Edges, name: str) -> _core.Edges:
+    if not isinstance(edges, Edges):
+        raise TypeError(f"{name}: edges must be Edges(source, target), not {type(edges).__name__}")
+    return edges._native

@@ -1,0 +1,41 @@
+#include "indexing/dim_index.hpp"
+
+namespace sprat {
+namespace {
+
+// An index without elements does nothing, whatever its shape.
+Dims checked_shape(const Call& call, const Array& index, const Array& x, int dim) {
+  if (index.numel() == 0) return x.shape().with(dim, 0);
+  bool fits = index.ndim() == x.ndim();
+  for (int d = 0; fits && d < x.ndim(); ++d) fits = d == dim || index.shape()[d] <= x.shape()[d];
+  if (!fits) {
+    call.fail("index has shape ", index.shape(),
+              ", but must have the rank of x, and be no larger than its shape ", x.shape(),
+              " outside dimension ", dim);
+  }
+  return index.shape();
+}
+
+Array distinct_part(const Array& index, const Dims& shape, int dim) {
+  Array part = index.reshape(shape);
+  for (int d = 0; d < shape.size(); ++d) {
+    if (d != dim && shape[d] > 1 && index.numel() > 0 && index.strides()[d] == 0)
+      part = part.narrow(d, 0, 1);
+  }
+  return part;
+}
+
+}  // namespace
+
+DimIndex::DimIndex(const Call& call, const Array& index, const Array& x, int dim)
+    : shape_(checked_shape(call, index, x, dim)),
+      distinct_(
+          CheckedIndex::into_dimension(call, distinct_part(index, shape_, dim), x.shape(), dim)),
+      names_rows_(index.numel() > 0 && distinct_.values.numel() == shape_[dim] &&
+                  shape_.without(dim) == x.shape().without(dim)) {}
+
+kernels::StridedIndex DimIndex::strided() const {
+  return {distinct_.values, shape_, distinct_.values.expand(shape_).strides()};
+}
+
+}  // namespace sprat

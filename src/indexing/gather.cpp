@@ -1,0 +1,60 @@
+#include <utility>
+
+#include "core/call.hpp"
+#include "dense/output.hpp"
+#include "indexing/dim_index.hpp"
+#include "kernels/move_elements.hpp"
+#include "kernels/move_rows.hpp"
+#include "sprat/scatter.hpp"
+
+namespace sprat {
+namespace {
+
+// Whole rows where the strides allow: a copy of `x` to make them could dwarf the result.
+void take_slices(const Array& x, int dim, const Array& index, const Array& out) {
+  const std::optional<Folded> from = Folded::try_view(x, dim);
+  const std::optional<Folded> to = Folded::try_view(out, dim);
+  if (!from || !to) {
+    kernels::gather_elements(x, dim, kernels::StridedIndex::along(index, out.shape(), dim), out);
+    return;
+  }
+  kernels::move_rows({.slabs = from->slabs(),
+                      .count = index.numel(),
+                      .row_bytes = from->row_bytes(),
+                      .from = from->rows(),
+                      .from_rows = index,
+                      .to = to->mutable_rows()});
+}
+
+}  // namespace
+
+Array gather(const Array& x, int dim, const Array& index, const OutOptions& options) {
+  const Call call{"gather"};
+  const Array table = at_least_1d(x);
+  dim = call.dimension(dim, table.ndim());
+  const DimIndex checked{call, at_least_1d(index), table, dim};
+
+  Output out{call, options.out, index.shape(), x.dtype(), Output::kAnyStrides, {x, index}};
+  if (const CheckedIndex* rows = checked.rows()) {
+    take_slices(table, dim, rows->values, at_least_1d(out.array()));
+  } else {
+    kernels::gather_elements(table, dim, checked.strided(), at_least_1d(out.array()));
+  }
+  return std::move(out).finish();
+}
+
+Array index_select(const Array& x, int dim, const Array& index, const OutOptions& options) {
+  const Call call{"index_select"};
+  const Array table = at_least_1d(x);
+  dim = call.dimension(dim, table.ndim());
+  call.expect_ndim("index", at_least_1d(index), 1);
+  if (x.ndim() == 0) call.expect_size("index", at_least_1d(index), 0, 1, "value of a 0-d x");
+  const auto checked = CheckedIndex::into_dimension(call, at_least_1d(index), table.shape(), dim);
+
+  const Dims shape = x.ndim() == 0 ? Dims{} : x.shape().with(dim, index.numel());
+  Output out{call, options.out, shape, x.dtype(), Output::kAnyStrides, {x, index}};
+  take_slices(table, dim, checked.values, at_least_1d(out.array()));
+  return std::move(out).finish();
+}
+
+}  // namespace sprat

@@ -1,0 +1,40 @@
+// What the engines assume of the memory hierarchy. None of it changes a result.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/memory.hpp"
+#include "kernels/views.hpp"
+
+namespace sprat::kernels {
+
+/// What stays in the last level of a typical cache, beside an operation's other data.
+inline constexpr std::int64_t kCacheBytes = 16 << 20;
+
+/// The lines to keep in flight, to cover the latency of where they come from.
+inline constexpr std::int64_t kLinesFromCache = 56;
+inline constexpr std::int64_t kLinesFromMemory = 128;
+inline constexpr std::int64_t kMostRowsAhead = 64;
+
+/// How many rows ahead to prefetch. One that is not aligned reaches into one more line.
+constexpr std::int64_t rows_ahead(std::int64_t row_bytes, std::int64_t lines) noexcept {
+  return std::clamp<std::int64_t>(lines / (ceil_div(row_bytes, kCacheLine) + 1), 6, kMostRowsAhead);
+}
+
+/// The hardware takes over for the rest of a long row.
+[[gnu::always_inline]] inline void prefetch_row(const std::byte* row, std::int64_t bytes) noexcept {
+  bytes = std::min(bytes, 16 * kCacheLine);
+  for (std::int64_t b = 0; b < bytes; b += kCacheLine) __builtin_prefetch(row + b);
+  __builtin_prefetch(row + bytes - 1);
+}
+
+/// Whether a result would only flush the cache, and is made of whole lines that can bypass it.
+inline bool should_stream(Rows out, std::int64_t rows, std::int64_t row_bytes) noexcept {
+  const std::int64_t steps =
+      reinterpret_cast<std::intptr_t>(out.data) | out.slab_stride | out.row_stride | row_bytes;
+  return steps % kCacheLine == 0 && rows * row_bytes >= kCacheBytes;
+}
+
+}  // namespace sprat::kernels

@@ -1,0 +1,15 @@
+// The move engine, for strided elements.
+#pragma once
+
+#include "kernels/views.hpp"
+#include "sprat/array.hpp"
+
+namespace sprat::kernels {
+
+/// Casts `from` into `to`, which has the same shape and overlaps neither `from` nor itself.
+void copy_elements(const Array& from, const Array& to);
+
+/// `to[..., i, ...] = from[..., index[..., i, ...], ...]`, where `to` has the shape of `index`.
+void gather_elements(const Array& from, int dim, const StridedIndex& index, const Array& to);
+
+}  // namespace sprat::kernels

@@ -1,0 +1,330 @@
+// Method. Each position in the other dimensions is a *lane*: a 1-d scatter of its own, from entries
+// into slots. Neighbouring lanes form a panel, and threads take whole panels. A panel's totals are
+// kept wide and compact, and then joined to `out`, rounding once. Where lanes are too few to share
+// out, the entries are cut into chunks, by the shapes alone; each has totals of its own, and they
+// are folded in order. Where slots outnumber entries, only the named ones are visited.
+//
+// Workspace: the totals of one panel for each thread or chunk, which is never more than one for
+// each element of the result or of the index.
+#include "kernels/scatter_elements.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstdlib>
+
+#include "core/memory.hpp"
+#include "kernels/move_elements.hpp"
+#include "kernels/reduce/policies-inl.hpp"
+#include "kernels/strided_loop.hpp"
+#include "sprat/runtime.hpp"
+
+namespace sprat::kernels {
+namespace {
+
+using HWY_NAMESPACE::Extreme;
+using HWY_NAMESPACE::Product;
+using HWY_NAMESPACE::Sum;
+
+struct Mean : Sum {};
+
+// It moves bits, so it needs no arithmetic and no wide type.
+struct Assign {
+  template <class Number>
+  static constexpr Number identity() {
+    return Number{};
+  }
+  template <class L, class V>
+  static V combine(V /*earlier*/, V later) {
+    return later;
+  }
+};
+
+// An operand's strides within a panel: along `dim`, and from lane to lane.
+struct Steps {
+  std::int64_t along;
+  std::int64_t lane;
+};
+
+struct Panel {
+  std::int64_t lanes;
+  std::int64_t out;  // where its first lane starts, in each operand
+  std::int64_t index;
+  std::int64_t src;
+};
+
+// All that the shapes and strides decide.
+struct Plan {
+  static constexpr std::int64_t kLineOfLanes = 16;
+
+  explicit Plan(const ScatterElements& job)
+      : loop(job.index.shape.without(job.dim),
+             {job.out.strides().without(job.dim), job.index.strides.without(job.dim),
+              job.src.strides().without(job.dim)}),
+        indices(job.index.values),
+        entries(job.index.shape[job.dim]),
+        slots(job.out.shape()[job.dim]),
+        out{job.out.strides()[job.dim], loop.step(0)},
+        index{job.index.strides[job.dim], loop.step(1)},
+        src{job.src.strides()[job.dim], loop.step(2)},
+        lanes_inner(loop.run_length() > 2 && std::abs(index.lane) + std::abs(src.lane) <
+                                                 std::abs(index.along) + std::abs(src.along)),
+        panel_lanes(std::min(loop.run_length(),
+                             lanes_inner ? kLineOfLanes : ceil_div(2048, entries + slots))),
+        totals{lanes_inner ? Steps{panel_lanes, 1} : Steps{1, slots}},
+        few_entries(entries < slots / 4) {
+    // More chunks share out better, but each has all the slots to clear and to fold.
+    const bool trailing = volume(job.index.shape.after(job.dim + 1)) > 1;
+    if (loop.size() < (trailing ? 4 * kLineOfLanes : 8) && entries >= 2 * slots) {
+      const auto balanced = static_cast<std::int64_t>(std::sqrt(2 * entries / slots));
+      const std::int64_t most = std::clamp<std::int64_t>(entries / kLightGrain, 1, 64);
+      chunks = std::int64_t{1} << (bit_width(std::min(balanced, most)) - 1);
+    }
+  }
+
+  // Calls `visit(target, source)` with each element's offset in `to`, and in `src`.
+  template <class Visit>
+  void walk(const Panel& panel, Range range, Steps to, Visit visit) const {
+    struct Level {
+      std::int64_t count, index, src, to;
+    };
+    Level inner{range.size(), index.along, src.along, 0};
+    Level outer{panel.lanes, index.lane, src.lane, to.lane};
+    if (lanes_inner) std::swap(inner, outer);
+    const std::int64_t first = panel.src + range.begin * src.along;
+    indices.from(panel.index + range.begin * index.along).visit([=](const auto* slot) {
+      for (std::int64_t i = 0; i < outer.count; ++i) {
+        for (std::int64_t j = 0; j < inner.count; ++j) {
+          visit(i * outer.to + j * inner.to + slot[i * outer.index + j * inner.index] * to.along,
+                first + i * outer.src + j * inner.src);
+        }
+      }
+    });
+  }
+
+  // Calls `visit(slot, lane)` for each entry.
+  template <class Visit>
+  void for_each_named(const Panel& panel, Visit visit) const {
+    for (std::int64_t e = 0; e < entries; ++e) {
+      for (std::int64_t lane = 0; lane < panel.lanes; ++lane) {
+        visit(indices[panel.index + e * index.along + lane * index.lane], lane);
+      }
+    }
+  }
+
+  StridedLoop<3> loop;
+  Indices indices;
+  std::int64_t entries;
+  std::int64_t slots;
+  Steps out;
+  Steps index;
+  Steps src;
+  bool lanes_inner;
+  std::int64_t panel_lanes;
+  Steps totals;
+  bool few_entries;
+  std::int64_t chunks = 1;
+};
+
+template <class T, class Policy>
+class Scatterer {
+  static constexpr bool kAssigns = std::is_same_v<Policy, Assign>;
+  static constexpr bool kMean = std::is_same_v<Policy, Mean>;
+  using L = ScalarLanes<T>;
+  using Number = std::conditional_t<kAssigns, T, Wide<T>>;
+  // A slot's entries: how many for a mean, and otherwise only whether there are any.
+  using Tally = std::conditional_t<kMean, std::int64_t, bool>;
+
+ public:
+  explicit Scatterer(const ScatterElements& job)
+      : job_(job),
+        plan_(job),
+        src_(static_cast<const T*>(job.src.data())),
+        out_(static_cast<T*>(job.out.mutable_data())),
+        // Totals pay for themselves only by being compact.
+        direct_(std::is_same_v<T, Number> && !kMean && plan_.chunks == 1 &&
+                (kAssigns || (job.include_initial && plan_.entries < 2 * plan_.slots))),
+        tallied_(kAssigns || kMean || !job.include_initial || plan_.few_entries),
+        pitch_(direct_ ? 0 : round_up(plan_.slots * plan_.panel_lanes, kCacheLine)) {}
+
+  void run() {
+    const std::int64_t lanes = plan_.loop.size();
+    const std::int64_t panels = ceil_div(lanes, plan_.panel_lanes);
+    const std::int64_t work = lanes * (plan_.entries + (plan_.few_entries ? 0 : plan_.slots));
+    const std::int64_t tasks =
+        plan_.chunks > 1 ? 1 : std::min(panels, task_count(work, kLightGrain));
+    const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+    const Scratch<Number> totals{workers * plan_.chunks * pitch_};
+    const Scratch<Tally> tallies{tallied_ ? workers * plan_.chunks * pitch_ : 0};
+    if (!same_view(job_.initial, job_.out)) copy_elements(job_.initial, job_.out);
+
+    std::atomic<std::int64_t> next_task = 0;
+    parallel_for(workers, [&](std::int64_t worker) {
+      const Workspace own{totals.data() + worker * pitch_,
+                          tallied_ ? tallies.data() + worker * pitch_ : nullptr};
+      for (std::int64_t task = next_task++; task < tasks; task = next_task++) {
+        const Range share = share_of(panels, tasks, task);
+        scatter_lanes(
+            {share.begin * plan_.panel_lanes, std::min(share.end * plan_.panel_lanes, lanes)}, own);
+      }
+    });
+  }
+
+ private:
+  struct Workspace {
+    Number* totals;
+    Tally* tallies;  // optional
+  };
+
+  // Adding -0 changes no number, not even -0.
+  static constexpr Number kIdentity = [] {
+    if constexpr (std::is_base_of_v<Sum, Policy>) return -Number{};
+    return Policy::template identity<Number>();
+  }();
+
+  static Number combine(Number a, Number b) { return Policy::template combine<L>(a, b); }
+
+  static void add_to(Tally& tally, Tally more) {
+    if constexpr (kMean) {
+      tally += more;
+    } else {
+      tally |= more;
+    }
+  }
+
+  void scatter_lanes(Range lanes, Workspace space) const {
+    plan_.loop.for_each_run(lanes, [&](const auto& offsets, std::int64_t count) {
+      for (std::int64_t lane = 0; lane < count; lane += plan_.panel_lanes) {
+        const Panel panel{std::min(plan_.panel_lanes, count - lane),
+                          offsets[0] + lane * plan_.out.lane, offsets[1] + lane * plan_.index.lane,
+                          offsets[2] + lane * plan_.src.lane};
+        scatter_panel(panel, space);
+      }
+    });
+  }
+
+  void scatter_panel(const Panel& panel, Workspace space) const {
+    if constexpr (std::is_same_v<T, Number>) {
+      if (direct_) {
+        accumulate(panel, {0, plan_.entries}, out_ + panel.out, plan_.out);
+        return;
+      }
+    }
+    parallel_for(plan_.chunks, [&](std::int64_t chunk) {
+      const Workspace own{space.totals + chunk * pitch_,
+                          tallied_ ? space.tallies + chunk * pitch_ : nullptr};
+      const Range entries = share_of(plan_.entries, plan_.chunks, chunk);
+      clear(panel, own);
+      accumulate(panel, entries, own.totals, plan_.totals);
+      if (!tallied_) return;
+      plan_.walk(
+          panel, entries, plan_.totals,
+          [tallies = own.tallies](std::int64_t at, std::int64_t) { add_to(tallies[at], true); });
+    });
+    if (plan_.few_entries) {
+      plan_.for_each_named(panel, [&](std::int64_t slot, std::int64_t lane) {
+        finish(panel, {slot, slot + 1}, lane, space);
+        space.tallies[offset(slot, lane)] = {};  // so that it is finished only once
+      });
+      return;
+    }
+    parallel_ranges(plan_.slots, kLightGrain / (plan_.chunks * panel.lanes), [&](Range slots) {
+      constexpr std::int64_t kBlock = 256;  // so that all the lanes of a slot meet in the L1 cache
+      for (std::int64_t first = slots.begin; first < slots.end; first += kBlock) {
+        const Range block{first, std::min(first + kBlock, slots.end)};
+        fold(panel, block, space);
+        for (std::int64_t lane = 0; lane < panel.lanes; ++lane) finish(panel, block, lane, space);
+      }
+    });
+  }
+
+  std::int64_t offset(std::int64_t slot, std::int64_t lane) const {
+    return slot * plan_.totals.along + lane * plan_.totals.lane;
+  }
+
+  void clear(const Panel& panel, Workspace space) const {
+    if (plan_.few_entries) {
+      plan_.for_each_named(panel, [&](std::int64_t slot, std::int64_t lane) {
+        space.totals[offset(slot, lane)] = kIdentity;
+        space.tallies[offset(slot, lane)] = {};
+      });
+      return;
+    }
+    std::fill_n(space.totals, pitch_, kIdentity);
+    if (tallied_) std::fill_n(space.tallies, pitch_, Tally{});
+  }
+
+  [[gnu::noinline]] void accumulate(const Panel& panel, Range entries, Number* totals,
+                                    Steps steps) const {
+    plan_.walk(panel, entries, steps, [totals, src = src_](std::int64_t at, std::int64_t from) {
+      totals[at] = combine(totals[at], convert<Number>(src[from]));
+    });
+  }
+
+  // Folds the later chunks into the first.
+  void fold(const Panel& panel, Range slots, Workspace space) const {
+    const std::int64_t stretches = plan_.lanes_inner ? 1 : panel.lanes;
+    for (std::int64_t later = pitch_; later < plan_.chunks * pitch_; later += pitch_) {
+      for (std::int64_t lane = 0; lane < stretches; ++lane) {
+        const Range range{offset(slots.begin, lane), offset(slots.end, lane)};
+        for (std::int64_t i = range.begin; i < range.end; ++i) {
+          const Number both = combine(space.totals[i], space.totals[later + i]);
+          space.totals[i] = kAssigns && !space.tallies[later + i] ? space.totals[i] : both;
+        }
+        if (!tallied_) continue;
+        for (std::int64_t i = range.begin; i < range.end; ++i) {
+          add_to(space.tallies[i], space.tallies[later + i]);
+        }
+      }
+    }
+  }
+
+  void finish(const Panel& panel, Range slots, std::int64_t lane, Workspace space) const {
+    const bool joins = job_.include_initial && !kAssigns;
+    T* out = out_ + panel.out + lane * plan_.out.lane;
+    const std::int64_t out_step = plan_.out.along;
+    for (std::int64_t slot = slots.begin; slot < slots.end; ++slot) {
+      const std::int64_t at = offset(slot, lane);
+      if (space.tallies != nullptr && !space.tallies[at]) continue;
+      Number total = space.totals[at];
+      if (joins) total = combine(total, convert<Number>(out[slot * out_step]));
+      if constexpr (kMean) total = L::divide(total, space.tallies[at] + (joins ? 1 : 0));
+      out[slot * out_step] = convert<T>(total);
+    }
+  }
+
+  const ScatterElements& job_;
+  Plan plan_;
+  const T* src_;
+  T* out_;
+  bool direct_;  // into `out` itself, with no totals
+  bool tallied_;
+  std::int64_t pitch_;  // from one panel's totals to the next
+};
+
+template <class T>
+void scatter_as(const ScatterElements& job, Reduce reduce) {
+  if (reduce == Reduce::sum) Scatterer<T, Sum>{job}.run();
+  if (reduce == Reduce::mean) Scatterer<T, Mean>{job}.run();
+  if (reduce == Reduce::prod) Scatterer<T, Product>{job}.run();
+  if constexpr (!ComplexElement<T>) {
+    if (reduce == Reduce::max) Scatterer<T, Extreme<true, false>>{job}.run();
+    if (reduce == Reduce::min) Scatterer<T, Extreme<false, false>>{job}.run();
+  }
+}
+
+}  // namespace
+
+void scatter_elements(const ScatterElements& job) {
+  if (volume(job.index.shape) == 0) {
+    if (!same_view(job.initial, job.out)) copy_elements(job.initial, job.out);
+  } else if (job.reduce) {
+    visit_dtype(job.out.dtype(),
+                [&]<class T>(std::type_identity<T>) { scatter_as<T>(job, *job.reduce); });
+  } else {
+    visit_dtype(job.out.dtype(),
+                [&]<class T>(std::type_identity<T>) { Scatterer<T, Assign>{job}.run(); });
+  }
+}
+
+}  // namespace sprat::kernels
