@@ -15,14 +15,14 @@ LARGEST_ARRAY_BYTES = 2e9
 ROUNDS = 5
 TURN_SECONDS = 0.02
 MOST_CALLS_IN_A_TURN = 200
-HOPELESS = 2.0  # a peer this much slower than the fastest one sits out the last rounds
+HOPELESS = 2.0  # a peer this much slower than the fastest one sits out the later rounds
 
 Call = Callable[[], Any]
 
 
 @dataclass
 class Reference:
-    """The float64 answer, perhaps in some columns only, and the error that rounding allows in each element."""
+    """The float64 answer, perhaps in some columns only, and the error that rounding allows."""
 
     values: Array
     tolerance: Array | float
@@ -99,20 +99,23 @@ def run(family: Family, source: Input, case: Case) -> Result:
     if not case.reference.accepts(answer):
         raise AssertionError(f"sprat is wrong on {family.name}: {source.name}, {case.label}")
     del answer
-    inaccurate = [name for name, call in case.peers.items() if not case.reference.accepts(call())]
+    inaccurate, best = [], {}
+    for name, call in case.peers.items():
+        best[name], answer = timed(call)
+        inaccurate += [] if case.reference.accepts(answer) else [name]
+        del answer
 
     own: list[float] = []
     turns: dict[str, list[float]] = {name: [] for name in case.peers}
     running = list(case.peers)
     gc.disable()
     try:
-        for finished in range(1, ROUNDS + 1):
+        for _ in range(ROUNDS):
             own.append(_turn(case.sprat))
             for name in running:
                 turns[name].append(_turn(case.peers[name]))
-            if finished > 1:
-                best = min(min(times) for times in turns.values())
-                running = [name for name in running if min(turns[name]) < HOPELESS * best]
+                best[name] = min(best[name], turns[name][-1])
+            running = [name for name in running if best[name] < HOPELESS * min(best.values())]
     finally:
         gc.enable()
 

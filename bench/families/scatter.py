@@ -75,7 +75,7 @@ def full_index(source: Input) -> Iterator[Case]:
         shape = np.insert([4, 4], dim, entries)
         index = np.random.default_rng(dim).choice(source.edges[1], shape)
         src, x = features(*shape), np.zeros(np.insert([4, 4], dim, size), np.float32)
-        slots = list(np.indices(index.shape, sparse=True))
+        slots: list[Array] = list(np.indices(index.shape, sparse=True))
         slots[dim] = index
         flat = np.ravel_multi_index(slots, x.shape).ravel()
         for reduce in REDUCTIONS:

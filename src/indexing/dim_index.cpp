@@ -28,14 +28,16 @@ Array distinct_part(const Array& index, const Dims& shape, int dim) {
 }  // namespace
 
 DimIndex::DimIndex(const Call& call, const Array& index, const Array& x, int dim)
-    : shape_(checked_shape(call, index, x, dim)),
-      distinct_(
-          CheckedIndex::into_dimension(call, distinct_part(index, shape_, dim), x.shape(), dim)),
-      names_rows_(index.numel() > 0 && distinct_.values.numel() == shape_[dim] &&
+    : call_(call),
+      x_shape_(x.shape()),
+      dim_(dim),
+      shape_(checked_shape(call, index, x, dim)),
+      distinct_(as_indices(call, "index", distinct_part(index, shape_, dim))),
+      names_rows_(index.numel() > 0 && distinct_.numel() == shape_[dim] &&
                   shape_.without(dim) == x.shape().without(dim)) {}
 
 kernels::StridedIndex DimIndex::strided() const {
-  return {distinct_.values, shape_, distinct_.values.expand(shape_).strides()};
+  return {distinct_, shape_, distinct_.expand(shape_).strides()};
 }
 
 }  // namespace sprat

@@ -13,7 +13,7 @@ inline Array at_least_1d(const Array& array) {
   return array.ndim() == 0 ? array.expand({1}) : array;
 }
 
-/// The index of a gather from `x`, or a scatter into it, with its shape and values checked.
+/// The index of a gather from `x`, or a scatter into it, with its shape checked.
 /// An expanded index is read once, however far it is expanded.
 class DimIndex {
  public:
@@ -23,12 +23,20 @@ class DimIndex {
   const Dims& shape() const noexcept { return shape_; }
   kernels::StridedIndex strided() const;
 
-  /// The index as a 1-d one, if it varies along `dim` alone and names whole slices of `x`.
-  const CheckedIndex* rows() const noexcept { return names_rows_ ? &distinct_ : nullptr; }
+  /// Whether it varies along `dim` alone, and names whole slices of `x`.
+  bool names_rows() const noexcept { return names_rows_; }
+
+  /// Checks the values. If it `names_rows()`, the result serves as a 1-d index.
+  CheckedIndex checked() const {
+    return CheckedIndex::into_dimension(call_, distinct_, x_shape_, dim_);
+  }
 
  private:
+  Call call_;
+  Dims x_shape_;
+  int dim_;
   Dims shape_;
-  CheckedIndex distinct_;  // with size 1 in each dimension that is expanded
+  Array distinct_;  // contiguous, with size 1 in each dimension that is expanded
   bool names_rows_;
 };
 

@@ -32,13 +32,14 @@ Array gather(const Array& x, int dim, const Array& index, const OutOptions& opti
   const Call call{"gather"};
   const Array table = at_least_1d(x);
   dim = call.dimension(dim, table.ndim());
-  const DimIndex checked{call, at_least_1d(index), table, dim};
+  const DimIndex places{call, at_least_1d(index), table, dim};
+  const CheckedIndex checked = places.checked();
 
   Output out{call, options.out, index.shape(), x.dtype(), Output::kAnyStrides, {x, index}};
-  if (const CheckedIndex* rows = checked.rows()) {
-    take_slices(table, dim, rows->values, at_least_1d(out.array()));
+  if (places.names_rows()) {
+    take_slices(table, dim, checked.values, at_least_1d(out.array()));
   } else {
-    kernels::gather_elements(table, dim, checked.strided(), at_least_1d(out.array()));
+    kernels::gather_elements(table, dim, places.strided(), at_least_1d(out.array()));
   }
   return std::move(out).finish();
 }

@@ -8,19 +8,16 @@
 #include "core/shape.hpp"
 
 namespace sprat {
-namespace {
-
-Array as_indices(const Call& call, std::string_view argument, const Array& index) {
-  return index.astype(index_dtype_of(call, argument, index)).contiguous();
-}
-
-}  // namespace
 
 DType index_dtype_of(const Call& call, std::string_view argument, const Array& index) {
   if (kind_of(index.dtype()) != Kind::integer) {
     call.fail<DTypeError>(argument, " must hold integers, not ", index.dtype());
   }
   return std::max(index.dtype(), DType::int32);
+}
+
+Array as_indices(const Call& call, std::string_view argument, const Array& index) {
+  return index.astype(index_dtype_of(call, argument, index)).contiguous();
 }
 
 std::optional<std::int64_t> first_outside(const Array& indices, std::int64_t size) {

@@ -15,6 +15,9 @@ namespace sprat {
 /// int64 for int64, and int32 for the other integers. Anything else is an error.
 DType index_dtype_of(const Call& call, std::string_view argument, const Array& index);
 
+/// `index` as contiguous int32 or int64: a view where it is that already.
+Array as_indices(const Call& call, std::string_view argument, const Array& index);
+
 /// The first of the contiguous `indices`, counted flat, that is not in [0, size).
 std::optional<std::int64_t> first_outside(const Array& indices, std::int64_t size);
 

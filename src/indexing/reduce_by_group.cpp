@@ -9,7 +9,7 @@ namespace {
 // Below this width, visiting each group's scattered entries costs more than the arithmetic, and it
 // is faster to send the entries to their groups as they come. A `Groups` that is already sorted
 // takes the same path as its index, so that both give the same bits.
-constexpr std::int64_t kNarrowestRow = 5;
+constexpr std::int64_t kNarrowestRow = 4;
 
 void scatter_in_order(const ReduceByGroup& job, const Array& out) {
   const bool has_identity = job.reduce == Reduce::sum || job.reduce == Reduce::prod;

@@ -73,36 +73,39 @@ void assign_rows(const Grouping& groups, const Array& src, int dim, const Array&
 }
 
 // Grouping costs a pass over all the slots, which a few entries into a large `x` do not repay.
-bool rows_pay(const CheckedIndex& rows, const Dims& shape, int dim, bool assigns) {
+// An assignment has no arithmetic to save, so only wide rows repay it at all.
+bool rows_pay(const Array& src, int dim, std::int64_t slots, bool assigns) {
   constexpr std::int64_t kNarrowestAssigned = 8;
-  const std::int64_t width = volume(shape.after(dim + 1));
-  return rows.size / 4 / width <= rows.values.numel() && (!assigns || width >= kNarrowestAssigned);
+  const std::int64_t width = volume(src.shape().after(dim + 1));
+  return slots / 4 / width <= src.size(dim) && (!assigns || width >= kNarrowestAssigned);
 }
 
 Array scatter_into(const Call& call, const Array& x, int dim, const Array& index, const Array& src,
                    std::optional<Reduce> reduce, const ScatterReduceOptions& options) {
   const Array initial = at_least_1d(x);
   dim = call.dimension(dim, initial.ndim());
-  const DimIndex checked{call, at_least_1d(index), initial, dim};
-  const Array values = checked_source(call, src, checked.shape(), x.dtype());
+  const DimIndex places{call, at_least_1d(index), initial, dim};
+  const Array values = checked_source(call, src, places.shape(), x.dtype());
   if (reduce) call.expect_reducible(*reduce, values.dtype());
 
   const bool in_place = options.out && kernels::same_view(*options.out, x);
   Output out{call,           options.out,         x.shape(),
              values.dtype(), Output::kAnyStrides, {index, src, in_place ? index : x}};
   const Array result = at_least_1d(out.array());
-  const CheckedIndex* rows = checked.rows();
-  if (rows == nullptr || !rows_pay(*rows, checked.shape(), dim, !reduce) ||
+  if (!places.names_rows() || !rows_pay(values, dim, initial.size(dim), !reduce) ||
       !Folded::try_view(result, dim)) {
-    kernels::scatter_elements({.reduce = reduce,
-                               .include_initial = options.include_self,
-                               .dim = dim,
-                               .index = checked.strided(),
-                               .src = values,
-                               .initial = initial,
-                               .out = result});
+    // Nobody sees a fresh result that is half written, so its index is read only once.
+    if (options.out) places.checked();
+    const bool in_range = kernels::scatter_elements({.reduce = reduce,
+                                                     .include_initial = options.include_self,
+                                                     .dim = dim,
+                                                     .index = places.strided(),
+                                                     .src = values,
+                                                     .initial = initial,
+                                                     .out = result});
+    if (!in_range) places.checked();
   } else if (reduce) {
-    reduce_by_group({.groups = Grouping{*rows},
+    reduce_by_group({.groups = Grouping{places.checked()},
                      .reduce = *reduce,
                      .src = values,
                      .dim = dim,
@@ -110,7 +113,7 @@ Array scatter_into(const Call& call, const Array& x, int dim, const Array& index
                      .include_initial = options.include_self},
                     result);
   } else {
-    assign_rows(Grouping{*rows}, values, dim, initial, result);
+    assign_rows(Grouping{places.checked()}, values, dim, initial, result);
   }
   return std::move(out).finish();
 }

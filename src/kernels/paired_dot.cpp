@@ -25,7 +25,7 @@ HWY_INLINE typename L::Number dot(const T* a, const T* b, std::int64_t width) {
   auto even = L::splat({});
   auto odd = even;
   std::int64_t c = 0;
-  // Integers keep to one sum: GCC 12 vectorises two sums of widening products wrongly.
+  // Integers keep to one sum: at -O3, GCC 12.2 vectorises two sums of widened products wrongly.
   for (; !std::is_integral_v<T> && c + 2 * kLanes <= width; c += 2 * kLanes) {
     even = L::mul_add(L::load(a + c), L::load(b + c), even);
     odd = L::mul_add(L::load(a + c + kLanes), L::load(b + c + kLanes), odd);

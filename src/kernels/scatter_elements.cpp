@@ -56,6 +56,7 @@ struct Panel {
 // All that the shapes and strides decide.
 struct Plan {
   static constexpr std::int64_t kLineOfLanes = 16;
+  static constexpr std::int64_t kManyLanes = 4 * kLineOfLanes;
 
   explicit Plan(const ScatterElements& job)
       : loop(job.index.shape.without(job.dim),
@@ -69,17 +70,23 @@ struct Plan {
         src{job.src.strides()[job.dim], loop.step(2)},
         lanes_inner(loop.run_length() > 2 && std::abs(index.lane) + std::abs(src.lane) <
                                                  std::abs(index.along) + std::abs(src.along)),
-        panel_lanes(std::min(loop.run_length(),
-                             lanes_inner ? kLineOfLanes : ceil_div(2048, entries + slots))),
-        totals{lanes_inner ? Steps{panel_lanes, 1} : Steps{1, slots}},
         few_entries(entries < slots / 4) {
     // More chunks share out better, but each has all the slots to clear and to fold.
-    const bool trailing = volume(job.index.shape.after(job.dim + 1)) > 1;
-    if (loop.size() < (trailing ? 4 * kLineOfLanes : 8) && entries >= 2 * slots) {
+    const std::int64_t trailing = volume(job.index.shape.after(job.dim + 1));
+    if (loop.size() < (trailing > 1 ? kManyLanes : 8) && entries >= 2 * slots) {
       const auto balanced = static_cast<std::int64_t>(std::sqrt(2 * entries / slots));
       const std::int64_t most = std::clamp<std::int64_t>(entries / kLightGrain, 1, 64);
       chunks = std::int64_t{1} << (bit_width(std::min(balanced, most)) - 1);
     }
+    // Totals pay by being compact, or by keeping threads off each other's lines of `out`.
+    totals_pay = trailing > 1 && (entries >= 2 * slots || (trailing < kManyLanes && !few_entries));
+
+    // No result depends on how the lanes are cut.
+    const std::int64_t own_lanes =
+        chunks > 1 ? loop.size() : ceil_div(loop.size(), get_num_threads());
+    panel_lanes = std::min({loop.run_length(), own_lanes,
+                            lanes_inner ? kLineOfLanes : ceil_div(2048, entries + slots)});
+    totals = lanes_inner ? Steps{panel_lanes, 1} : Steps{1, slots};
   }
 
   // Calls `visit(target, source)` with each element's offset in `to`, and in `src`.
@@ -92,14 +99,32 @@ struct Plan {
     Level outer{panel.lanes, index.lane, src.lane, to.lane};
     if (lanes_inner) std::swap(inner, outer);
     const std::int64_t first = panel.src + range.begin * src.along;
-    indices.from(panel.index + range.begin * index.along).visit([=](const auto* slot) {
-      for (std::int64_t i = 0; i < outer.count; ++i) {
-        for (std::int64_t j = 0; j < inner.count; ++j) {
-          visit(i * outer.to + j * inner.to + slot[i * outer.index + j * inner.index] * to.along,
-                first + i * outer.src + j * inner.src);
-        }
-      }
-    });
+    const bool simple = inner.index == 1 && inner.src == 1 && inner.to == 0 && to.along == 1;
+    const auto limit = static_cast<std::uint64_t>(slots);
+    const bool fine =
+        indices.from(panel.index + range.begin * index.along).visit([=](const auto* all) {
+          for (std::int64_t i = 0; i < outer.count; ++i) {
+            const auto* named = all + i * outer.index;
+            const std::int64_t target = i * outer.to;
+            const std::int64_t source = first + i * outer.src;
+            if (simple) {
+              for (std::int64_t j = 0; j < inner.count; ++j) {
+                if (static_cast<std::uint64_t>(named[j]) >= limit) [[unlikely]]
+                  return false;
+                visit(target + named[j], source + j);
+              }
+              continue;
+            }
+            for (std::int64_t j = 0; j < inner.count; ++j) {
+              const std::int64_t slot = named[j * inner.index];
+              if (static_cast<std::uint64_t>(slot) >= limit) [[unlikely]]
+                return false;
+              visit(target + j * inner.to + slot * to.along, source + j * inner.src);
+            }
+          }
+          return true;
+        });
+    if (!fine) met_bad_index = true;
   }
 
   // Calls `visit(slot, lane)` for each entry.
@@ -107,7 +132,8 @@ struct Plan {
   void for_each_named(const Panel& panel, Visit visit) const {
     for (std::int64_t e = 0; e < entries; ++e) {
       for (std::int64_t lane = 0; lane < panel.lanes; ++lane) {
-        visit(indices[panel.index + e * index.along + lane * index.lane], lane);
+        const std::int64_t slot = indices[panel.index + e * index.along + lane * index.lane];
+        if (slot >= 0 && slot < slots) visit(slot, lane);
       }
     }
   }
@@ -120,10 +146,12 @@ struct Plan {
   Steps index;
   Steps src;
   bool lanes_inner;
+  bool few_entries;
+  bool totals_pay;
+  std::int64_t chunks = 1;
   std::int64_t panel_lanes;
   Steps totals;
-  bool few_entries;
-  std::int64_t chunks = 1;
+  mutable std::atomic<bool> met_bad_index = false;
 };
 
 template <class T, class Policy>
@@ -141,13 +169,12 @@ class Scatterer {
         plan_(job),
         src_(static_cast<const T*>(job.src.data())),
         out_(static_cast<T*>(job.out.mutable_data())),
-        // Totals pay for themselves only by being compact.
         direct_(std::is_same_v<T, Number> && !kMean && plan_.chunks == 1 &&
-                (kAssigns || (job.include_initial && plan_.entries < 2 * plan_.slots))),
+                (kAssigns || (job.include_initial && !plan_.totals_pay))),
         tallied_(kAssigns || kMean || !job.include_initial || plan_.few_entries),
         pitch_(direct_ ? 0 : round_up(plan_.slots * plan_.panel_lanes, kCacheLine)) {}
 
-  void run() {
+  bool run() {
     const std::int64_t lanes = plan_.loop.size();
     const std::int64_t panels = ceil_div(lanes, plan_.panel_lanes);
     const std::int64_t work = lanes * (plan_.entries + (plan_.few_entries ? 0 : plan_.slots));
@@ -168,6 +195,7 @@ class Scatterer {
             {share.begin * plan_.panel_lanes, std::min(share.end * plan_.panel_lanes, lanes)}, own);
       }
     });
+    return !plan_.met_bad_index;
   }
 
  private:
@@ -303,28 +331,26 @@ class Scatterer {
 };
 
 template <class T>
-void scatter_as(const ScatterElements& job, Reduce reduce) {
-  if (reduce == Reduce::sum) Scatterer<T, Sum>{job}.run();
-  if (reduce == Reduce::mean) Scatterer<T, Mean>{job}.run();
-  if (reduce == Reduce::prod) Scatterer<T, Product>{job}.run();
+bool scatter_as(const ScatterElements& job) {
+  if (!job.reduce) return Scatterer<T, Assign>{job}.run();
   if constexpr (!ComplexElement<T>) {
-    if (reduce == Reduce::max) Scatterer<T, Extreme<true, false>>{job}.run();
-    if (reduce == Reduce::min) Scatterer<T, Extreme<false, false>>{job}.run();
+    if (job.reduce == Reduce::max) return Scatterer<T, Extreme<true, false>>{job}.run();
+    if (job.reduce == Reduce::min) return Scatterer<T, Extreme<false, false>>{job}.run();
   }
+  if (job.reduce == Reduce::prod) return Scatterer<T, Product>{job}.run();
+  if (job.reduce == Reduce::mean) return Scatterer<T, Mean>{job}.run();
+  return Scatterer<T, Sum>{job}.run();
 }
 
 }  // namespace
 
-void scatter_elements(const ScatterElements& job) {
+bool scatter_elements(const ScatterElements& job) {
   if (volume(job.index.shape) == 0) {
     if (!same_view(job.initial, job.out)) copy_elements(job.initial, job.out);
-  } else if (job.reduce) {
-    visit_dtype(job.out.dtype(),
-                [&]<class T>(std::type_identity<T>) { scatter_as<T>(job, *job.reduce); });
-  } else {
-    visit_dtype(job.out.dtype(),
-                [&]<class T>(std::type_identity<T>) { Scatterer<T, Assign>{job}.run(); });
+    return true;
   }
+  return visit_dtype(job.out.dtype(),
+                     [&]<class T>(std::type_identity<T>) { return scatter_as<T>(job); });
 }
 
 }  // namespace sprat::kernels

@@ -20,7 +20,7 @@ struct ScatterElements {
 };
 
 /// The order of the arithmetic depends on the shapes alone. Workspace is allocated before the first
-/// write.
-void scatter_elements(const ScatterElements& job);
+/// write. Returns false, with `out` partly written, if it meets an index that is out of range.
+bool scatter_elements(const ScatterElements& job);
 
 }  // namespace sprat::kernels

@@ -171,7 +171,8 @@ def test_bad_operands_of_edge_dot():
 def test_memory_never_grows_as_edges_times_features():
     code = """if True:
         import re, numpy as np, sprat
-        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) >> 10
+        status = lambda: open("/proc/self/status").read()
+        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", status())[1]) >> 10
         ends = np.random.default_rng(0).integers(500, size=(2, 1_000_000))
         x, before = np.ones((500, 2, 256), np.float32), peak()
         edges = sprat.Edges(*ends)

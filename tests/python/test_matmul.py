@@ -75,10 +75,11 @@ def test_nan_infinities_and_ties_at_every_width(isa, dtype, reduce):
 
 
 @pytest.mark.parametrize("dtype", [d for d in DTYPES if d not in FLOATS], ids=str)
-@pytest.mark.parametrize("width", [1, 3, 21])
-def test_bool_integers_and_complex(dtype, width):
+@pytest.mark.parametrize("width", [1, 2, 15])
+@pytest.mark.parametrize("index_dtype", ["int32", "int64"])
+def test_bool_integers_and_complex(dtype, width, index_dtype):
     rng = np.random.default_rng(2)
-    a = random_csr(rng, [*LENGTHS, 2500], 3000, dtype)
+    a = random_csr(rng, [*LENGTHS, 2500], 3000, dtype, index_dtype)
     x = random_values(rng, (3000, width), dtype)
     for reduce in REDUCTIONS:
         if has_meaning(reduce, dtype):

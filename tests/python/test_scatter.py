@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import sprat
@@ -277,7 +277,22 @@ def test_bad_arguments_leave_x_untouched(name, change, error, message):
     operands = {"dim": 0, "index": [[0, 1], [2, 2]], "src": np.ones((2, 2))} | change
     with pytest.raises(error, match=f"{name}: .*{message}"):
         SCATTERS[name](x, *operands.values(), out=x)
+    with pytest.raises(error, match=f"{name}: .*{message}"):
+        SCATTERS[name](x, *operands.values())
     assert (x == 9).all()
+
+
+@given(problems(), st.sampled_from(list(SCATTERS)), st.integers(0, 2**32))
+def test_a_bad_index_anywhere_is_found(problem, name, seed):
+    x, dim, index, src = problem
+    assume(index.size > 0 and has_meaning("max", x.dtype))
+    rng = np.random.default_rng(seed)
+    index, before = index.copy(), x.tobytes()
+    index.flat[rng.integers(index.size)] = rng.choice([-1, x.shape[dim], 2**31 - 1, -(2**31)])
+    for out in (None, x):
+        with pytest.raises(IndexError, match=name):
+            SCATTERS[name](x, dim, index, src, out=out)
+    assert x.tobytes() == before
 
 
 def test_a_bad_index_at_the_very_end_writes_nothing():
