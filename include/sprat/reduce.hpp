@@ -16,7 +16,8 @@ constexpr bool is_statistic(Reduce reduce) noexcept { return reduce >= Reduce::v
 std::string_view name_of(Reduce reduce) noexcept;
 
 /// The reduction of that name. "add", "mul", "multiply", "amax" and "amin" are accepted too.
-Reduce parse_reduce(std::string_view name);
+/// An error starts with `operation`.
+Reduce parse_reduce(std::string_view name, std::string_view operation = "parse_reduce");
 
 /// The result of a `max` or `min`, with the int64 position of each value's first winner.
 struct WithArg {

@@ -55,6 +55,7 @@ class SparseTensor {
 
   /// To CSR, CSC or COO, adding up duplicates. The tensor's own layout gives the tensor itself.
   SparseTensor to(Layout layout) const;
+  /// A cast to or from integers or bool is not linear, so it coalesces a COO tensor first.
   SparseTensor astype(DType dtype) const;
   /// Sorts a COO tensor's entries and adds up its duplicates.
   SparseTensor coalesce() const;
@@ -111,8 +112,15 @@ struct SparseOptions {
 /// The entries of `dense` that are not zero, as CSR, CSC or COO.
 SparseTensor sparse(const Array& dense, const SparseOptions& options = {});
 
+struct SparseOutOptions {
+  /// Of the result's shape and layout. It is written in place if it shares the result's pattern,
+  /// and otherwise gets a new pattern and new values.
+  SparseTensor* out = nullptr;
+};
+
 /// The slices of `a` along `dim` that the 1-d `index` names, as a copy in the same layout.
 /// Along a sparse dimension, BSR and BSC give CSR and CSC, and COO is coalesced.
-SparseTensor index_select(const SparseTensor& a, int dim, const Array& index);
+SparseTensor index_select(const SparseTensor& a, int dim, const Array& index,
+                          const SparseOutOptions& options = {});
 
 }  // namespace sprat

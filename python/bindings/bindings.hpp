@@ -9,15 +9,13 @@
 #include <optional>
 #include <utility>
 
+#include "gil.hpp"
 #include "numpy.hpp"
 #include "sprat/sprat.hpp"
 
 namespace sprat::python {
 
 using namespace nb::literals;
-
-/// Releases the GIL after the arguments are converted, and takes it before the result is.
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_arrays(nb::module_& m);
 void bind_runtime(nb::module_& m);

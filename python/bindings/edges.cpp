@@ -10,7 +10,7 @@ void bind_propagate(nb::module_& m, const char* name,
       name,
       [run](const Array& x, const Edges& edges, std::string_view reduce,
             const std::optional<Array>& weight, const std::optional<Array>& out) {
-        return run(x, edges, {parse_reduce(reduce), weight, out});
+        return run(x, edges, {parse_reduce(reduce, "propagate"), weight, out});
       },
       "x"_a, "edges"_a, "reduce"_a, "weight"_a, "out"_a, WithoutGil{});
 }

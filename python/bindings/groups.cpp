@@ -13,7 +13,7 @@ void bind_aggregate(nb::module_& m, const char* name,
             std::optional<std::int64_t> size, int dim, double correction,
             const std::optional<Array>& out) {
         return run(src, groups,
-                   {.reduce = parse_reduce(reduce),
+                   {.reduce = parse_reduce(reduce, "aggregate"),
                     .size = size,
                     .dim = dim,
                     .correction = correction,

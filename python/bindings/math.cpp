@@ -9,7 +9,9 @@ void bind_matmul(nb::module_& m, const char* name,
   m.def(
       name,
       [run](const SparseTensor& a, const Array& b, std::string_view reduce,
-            const std::optional<Array>& out) { return run(a, b, {parse_reduce(reduce), out}); },
+            const std::optional<Array>& out) {
+        return run(a, b, {parse_reduce(reduce, "matmul"), out});
+      },
       "a"_a, "b"_a, "reduce"_a, "out"_a, WithoutGil{});
 }
 

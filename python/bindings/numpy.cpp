@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "gil.hpp"
 #include "kernels/views.hpp"
 
 namespace sprat::python {
@@ -28,7 +29,7 @@ PyArray_Descr* descriptor_of(DType dtype) {
 // Holds a reference to an ndarray. The last view may die on any thread, with or without the GIL.
 struct Release {
   void operator()(PyObject* array) const noexcept {
-    const PyGILState_STATE state = PyGILState_Ensure();
+    const PyGILState_STATE state = take_gil([] { return PyGILState_Ensure(); });
     Py_DECREF(array);
     PyGILState_Release(state);
   }

@@ -37,7 +37,8 @@ void bind_scatter(nb::module_& m) {
       "scatter_reduce",
       [](const Array& x, int dim, const Array& index, const Array& src, const Out& out,
          std::string_view reduce, bool include_self) {
-        return scatter_reduce(x, dim, index, src, parse_reduce(reduce), {include_self, out});
+        return scatter_reduce(x, dim, index, src, parse_reduce(reduce, "scatter_reduce"),
+                              {include_self, out});
       },
       "x"_a, "dim"_a, "index"_a, "src"_a, "out"_a, "reduce"_a, "include_self"_a, WithoutGil{});
 }

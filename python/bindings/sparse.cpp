@@ -32,8 +32,13 @@ void bind_tensor(nb::module_& m) {
       .def("coalesce", &SparseTensor::coalesce, WithoutGil{})
       .def("to_dense", &SparseTensor::to_dense, WithoutGil{})
       .def("transposed", &SparseTensor::T, WithoutGil{})
-      .def("index_select", nb::overload_cast<const SparseTensor&, int, const Array&>(index_select),
-           "dim"_a, "index"_a, WithoutGil{})
+      .def(
+          "index_select",
+          [](const SparseTensor& self, int dim, const Array& index,
+             std::optional<SparseTensor> out) {
+            return index_select(self, dim, index, {out ? &*out : nullptr});
+          },
+          "dim"_a, "index"_a, "out"_a, WithoutGil{})
       .def("validate", &SparseTensor::validate, WithoutGil{});
 }
 

@@ -30,26 +30,30 @@ _INT64 = np.iinfo(np.int64)
 _DLPACK_HOST_DEVICES = (1, 3, 11)  # the CPU, and memory that CUDA or ROCm has pinned
 
 
-def as_array(x: object, name: str) -> Array:
+def as_array(x: object, name: str, too_large: type[Exception] = ValueError) -> Array:
     """`x` as an array that the core can view: the same memory, unless its form needs a copy."""
     if type(x) is np.ndarray and _core.can_view(x):
         return x
     array = _as_numpy(_resolved(x), name)
     if _core.can_view(array):
         return array
-    if array.dtype.kind == "u" and array.dtype.itemsize > 1:
-        if array.size and array.max() > _INT64.max:
-            raise ValueError(f"{name} holds {array.max()}, which does not fit in int64")
-        return array.astype(np.int64)
-    native = array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype
-    if not _core.has_dtype(native):
+    if isinstance(x, int):
+        raise too_large(f"{name} is {x}, which does not fit in int64")
+    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+    distinct = array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+    if dtype.kind == "u" and dtype.itemsize > 1:
+        if distinct.size and distinct.max() > _INT64.max:
+            raise too_large(f"{name} holds {distinct.max()}, which does not fit in int64")
+        dtype = np.dtype(np.int64)
+    if not _core.has_dtype(dtype):
         raise TypeError(f"{name} must be an array of numbers, not {_describe(x, array)}")
-    return array.astype(native, order="C")
+    converted = distinct.astype(dtype, order="C")
+    return converted if distinct.shape == array.shape else np.broadcast_to(converted, array.shape)
 
 
 def as_index(x: object, name: str) -> Array:
     """As `as_array`, but a list without elements holds integers."""
-    array = as_array(x, name)
+    array = as_array(x, name, IndexError)
     if array.size == 0 and isinstance(x, list | tuple | range):
         return array.astype(np.int64)
     return array
@@ -72,6 +76,12 @@ def as_out(out: object, name: str) -> Array | None:
     if not _core.can_view(array):
         raise ValueError(f"{name} is not aligned to its elements")
     return array
+
+
+def as_reduce(reduce: object, name: str) -> str:
+    if not isinstance(reduce, str):
+        raise TypeError(f"{name} must be a string, such as 'sum', not {reduce!r}")
+    return reduce
 
 
 def as_dtype(dtype: npt.DTypeLike, name: str) -> DType:
@@ -128,7 +138,10 @@ def _as_numpy(x: Any, name: str) -> Array:
     if isinstance(x, np.ma.MaskedArray) and np.ma.is_masked(x):
         raise TypeError(f"{name} has masked elements; give them a value with .filled()")
     if isinstance(x, np.ndarray) or not hasattr(x, "__dlpack__"):
-        return np.asarray(x)
+        try:
+            return np.asarray(x)
+        except ValueError as error:
+            raise ValueError(f"{name} is not a rectangular array: {error}") from None
     if getattr(x, "requires_grad", False):
         raise TypeError(
             f"{name} requires a gradient, which only sprat.torch records; or pass its .detach()"

@@ -132,7 +132,9 @@ def sparse(
     source: object = None
     if isinstance(x, SparseTensor):
         source = x.values
-        native = x._native if cast is None else x._native.astype(cast)
+        native = x._native.with_values(
+            x.values.astype(x.dtype if cast is None else cast, copy=False)
+        )
         if native.layout == "coo" and (copy or not native.is_coalesced()):
             native = native.coalesce()
         elif copy:

@@ -5,7 +5,16 @@ from __future__ import annotations
 from typing import Literal, overload
 
 from sprat import _core
-from sprat._arguments import Array, ArrayLike, Reduce, as_array, as_index, as_out, as_size
+from sprat._arguments import (
+    Array,
+    ArrayLike,
+    Reduce,
+    as_array,
+    as_index,
+    as_out,
+    as_reduce,
+    as_size,
+)
 
 
 class Edges:
@@ -104,7 +113,7 @@ def propagate(
     return run(
         as_array(x, "propagate: x"),
         _native(edges, "propagate"),
-        reduce,
+        as_reduce(reduce, "propagate: reduce"),
         None if weight is None else as_array(weight, "propagate: weight"),
         as_out(out, "propagate: out"),
     )

@@ -5,7 +5,17 @@ from __future__ import annotations
 from typing import Literal, TypeAlias, overload
 
 from sprat import _core
-from sprat._arguments import Array, ArrayLike, Reduce, as_array, as_dim, as_index, as_out, as_size
+from sprat._arguments import (
+    Array,
+    ArrayLike,
+    Reduce,
+    as_array,
+    as_dim,
+    as_index,
+    as_out,
+    as_reduce,
+    as_size,
+)
 
 Statistic: TypeAlias = Literal["var", "std", "logsumexp"]
 
@@ -100,7 +110,15 @@ def aggregate(
     """
     run = _core.aggregate_with_arg if return_arg else _core.aggregate
     values, by, size, dim = _operands("aggregate", src, groups, size, dim)
-    return run(values, by, reduce, size, dim, float(correction), as_out(out, "aggregate: out"))
+    return run(
+        values,
+        by,
+        as_reduce(reduce, "aggregate: reduce"),
+        size,
+        dim,
+        float(correction),
+        as_out(out, "aggregate: out"),
+    )
 
 
 def group_softmax(

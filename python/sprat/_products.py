@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal, overload
 
 from sprat import _core
-from sprat._arguments import Array, ArrayLike, Reduce, as_array, as_out
+from sprat._arguments import Array, ArrayLike, Reduce, as_array, as_out, as_reduce
 from sprat._tensor import SparseTensor
 
 
@@ -48,4 +48,9 @@ def matmul(
     if not isinstance(a, SparseTensor):
         raise TypeError(f"matmul: a must be a SparseTensor, not {type(a).__name__}; see sparse()")
     run = _core.matmul_with_arg if return_arg else _core.matmul
-    return run(a._native, as_array(b, "matmul: b"), reduce, as_out(out, "matmul: out"))
+    return run(
+        a._native,
+        as_array(b, "matmul: b"),
+        as_reduce(reduce, "matmul: reduce"),
+        as_out(out, "matmul: out"),
+    )

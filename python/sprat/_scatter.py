@@ -16,6 +16,7 @@ from sprat._arguments import (
     as_dim,
     as_index,
     as_out,
+    as_reduce,
     is_scipy_sparse,
 )
 from sprat._construct import sparse
@@ -31,17 +32,23 @@ def gather(x: ArrayLike, dim: int, index: ArrayLike, *, out: ArrayLike | None = 
 
 
 @overload
-def index_select(x: SparseTensor, dim: int, index: ArrayLike) -> SparseTensor: ...
+def index_select(
+    x: SparseTensor, dim: int, index: ArrayLike, *, out: SparseTensor | None = ...
+) -> SparseTensor: ...
 @overload
 def index_select(
     x: ArrayLike, dim: int, index: ArrayLike, *, out: ArrayLike | None = ...
 ) -> Array: ...
 def index_select(
-    x: SparseTensor | ArrayLike, dim: int, index: ArrayLike, *, out: ArrayLike | None = None
+    x: SparseTensor | ArrayLike,
+    dim: int,
+    index: ArrayLike,
+    *,
+    out: SparseTensor | ArrayLike | None = None,
 ) -> SparseTensor | Array:
     """A copy of the slices of `x` along `dim` that the 1-d `index` names.
 
-    A sparse `x` gives a new tensor in its layout, and takes no `out`. Along a sparse dimension,
+    A sparse `x` gives a tensor in its layout, and takes a sparse `out`. Along a sparse dimension,
     BSR and BSC give CSR and CSC, and COO is coalesced.
     """
     name = "index_select"
@@ -49,11 +56,13 @@ def index_select(
         x = sparse(x)
     if not isinstance(x, SparseTensor):
         return _core.index_select(*_operands(name, x, dim, index), as_out(out, f"{name}: out"))
-    if out is not None:
-        raise TypeError(f"{name}: a sparse x takes no out")
-    return SparseTensor(
-        x._native.index_select(as_dim(dim, f"{name}: dim"), as_index(index, f"{name}: index"))
-    )
+    dim, index = as_dim(dim, f"{name}: dim"), as_index(index, f"{name}: index")
+    if out is None:
+        return SparseTensor(x._native.index_select(dim, index, None))
+    if not isinstance(out, SparseTensor):
+        raise TypeError(f"{name}: out must be a SparseTensor, as x is, not {type(out).__name__}")
+    out._native = x._native.index_select(dim, index, out._native)
+    return out
 
 
 def scatter(
@@ -99,7 +108,9 @@ def scatter_reduce(
         out: Receives the result, and is untouched after an error. `out=x` works in place.
     """
     operands = _scatter_operands("scatter_reduce", x, dim, index, src, out)
-    return _core.scatter_reduce(*operands, reduce, bool(include_self))
+    return _core.scatter_reduce(
+        *operands, as_reduce(reduce, "scatter_reduce: reduce"), bool(include_self)
+    )
 
 
 def _operands(name: str, x: ArrayLike, dim: int, index: ArrayLike) -> tuple[Array, int, Array]:

@@ -118,7 +118,7 @@ class SparseTensor:
         return SparseTensor(self._native.to(layout))
 
     def astype(self, dtype: npt.DTypeLike) -> SparseTensor:
-        """Cast the values, and share the pattern."""
+        """Cast the values. To or from integers or bool, COO duplicates are added up first."""
         return SparseTensor(self._native.astype(as_dtype(dtype, "astype: dtype")))
 
     def coalesce(self) -> SparseTensor:

@@ -20,7 +20,7 @@ constexpr std::int64_t kMiB = std::int64_t{1} << 20;
 constexpr std::int64_t kHugePage = 2 * kMiB;
 constexpr std::int64_t kLargestRequest = std::int64_t{1} << 56;
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SPRAT_SANITIZE
 constexpr std::int64_t kSmallestBlock = 1024 * kMiB;  // the sanitizer sees only the heap
 #else
 // From about here up, malloc returns freed memory to the system, and faults it in again.

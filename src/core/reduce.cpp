@@ -37,14 +37,15 @@ std::string_view name_of(Reduce reduce) noexcept {
   return std::ranges::find(kNames, reduce, &Name::reduce)->text;
 }
 
-Reduce parse_reduce(std::string_view name) {
+Reduce parse_reduce(std::string_view name, std::string_view operation) {
   for (const Name& known : kNames) {
     if (known.text == name) return known.reduce;
   }
-  throw std::invalid_argument{
-      concat("reduce must be 'sum', 'mean', 'prod', 'max' or 'min' (or in aggregate, 'var', 'std' "
-             "or 'logsumexp'), not '",
-             name, "'")};
+  throw std::invalid_argument{concat(
+      operation,
+      ": reduce must be 'sum', 'mean', 'prod', 'max' or 'min' (or in aggregate, 'var', 'std' "
+      "or 'logsumexp'), not '",
+      name, "'")};
 }
 
 }  // namespace sprat

@@ -16,16 +16,20 @@ void expect_writable(const Call& call, std::string_view argument, const Array& a
   }
 }
 
+void expect_fit(const Call& call, const Dims& out_shape, DType out_dtype, const Dims& shape,
+                DType dtype) {
+  if (out_shape != shape)
+    call.fail("out has shape ", out_shape, ", but the result has shape ", shape);
+  if (kind_of(out_dtype) < kind_of(dtype)) {
+    call.fail<DTypeError>("a ", dtype, " result cannot be cast into out of dtype ", out_dtype);
+  }
+}
+
 Output::Output(const Call& call, const std::optional<Array>& out, const Dims& shape, DType dtype,
                int dim, Inputs inputs)
     : dim_(dim) {
   if (out) {
-    if (out->shape() != shape) {
-      call.fail("out has shape ", out->shape(), ", but the result has shape ", shape);
-    }
-    if (kind_of(out->dtype()) < kind_of(dtype)) {
-      call.fail<DTypeError>("a ", dtype, " result cannot be cast into out of dtype ", out->dtype());
-    }
+    expect_fit(call, out->shape(), out->dtype(), shape, dtype);
     expect_writable(call, "out", *out);
 
     const auto overlaps = [&](Input input) { return may_overlap(*out, input.array); };

@@ -14,6 +14,10 @@ namespace sprat {
 /// `array` can be written, one value to a position.
 void expect_writable(const Call& call, std::string_view argument, const Array& array);
 
+/// An `out` of this shape and dtype can take such a result.
+void expect_fit(const Call& call, const Dims& out_shape, DType out_dtype, const Dims& shape,
+                DType dtype);
+
 /// An operation's dense result, and the rules of `out`.
 ///
 /// The engines write straight into `out` when they can. If it has another dtype, awkward strides,

@@ -1,5 +1,7 @@
 #include "indexing/dim_index.hpp"
 
+#include "dense/cast.hpp"
+
 namespace sprat {
 namespace {
 
@@ -16,15 +18,6 @@ Dims checked_shape(const Call& call, const Array& index, const Array& x, int dim
   return index.shape();
 }
 
-Array distinct_part(const Array& index, const Dims& shape, int dim) {
-  Array part = index.reshape(shape);
-  for (int d = 0; d < shape.size(); ++d) {
-    if (d != dim && shape[d] > 1 && index.numel() > 0 && index.strides()[d] == 0)
-      part = part.narrow(d, 0, 1);
-  }
-  return part;
-}
-
 }  // namespace
 
 DimIndex::DimIndex(const Call& call, const Array& index, const Array& x, int dim)
@@ -32,7 +25,7 @@ DimIndex::DimIndex(const Call& call, const Array& index, const Array& x, int dim
       x_shape_(x.shape()),
       dim_(dim),
       shape_(checked_shape(call, index, x, dim)),
-      distinct_(as_indices(call, "index", distinct_part(index, shape_, dim))),
+      distinct_(as_indices(call, "index", without_repeats(index.reshape(shape_), dim))),
       names_rows_(index.numel() > 0 && distinct_.numel() == shape_[dim] &&
                   shape_.without(dim) == x.shape().without(dim)) {}
 

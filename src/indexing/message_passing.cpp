@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "core/call.hpp"
+#include "dense/cast.hpp"
 #include "dense/output.hpp"
 #include "indexing/edge_list.hpp"
 #include "kernels/grouped_reduce.hpp"
@@ -53,7 +54,7 @@ WithArg pass_messages(const Array& x, const Edges& edges, const PropagateOptions
   if (weight) weight = weight->astype(dtype);
   const kernels::Grouped& grouped = list.by_target.grouped();
   const Array offsets = padded(grouped.offsets, shape[0]);
-  const Folded rows{x.astype(dtype), 0};
+  const Folded rows{cast_operand(x, dtype), 0};
   kernels::grouped_reduce({.dtype = dtype,
                            .reduce = options.reduce,
                            .groups = shape[0],
@@ -93,8 +94,8 @@ Array edge_dot(const Array& a, const Array& b, const Edges& edges) {
 
   const DType dtype = promote(a.dtype(), b.dtype());
   Array out = Array::empty(a.shape().first(a.ndim() - 1).with(0, edges.size()), dtype);
-  const Folded left{a.astype(dtype), 0};
-  const Folded right{b.astype(dtype), 0};
+  const Folded left{cast_operand(a, dtype), 0};
+  const Folded right{cast_operand(b, dtype), 0};
   kernels::paired_dot({.dtype = dtype,
                        .heads = volume(out.shape().after(1)),
                        .width = a.size(-1),

@@ -1,9 +1,11 @@
 #include "sprat/scatter.hpp"
 
-#include <complex>
+#include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "core/call.hpp"
+#include "dense/cast.hpp"
 #include "dense/output.hpp"
 #include "indexing/dim_index.hpp"
 #include "indexing/reduce_by_group.hpp"
@@ -15,21 +17,12 @@
 namespace sprat {
 namespace {
 
-// A number may be rounded on its way into `dtype`, but not otherwise changed.
 Array cast_number(const Call& call, const Array& number, DType dtype) {
-  Array cast = number.astype(dtype);
-  const auto as = [](const Array& array, auto type) {
-    return array.astype(dtype_of<decltype(type)>).template at<decltype(type)>({});
-  };
-  using Complex = std::complex<double>;
-  const bool exact = as(cast, Complex{}) == as(number, Complex{});
-  const bool real = as(number, Complex{}).imag() == 0;
-  if (exact || kind_of(dtype) == Kind::complex || (kind_of(dtype) == Kind::floating && real))
-    return cast;
-  if (kind_of(number.dtype()) == Kind::integer) {
-    call.fail("src = ", as(number, std::int64_t{}), " does not fit in ", dtype);
+  if (std::optional<Array> cast = faithful_cast(number, dtype)) return *std::move(cast);
+  if (kind_of(number.dtype()) > std::max(kind_of(dtype), Kind::integer)) {
+    call.fail<DTypeError>("src is a ", number.dtype(), " number that ", dtype, " cannot hold");
   }
-  call.fail<DTypeError>("src is a ", number.dtype(), " number that ", dtype, " cannot hold");
+  call.fail("src is a number outside the range of ", dtype);
 }
 
 // The part of `src` that the index covers.
@@ -43,7 +36,7 @@ Array checked_source(const Call& call, const Array& src, const Dims& shape, DTyp
   }
   Array part = src;
   for (int d = 0; d < shape.size(); ++d) part = part.narrow(d, 0, shape[d]);
-  return part.astype(dtype);
+  return cast_operand(part, dtype);
 }
 
 // Each group's last row wins.
@@ -89,11 +82,12 @@ Array scatter_into(const Call& call, const Array& x, int dim, const Array& index
   if (reduce) call.expect_reducible(*reduce, values.dtype());
 
   const bool in_place = options.out && kernels::same_view(*options.out, x);
-  Output out{call,           options.out,         x.shape(),
-             values.dtype(), Output::kAnyStrides, {index, src, in_place ? index : x}};
+  const bool by_rows = places.names_rows() && rows_pay(values, dim, initial.size(dim), !reduce);
+  const int row_dim = by_rows && x.ndim() > 0 ? dim : Output::kAnyStrides;
+  Output out{call,           options.out, x.shape(),
+             values.dtype(), row_dim,     {index, src, in_place ? index : x}};
   const Array result = at_least_1d(out.array());
-  if (!places.names_rows() || !rows_pay(values, dim, initial.size(dim), !reduce) ||
-      !Folded::try_view(result, dim)) {
+  if (!by_rows) {
     // Nobody sees a fresh result that is half written, so its index is read only once.
     if (options.out) places.checked();
     const bool in_range = kernels::scatter_elements({.reduce = reduce,

@@ -48,6 +48,7 @@ class Steps {
   /// Replaces each element of a fresh reduction with `finish(element, flat position, group)`.
   template <class Finish>
   Array finish(Array reduced, const Finish& finish) const {
+    if (reduced.numel() == 0) return reduced;
     const Folded rows{reduced, dim_};
     const auto run = [&](auto* data) {
       parallel_slabs(rows.slabs(), rows.size(), kLightGrain / 4 / (rows.width() + 1),

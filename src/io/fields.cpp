@@ -87,8 +87,13 @@ void Fields::skip_blanks() noexcept {
 
 std::string quoted(std::string_view text) {
   constexpr std::size_t kLongest = 40;
-  std::string shown{text.substr(0, kLongest)};
-  std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string shown;
+  for (const char c : text.substr(0, kLongest)) {
+    const std::size_t byte = static_cast<unsigned char>(c);
+    shown += c >= ' ' && c <= '~' ? std::string{c}
+                                  : std::string{'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
+  }
   return concat("'", shown, text.size() > kLongest ? "...'" : "'");
 }
 

@@ -76,7 +76,7 @@ struct Plan {
     if (loop.size() < (trailing > 1 ? kManyLanes : 8) && entries >= 2 * slots) {
       const auto balanced = static_cast<std::int64_t>(std::sqrt(2 * entries / slots));
       const std::int64_t most = std::clamp<std::int64_t>(entries / kLightGrain, 1, 64);
-      chunks = std::int64_t{1} << (bit_width(std::min(balanced, most)) - 1);
+      while (2 * chunks <= std::min(balanced, most)) chunks *= 2;
     }
     // Totals pay by being compact, or by keeping threads off each other's lines of `out`.
     totals_pay = trailing > 1 && (entries >= 2 * slots || (trailing < kManyLanes && !few_entries));
@@ -349,6 +349,7 @@ bool scatter_elements(const ScatterElements& job) {
     if (!same_view(job.initial, job.out)) copy_elements(job.initial, job.out);
     return true;
   }
+  if (job.out.numel() == 0) return false;
   return visit_dtype(job.out.dtype(),
                      [&]<class T>(std::type_identity<T>) { return scatter_as<T>(job); });
 }

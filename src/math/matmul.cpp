@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/call.hpp"
+#include "dense/cast.hpp"
 #include "dense/output.hpp"
 #include "kernels/grouped_reduce.hpp"
 #include "sparse/pattern.hpp"
@@ -36,7 +37,8 @@ std::optional<Array> first_rows(const Dims& own_batch, const Dims& batch, std::i
 // `b` with one slab for each member of `batch`. If it needs a copy, that comes before broadcasting.
 Folded broadcast_rows(const Array& b, int inner, const Dims& batch) {
   if (batch.size() == inner && b.shape().first(inner) == batch) return {b, inner};
-  return {b.contiguous().expand(batch + b.shape().after(inner)), batch.size()};
+  const Array rows = Folded::try_view(b, inner) ? b : without_repeats(b, b.ndim() - 1).copy();
+  return {rows.expand(batch + b.shape().after(inner)), batch.size()};
 }
 
 WithArg multiply(const SparseTensor& a, const Array& b, const MatmulOptions& options,
@@ -63,7 +65,7 @@ WithArg multiply(const SparseTensor& a, const Array& b, const MatmulOptions& opt
   const Arrangement& rows = pattern.arranged(Layout::csr);
   const Array weights = weights_of(a, rows, dtype);
   const std::optional<Array> firsts = first_rows(own_batch, batch, a.size(-2));
-  const Folded x = broadcast_rows(b.astype(dtype), inner, batch);
+  const Folded x = broadcast_rows(cast_operand(b, dtype), inner, batch);
   kernels::grouped_reduce({.dtype = dtype,
                            .reduce = options.reduce,
                            .slabs = x.slabs(),

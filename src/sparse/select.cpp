@@ -12,6 +12,7 @@
 #include "indexing/dim_index.hpp"
 #include "kernels/group_by.hpp"
 #include "kernels/index_scan.hpp"
+#include "sparse/output.hpp"
 #include "sparse/pattern.hpp"
 #include "sprat/scatter.hpp"
 
@@ -102,22 +103,24 @@ SparseTensor select_elements(const SparseTensor& a, int dim, const Array& index)
                      result.values_from(take(element_values(a), elements)));
 }
 
+SparseTensor select_slices(const SparseTensor& a, int dim, const Array& index) {
+  const Geometry& geometry = a.pattern().geometry();
+  if (dim >= geometry.shape.size())
+    return a.with_values(index_select(a.values(), dim - a.ndim(), index));
+  const bool is_line = dim == geometry.batch_dim() + geometry.axis() && !is_blocked(a.layout());
+  const bool by_lines = geometry.compressed() && (dim < geometry.batch_dim() || is_line);
+  return by_lines ? select_lines(a, dim, index) : select_elements(a, dim, index);
+}
+
 }  // namespace
 
-SparseTensor index_select(const SparseTensor& a, int dim, const Array& index) {
+SparseTensor index_select(const SparseTensor& a, int dim, const Array& index,
+                          const SparseOutOptions& options) {
   const Call call{"index_select"};
   dim = call.dimension(dim, a.ndim());
   call.expect_ndim("index", at_least_1d(index), 1);
-  const Array chosen =
-      CheckedIndex::into_dimension(call, at_least_1d(index), a.shape(), dim).values;
-
-  const Geometry& geometry = a.pattern().geometry();
-  if (dim >= geometry.shape.size())
-    return a.with_values(index_select(a.values(), dim - a.ndim(), chosen));
-  const bool is_line = dim == geometry.batch_dim() + geometry.axis() && !is_blocked(a.layout());
-  if (geometry.compressed() && (dim < geometry.batch_dim() || is_line))
-    return select_lines(a, dim, chosen);
-  return select_elements(a, dim, chosen);
+  const auto checked = CheckedIndex::into_dimension(call, at_least_1d(index), a.shape(), dim);
+  return deliver(call, select_slices(a, dim, checked.values), options.out);
 }
 
 }  // namespace sprat

@@ -1,4 +1,5 @@
 // A sparse tensor's facts, and the tensors that share its pattern or its values.
+#include <algorithm>
 #include <utility>
 
 #include "core/call.hpp"
@@ -62,7 +63,12 @@ SparseTensor SparseTensor::with_values(const Array& values) const {
   return {pattern_, values};
 }
 
-SparseTensor SparseTensor::astype(DType dtype) const { return {pattern_, values_.astype(dtype)}; }
+SparseTensor SparseTensor::astype(DType dtype) const {
+  const bool linear =
+      dtype == this->dtype() || kind_of(std::min(dtype, this->dtype())) >= Kind::floating;
+  const SparseTensor source = linear ? *this : coalesce();
+  return source.with_values(source.values().astype(dtype));
+}
 
 SparseTensor SparseTensor::T() const {
   if (ndim() != 2 || sparse_dim() != 2) {

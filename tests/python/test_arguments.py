@@ -77,6 +77,7 @@ def test_a_lazy_conjugate_is_resolved():
         (np.array([1, 2**63], np.uint64), ValueError, "does not fit in int64"),
         (np.ma.masked_array([1, 2], [0, 1]), TypeError, "masked elements"),
         (np.array(["a", "b"]), TypeError, "array of numbers, not <U1"),
+        ([[1, 2], [3]], ValueError, "not a rectangular array"),
         (None, TypeError, "not NoneType"),
         (SWAP, TypeError, "not SparseTensor"),
     ],
@@ -166,3 +167,13 @@ def test_an_out_that_cannot_be_written_is_refused(name, out, error, message):
     with pytest.raises(error, match=f"{name}: .*{message}"):
         WRITERS[name]([1.0, 2.0], out=out)
     assert not any(out)
+
+
+def test_a_broadcast_operand_is_not_expanded_in_memory():
+    x = np.broadcast_to(np.float32([1, 2]), (2**40, 2))
+    assert (sprat.csr([[0, 2]], [[5, 2**39]], [[1.0, 2.0]], (1, 1, 2**40)) @ x).tolist() == [
+        [[3, 6]]
+    ]
+    edges = sprat.Edges([5], [0], num_targets=1)
+    assert sprat.propagate(x, edges, weight=[2.0]).tolist() == [[2, 4]]
+    assert sprat.edge_dot(x, [[1.0, 1.0]], edges).tolist() == [3]

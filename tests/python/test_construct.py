@@ -253,3 +253,13 @@ def test_copy_false_gives_a_view_or_raises(form):
     for source, options in [(x, {"layout": "csc"}), (x, {"dtype": "float32"}), (np.eye(2), {})]:
         with pytest.raises(ValueError, match="copy=False"):
             sprat.sparse(source, copy=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"), [([0.6, 0.6], "i4"), ([1, -1], bool), ([True, True], "f4")]
+)
+def test_a_cast_of_coo_duplicates_equals_that_of_the_dense_equivalent(values, dtype):
+    a = sprat.coo([[0, 0]], values)
+    np.testing.assert_array_equal(
+        a.astype(dtype).to_dense(), a.to_dense().astype(dtype), strict=True
+    )

@@ -125,3 +125,16 @@ def test_a_huge_dimension_costs_nothing():
 
 def test_a_scipy_matrix_is_sparse_too():
     assert sprat.index_select(scipy.sparse.eye_array(3), 0, [2]).to_dense().tolist() == [[0, 0, 1]]
+
+
+def test_a_sparse_out_is_written_in_place_or_takes_the_new_pattern():
+    values = np.array([[1.0, 2.0], [3.0, 4.0]])
+    a = sprat.csr([0, 1, 2], [0, 1], values)
+    assert sprat.index_select(a, 2, [1, 0], out=a) is a
+    assert values.tolist() == [[2, 1], [4, 3]]
+    assert sprat.index_select(a, 0, [1, 1], out=a) is a
+    for out, error in [(a.to("coo"), ValueError), (a.astype(int), TypeError), (values, TypeError)]:
+        with pytest.raises(error, match="out"):
+            sprat.index_select(a, 0, [0, 1], out=out)
+    assert (a.indices.tolist(), a.values.tolist()) == ([1, 1], [[4, 3], [4, 3]])
+    assert values.tolist() == [[2, 1], [4, 3]]

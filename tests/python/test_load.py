@@ -89,9 +89,18 @@ def test_the_layout_and_dtype_can_be_chosen(load, layout):
     assert a.to_dense().tolist() == MATRIX
 
 
-def test_complex_values_are_not_cut_to_real(load):
-    with pytest.raises(TypeError, match="complex values"):
-        load(banner("matrix coordinate complex general") + "1 1 1/1 1 1 2", dtype=np.float32)
+@pytest.mark.parametrize(
+    ("field", "value", "dtype"),
+    [
+        ("complex", "1 2", "float32"),
+        ("integer", "300", "int8"),
+        ("real", "0.5", "int64"),
+        ("real", "1e300", "float32"),
+    ],
+)
+def test_a_dtype_that_cannot_hold_the_values_is_refused(load, field, value, dtype):
+    with pytest.raises(TypeError, match=f"values that {dtype} cannot hold"):
+        load(banner(f"matrix coordinate {field} general") + f"1 1 1/1 1 {value}", dtype=dtype)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +130,7 @@ def test_complex_values_are_not_cut_to_real(load):
         ),
         (REAL + "%" * 2**21, "line 2: the line is longer than"),
         (CLEAN.encode("utf-16"), "UTF-16"),
-        (b"\x00\xff\xfe binary", "not '??? binary'"),
+        (b"\x00\xff\xfe binary", r"not '\x00\xff\xfe binary'"),
         (gzip.compress(CLEAN.replace("/", "\n").encode())[:-6], "the gzip data is truncated"),
         (gzip.compress(CLEAN.replace("/", "\n").encode())[:-8] + bytes(8), "gzip data is corrupt"),
     ],

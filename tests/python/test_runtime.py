@@ -103,3 +103,14 @@ def test_a_forked_child_works_while_its_parent_is_busy(first):
         print(statuses, works())
     """
     assert run(code) == "{0} True"
+
+
+def test_the_process_exits_cleanly_while_a_daemon_thread_is_working():
+    code = """
+        import itertools, threading, time, numpy as np, sprat
+        src, index = np.ones((1000, 16)), np.arange(1000) % 50
+        work = lambda: all(sprat.aggregate(src, index).any() for _ in itertools.count())
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)
+    """
+    assert run(code) == ""

@@ -224,6 +224,10 @@ def test_a_number_takes_the_dtype_of_x(dtype):
         ("int64", 0.5, TypeError),
         ("int32", np.nan, TypeError),
         ("float32", 1j, TypeError),
+        ("float16", 70_000, ValueError),
+        ("float32", 1e300, ValueError),
+        ("int64", 2.0**63, TypeError),
+        ("int64", 2**70, ValueError),
     ],
 )
 def test_a_number_that_x_cannot_hold_is_refused(dtype, number, error):
@@ -322,3 +326,21 @@ def test_gather_reads_where_scatter_writes(problem, with_out):
     if x.dtype == np.float32:
         theirs = torch.gather(torch.tensor(x.copy()), dim, torch.tensor(index.astype("i8")))
         np.testing.assert_array_equal(result, theirs)
+
+
+@pytest.mark.parametrize("name", SCATTERS)
+@pytest.mark.parametrize(("shape", "dim"), [((0,), 0), ((0, 2), 0), ((0, 32), 0), ((3, 0), 1)])
+def test_every_index_is_out_of_range_for_an_empty_dimension(name, shape, dim):
+    for index in (np.zeros(np.maximum(shape, 1), int), np.broadcast_to(0, np.maximum(shape, 1))):
+        with pytest.raises(IndexError, match="of size 0"):
+            SCATTERS[name](np.zeros(shape), dim, index, 1)
+
+
+def test_the_form_of_out_and_the_dtype_of_an_expanded_index_do_not_change_the_bits():
+    rng = np.random.default_rng(2)
+    x, src = random_values(rng, (5, 16), np.float32), random_values(rng, (200, 16), np.float32)
+    rows = rng.integers(5, size=(200, 1))
+    expected = sprat.scatter_add(x, 0, np.broadcast_to(rows, src.shape), src)
+    for out in (x.copy(order="F"), np.zeros((5, 32))[:, ::2], None):
+        index = np.broadcast_to(rows.astype(np.uint32), src.shape)
+        np.testing.assert_array_equal(sprat.scatter_add(x, 0, index, src, out=out), expected)

@@ -147,3 +147,8 @@ def test_the_arg_of_a_segment_counts_from_the_start_of_src():
 def test_bad_segments_are_named(indptr, error, message):
     with pytest.raises(error, match=message):
         sprat.aggregate([1.0, 2.0, 3.0], sprat.Groups.from_indptr(indptr))
+
+
+@pytest.mark.parametrize("name", REDUCTIONS + STATISTICS)
+def test_a_huge_array_without_elements_costs_nothing(name):
+    assert compute(name, np.empty((2**40, 3, 0)), [0, 1, 1], dim=1).shape[::2] == (2**40, 0)
