@@ -4,7 +4,5 @@
 set -euo pipefail
 
 flags=(--extra-arg=-DSPRAT_ONE_TARGET --extra-arg=-UNDEBUG)
-# Clang warns of what libstdc++ 12 itself does inside std::stable_sort.
-flags+=(--extra-arg=-Wno-deprecated-declarations)
 [[ $(uname -m) == x86_64 ]] && flags+=(--extra-arg=-march=x86-64-v3)
 clang-tidy-19 --quiet -p "$1" "${flags[@]}" "$2" 2>&1 | sed '/^[0-9]* warnings* generated/d'

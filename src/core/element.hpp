@@ -35,8 +35,7 @@ decltype(auto) visit_dtype(DType dtype, const Body& body) {
 }
 
 /// Casts one element, with a defined result for every input. Integers wrap; a float on its way to
-/// an integer is truncated and saturates at 64 bits, and NaN is 0; a real type drops the imaginary
-/// part.
+/// an integer is truncated and saturates at 64 bits, and NaN is 0. An imaginary part is dropped.
 template <class To, class From>
 constexpr To convert(From value) noexcept {
   if constexpr (std::is_same_v<To, From>) {

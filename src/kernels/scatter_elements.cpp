@@ -19,6 +19,8 @@
 #include "kernels/strided_loop.hpp"
 #include "sprat/runtime.hpp"
 
+// For the baseline alone, whose attributes the policies carry.
+HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels {
 namespace {
 
@@ -343,6 +345,10 @@ bool scatter_as(const ScatterElements& job) {
 }
 
 }  // namespace
+}  // namespace sprat::kernels
+HWY_AFTER_NAMESPACE();
+
+namespace sprat::kernels {
 
 bool scatter_elements(const ScatterElements& job) {
   if (volume(job.index.shape) == 0) {

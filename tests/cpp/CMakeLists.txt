@@ -10,7 +10,8 @@ sprat_warnings(sprat_tests)
 
 foreach(isa baseline avx2 avx512)
   add_test(NAME cpp_up_to_${isa} COMMAND sprat_tests --gtest_brief=1)
-  set_tests_properties(cpp_up_to_${isa} PROPERTIES ENVIRONMENT SPRAT_ISA=${isa} TIMEOUT 600)
+  set_tests_properties(cpp_up_to_${isa} PROPERTIES TIMEOUT 600 ENVIRONMENT
+    "SPRAT_ISA=${isa};LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
 endforeach()
 
 add_executable(neighbour_max "${PROJECT_SOURCE_DIR}/examples/neighbour_max.cpp")

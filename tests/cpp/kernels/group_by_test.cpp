@@ -13,7 +13,7 @@ template <class KeyOf>
 Integers stable_order(std::int64_t entries, const KeyOf& key_of) {
   Integers order(static_cast<std::size_t>(entries));
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, key_of);
+  std::ranges::sort(order, {}, [&](std::int64_t i) { return std::pair{key_of(i), i}; });
   return order;
 }
 

@@ -23,7 +23,8 @@ TEST(Csr, NamesThePlaceOfABadIndex) {
 
 TEST(Pattern, KeepsItsTransposeForEveryTensorThatSharesIt) {
   const SparseTensor a = example();
-  const Arrangement& kept = a.T().pattern().arranged(Layout::csr);
+  const SparseTensor transposed = a.T();
+  const Arrangement& kept = transposed.pattern().arranged(Layout::csr);
   EXPECT_EQ(elements(kept.indptr), (Numbers{0, 1, 2, 3}));
   EXPECT_EQ(elements(kept.values_from(a.values())), (Numbers{1, 3, 2}));
   EXPECT_EQ(&a.astype(DType::float32).T().pattern().arranged(Layout::csr), &kept);
