@@ -18,9 +18,14 @@ def from_scipy(x: Any, dtype: DType | None, copy: bool) -> _core.SparseTensor:
         indptr = as_index(x.indptr, "sparse: indptr")
         indices = as_index(x.indices[:nnz], "sparse: indices")
         values = as_array(x.data[:nnz], "sparse: data")
-        result = _core.compressed(
-            x.format, indptr, indices, values, shape, dtype, True, False, copy
-        )
+        arrays = (x.format, indptr, indices, values, shape, dtype)
+        try:
+            result = _core.compressed(*arrays, check=True, borrow=False, canonicalize=copy)
+        except ValueError:
+            if copy:
+                raise
+            # Invalid arrays raise again. Unsorted ones give a copy, which the caller refuses.
+            result = _core.compressed(*arrays, check=True, borrow=False, canonicalize=True)
     else:
         listed = x.tocoo()
         indices = as_index(np.stack(listed.coords), "sparse: coords")

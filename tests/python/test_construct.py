@@ -238,6 +238,8 @@ def test_scipy_duplicates_are_added_up_and_the_input_is_left_alone():
     a = sprat.sparse(x)
     assert (a.indices.tolist(), a.values.tolist()) == ([1, 0], [3, 3])
     assert (x.indices.tolist(), x.data.tolist()) == ([1, 1, 0], [1, 2, 3])
+    with pytest.raises(ValueError, match=r"copy=False needs .* sorted, unique indices"):
+        sprat.sparse(x, copy=False)
     x.indices[0] = 99
     with pytest.raises(ValueError, match="out of range"):
         sprat.sparse(x)
