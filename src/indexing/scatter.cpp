@@ -55,7 +55,7 @@ void assign_rows(const Grouping& groups, const Array& src, int dim, const Array&
           last[i] = order.map(offsets[group[i] + 1] - 1);
       });
   const Folded from{src, dim};
-  if (!kernels::same_view(x, out)) kernels::copy_elements(x, out);
+  kernels::copy_elements(x, out);
   kernels::move_rows({.slabs = from.slabs(),
                       .count = named.numel(),
                       .row_bytes = from.row_bytes(),

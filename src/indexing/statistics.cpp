@@ -14,13 +14,19 @@ namespace {
 
 using kernels::MapOp;
 
+// Several steps read the values as rows, so strides that need a copy get it once, here.
+Array wide_rows(const Array& src, int dim) {
+  const Array wide = src.astype(std::max(src.dtype(), DType::float32));
+  return Folded::try_view(wide, dim) ? wide : wide.copy();
+}
+
 // The steps of a statistic, on the values and on one working array of their shape.
 class Steps {
  public:
   explicit Steps(const GroupedValues& values)
       : groups_(values.groups),
         dim_(values.dim),
-        x_(values.src.astype(std::max(values.src.dtype(), DType::float32))),
+        x_(wide_rows(values.src, values.dim)),
         work_(Array::empty(x_.shape(), x_.dtype())) {}
 
   const Array& x() const { return x_; }

@@ -60,7 +60,7 @@ void gather_as(const Array& from, int dim, const StridedIndex& index, const Arra
 
 void copy_elements(const Array& from, const Array& to) {
   assert(from.shape() == to.shape());
-  if (to.numel() == 0) return;
+  if (to.numel() == 0 || same_view(from, to)) return;
   const StridedLoop<2> loop{to.shape(), {from.strides(), to.strides()}};
   const CastRun cast = choose_cast(from.dtype(), to.dtype());
   const auto* source = static_cast<const std::byte*>(from.data());

@@ -6,7 +6,8 @@
 
 namespace sprat::kernels {
 
-/// Casts `from` into `to`, which has the same shape and overlaps neither `from` nor itself.
+/// Casts `from` into `to`, which has the same shape and does not overlap itself. It overlaps `from`
+/// only by being the very same view, and then nothing is done.
 void copy_elements(const Array& from, const Array& to);
 
 /// `to[..., i, ...] = from[..., index[..., i, ...], ...]`, where `to` has the shape of `index`.

@@ -185,7 +185,7 @@ class Scatterer {
     const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
     const Scratch<Number> totals{workers * plan_.chunks * pitch_};
     const Scratch<Tally> tallies{tallied_ ? workers * plan_.chunks * pitch_ : 0};
-    if (!same_view(job_.initial, job_.out)) copy_elements(job_.initial, job_.out);
+    copy_elements(job_.initial, job_.out);
 
     std::atomic<std::int64_t> next_task = 0;
     parallel_for(workers, [&](std::int64_t worker) {
@@ -352,7 +352,7 @@ namespace sprat::kernels {
 
 bool scatter_elements(const ScatterElements& job) {
   if (volume(job.index.shape) == 0) {
-    if (!same_view(job.initial, job.out)) copy_elements(job.initial, job.out);
+    copy_elements(job.initial, job.out);
     return true;
   }
   if (job.out.numel() == 0) return false;
