@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bench.inputs import Array, Input
+from bench.peers import as_scipy
 
 LARGEST_ARRAY_BYTES = 2e9
 ROUNDS = 5
@@ -39,11 +40,28 @@ class Reference:
 
 
 @dataclass
+class SparseReference:
+    """The float64 answer as a canonical SciPy array, whose layout and pattern a result must have."""
+
+    matrix: Any
+    tolerance: Array | float = 0.0
+
+    def accepts(self, result: Any) -> bool:
+        got, expected = as_scipy(result), self.matrix
+        return (
+            (got.format, got.shape) == (expected.format, expected.shape)
+            and np.array_equal(got.indptr, expected.indptr)
+            and np.array_equal(got.indices, expected.indices)
+            and bool(np.all(np.abs(got.data - expected.data) <= self.tolerance))
+        )
+
+
+@dataclass
 class Case:
     label: str
     sprat: Call
     peers: dict[str, Call]
-    reference: Reference
+    reference: Reference | SparseReference
     least_bytes: int
     """Every input read once, and the result written once."""
 

@@ -23,6 +23,8 @@ PUBLIC_HEADERS = {
     "sprat/edges.hpp": "src/indexing",
     "sprat/groups.hpp": "src/indexing",
     "sprat/scatter.hpp": "src/indexing",
+    "sprat/construct.hpp": "src/sparse",
+    "sprat/selection.hpp": "src/sparse",
     "sprat/sparse.hpp": "src/sparse",
     "sprat/products.hpp": "src/math",
     "sprat/io.hpp": "src/io",

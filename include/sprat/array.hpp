@@ -79,7 +79,8 @@ class Array {
   // Views of the same memory.
   Array read_only() const;
   Array select(int dim, std::int64_t position) const;
-  Array narrow(int dim, std::int64_t start, std::int64_t length) const;
+  /// `length` positions, from `start` and `step` apart. The step may be negative.
+  Array narrow(int dim, std::int64_t start, std::int64_t length, std::int64_t step = 1) const;
   Array transpose(int dim0, int dim1) const;
   Array expand(const Dims& shape) const;  ///< Broadcasts, by NumPy's rules.
   std::optional<Array> try_reshape(const Dims& shape) const;

@@ -52,13 +52,14 @@ class Dims {
   Dims first(int count) const { return Dims{std::span{begin(), begin() + count}}; }
   Dims after(int count) const { return Dims{std::span{begin() + count, end()}}; }
 
-  /// A copy with value `i` replaced, or left out.
+  /// A copy with value `i` replaced, left out, or put in.
   Dims with(int i, std::int64_t value) const {
     Dims dims = *this;
     dims[i] = value;
     return dims;
   }
   Dims without(int i) const { return first(i) + after(i + 1); }
+  Dims inserted(int i, std::int64_t value) const { return first(i) + Dims{value} + after(i); }
 
   /// Concatenation.
   friend Dims operator+(Dims a, const Dims& b) {

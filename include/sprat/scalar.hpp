@@ -14,6 +14,7 @@ class Scalar {
  public:
   using Value = std::variant<bool, std::int64_t, double, std::complex<double>>;
 
+  constexpr Scalar() noexcept = default;
   constexpr Scalar(bool value) noexcept : value_(value) {}
   template <std::integral T>
   constexpr Scalar(T value) noexcept : value_(static_cast<std::int64_t>(value)) {}

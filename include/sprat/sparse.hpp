@@ -1,4 +1,4 @@
-// Sparse tensors, and the ways to make them.
+// The sparse tensor. construct.hpp has the ways to make one.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "sprat/array.hpp"
+#include "sprat/reduce.hpp"
 
 namespace sprat {
 
@@ -19,12 +20,19 @@ Layout parse_layout(std::string_view name);
 /// The rows and columns of one block.
 using Blocksize = std::array<std::int64_t, 2>;
 
+/// Whether a result has values of its own, or is a view of its operand's.
+enum class Copy : std::uint8_t {
+  by_rule,  ///< As the operation says. The rule depends on shapes and never on data.
+  always,
+  never,  ///< Throws where there is no view.
+};
+
 class Pattern;
 
 /// A pattern, which is immutable and shared, and the values stored at it, which may be written.
 ///
 /// A compressed tensor has shape (*batch, rows, cols, *dense), and a COO tensor (*sparse, *dense).
-/// Copying a `SparseTensor` shares both parts.
+/// Its *matrix* is its last two sparse dimensions. Copying a `SparseTensor` shares both parts.
 class SparseTensor {
  public:
   const Dims& shape() const noexcept { return shape_; }
@@ -53,17 +61,55 @@ class SparseTensor {
   /// The same pattern with other values, which are shared.
   SparseTensor with_values(const Array& values) const;
 
-  /// To CSR, CSC or COO, adding up duplicates. The tensor's own layout gives the tensor itself.
-  SparseTensor to(Layout layout) const;
+  // The read-only indices in PyTorch's shapes, which need the same nnz in each member of a batch.
+  Array crow_indices() const;
+  Array col_indices() const;
+  Array ccol_indices() const;
+  Array row_indices() const;
+
+  /// To any layout, adding up duplicates. `blocksize` is by default the tensor's own, and a block
+  /// is stored if any of its elements is. A conversion that changes nothing gives the tensor
+  /// itself.
+  SparseTensor to(Layout layout, std::optional<Blocksize> blocksize = {}) const;
   /// A cast to or from integers or bool is not linear, so it coalesces a COO tensor first.
-  SparseTensor astype(DType dtype) const;
-  /// Sorts a COO tensor's entries and adds up its duplicates.
-  SparseTensor coalesce() const;
+  SparseTensor astype(DType dtype, std::optional<DType> index_dtype = {}) const;
+  /// A copy of a COO tensor, sorted, with its duplicates reduced. Any other gives itself.
+  SparseTensor coalesce(Reduce reduce = Reduce::sum) const;
+  /// A coalesced copy without the entries, or blocks, that hold only zeros.
+  SparseTensor drop_zeros() const;
   Array to_dense() const;
-  /// A matrix's transpose, which shares the values: CSR becomes CSC.
-  SparseTensor T() const;  // NOLINT(readability-identifier-naming): the name that NumPy gives it
   /// Checks the indices, as the constructors do unless told not to.
   void validate() const;
+
+  /// The same pattern, with a copy of the values.
+  SparseTensor copy() const;
+
+  // A change of pattern gives this tensor new values too, and leaves earlier views as they were.
+  // `fill_` and `normal_` write the stored values, once any duplicates are coalesced.
+
+  /// Takes the pattern of `other`, which has this layout, shape and blocks, and casts its values.
+  SparseTensor& copy_(const SparseTensor& other);
+  /// Grows each dimension, or drops its end.
+  SparseTensor& resize_(const Dims& shape);
+  SparseTensor& fill_(Scalar value);
+  SparseTensor& normal_(double mean, double std, std::uint64_t seed);
+  /// Drops every entry.
+  SparseTensor& zero_();
+
+  /// With the matrix transposed, sharing the values: CSR becomes CSC.
+  SparseTensor T() const;  // NOLINT(readability-identifier-naming): the name that NumPy gives it
+  /// Shares the values for two sparse or two dense dimensions, and otherwise copies them. Swapping
+  /// a batch and a sparse dimension undoes blocks, and a dense one with any other gives COO.
+  SparseTensor transpose(int dim0, int dim1) const;
+  /// One position along `dim`, which goes. Along a sparse dimension the result is coalesced COO.
+  /// By rule it is a view along a dense dimension, and along a batch or an unblocked compressed one
+  /// if all those stored before it have size 1.
+  SparseTensor select(int dim, std::int64_t position, Copy copy = Copy::by_rule) const;
+  /// The matrix's diagonal, or the one `offset` above it, of shape (*batch, length, *dense).
+  Array diagonal(std::int64_t offset = 0) const;
+  /// The int64 count of stored elements in each cell of a grid laid over the matrix, which has at
+  /// most `rows` x `columns` cells. The members of a batch are laid over one another.
+  Array spy(std::int64_t rows, std::int64_t columns) const;
 
   /// For sprat's own use.
   SparseTensor(std::shared_ptr<const Pattern> pattern, Array values);
@@ -75,52 +121,10 @@ class SparseTensor {
   Dims shape_;
 };
 
-struct CompressedOptions {
-  std::optional<Dims> shape = {};   ///< By default, the smallest that fits.
-  std::optional<DType> dtype = {};  ///< Casts the values.
-  bool check = true;                ///< If false, the indices are valid on the caller's word.
-  bool borrow = false;              ///< Shares the indices, which the caller must not change.
-  bool canonicalize = false;        ///< Sorts each row and adds up its duplicates.
-};
-
-/// Takes `indptr` (*batch, n + 1), `indices` (*batch, nnz) and `values` (*batch, nnz, *block,
-/// *dense), or, with a shape, the flat form in which a tensor is stored. The values are shared.
-SparseTensor compressed(Layout layout, const Array& indptr, const Array& indices,
-                        const Array& values, const CompressedOptions& options = {});
-
-inline SparseTensor csr(const Array& indptr, const Array& indices, const Array& values,
-                        const CompressedOptions& options = {}) {
-  return compressed(Layout::csr, indptr, indices, values, options);
-}
-
-struct CooOptions {
-  std::optional<Dims> shape = {};
-  std::optional<DType> dtype = {};
-  bool check = true;
-};
-
-/// Takes `indices` (sparse_dim, nnz) and `values` (nnz, *dense), which are shared. The order is
-/// kept, and so are duplicates, which mean their sum.
-SparseTensor coo(const Array& indices, const Array& values, const CooOptions& options = {});
-
-struct SparseOptions {
-  Layout layout = Layout::csr;
-  int dense_dim = 0;  ///< The trailing dimensions that stay dense.
-  std::optional<DType> dtype = {};
-};
-
-/// The entries of `dense` that are not zero, as CSR, CSC or COO.
-SparseTensor sparse(const Array& dense, const SparseOptions& options = {});
-
 struct SparseOutOptions {
   /// Of the result's shape and layout. It is written in place if it shares the result's pattern,
   /// and otherwise gets a new pattern and new values.
   SparseTensor* out = nullptr;
 };
-
-/// The slices of `a` along `dim` that the 1-d `index` names, as a copy in the same layout.
-/// Along a sparse dimension, BSR and BSC give CSR and CSC, and COO is coalesced.
-SparseTensor index_select(const SparseTensor& a, int dim, const Array& index,
-                          const SparseOutOptions& options = {});
 
 }  // namespace sprat

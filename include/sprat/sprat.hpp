@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sprat/array.hpp"
+#include "sprat/construct.hpp"
 #include "sprat/dims.hpp"
 #include "sprat/dtype.hpp"
 #include "sprat/edges.hpp"
@@ -14,4 +15,5 @@
 #include "sprat/runtime.hpp"
 #include "sprat/scalar.hpp"
 #include "sprat/scatter.hpp"
+#include "sprat/selection.hpp"
 #include "sprat/sparse.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
 
@@ -23,8 +24,16 @@ void bind_scatter(nb::module_& m);
 void bind_groups(nb::module_& m);
 void bind_edges(nb::module_& m);
 void bind_sparse(nb::module_& m);
+void bind_construct(nb::module_& m);
+void bind_selection(nb::module_& m);
 void bind_math(nb::module_& m);
 void bind_io(nb::module_& m);
+
+/// A sparse `out`. An operation changes this copy, and the package gives the result to the
+/// original.
+using SparseOut = std::optional<SparseTensor>;
+
+inline SparseTensor* pointer_to(SparseOut& out) noexcept { return out ? &*out : nullptr; }
 
 /// Runs a conversion to Python where nanobind allows no exception.
 template <class Convert>
@@ -74,6 +83,27 @@ struct type_caster<sprat::DType> {
   }
   static handle from_cpp(sprat::DType dtype, rv_policy, cleanup_list*) noexcept {
     return sprat::python::to_python([&] { return sprat::python::dtype_to_numpy(dtype); });
+  }
+};
+
+template <>
+struct type_caster<sprat::Scalar> {
+  NB_TYPE_CASTER(sprat::Scalar, const_name("complex"))
+
+  bool from_python(handle source, std::uint32_t, cleanup_list*) noexcept {
+    PyObject* number = source.ptr();
+    if (PyBool_Check(number)) {
+      value = number == Py_True;
+    } else if (std::int64_t whole = 0; PyLong_Check(number) && try_cast(source, whole)) {
+      value = whole;
+    } else if (PyFloat_Check(number)) {
+      value = PyFloat_AsDouble(number);
+    } else if (PyComplex_Check(number)) {
+      value = std::complex{PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number)};
+    } else {
+      return false;
+    }
+    return true;
   }
 };
 

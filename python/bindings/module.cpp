@@ -38,6 +38,8 @@ NB_MODULE(_core, m) {
   bind_groups(m);
   bind_edges(m);
   bind_sparse(m);
+  bind_construct(m);
+  bind_selection(m);
   bind_math(m);
   bind_io(m);
 }

@@ -1,13 +1,14 @@
-#include <nanobind/stl/array.h>
-
+// The sparse tensor. A member that changes one is bound to work on a copy, which it returns, so
+// that no other thread can see a tensor half changed.
 #include "bindings.hpp"
 
 namespace sprat::python {
 namespace {
 
-void bind_tensor(nb::module_& m) {
-  nb::class_<SparseTensor>(m, "SparseTensor")
-      .def_prop_ro("shape", &SparseTensor::shape)
+using Class = nb::class_<SparseTensor>;
+
+void bind_facts(Class& tensor) {
+  tensor.def_prop_ro("shape", &SparseTensor::shape)
       .def_prop_ro("batch_dim", &SparseTensor::batch_dim)
       .def_prop_ro("sparse_dim", &SparseTensor::sparse_dim)
       .def_prop_ro("dense_dim", &SparseTensor::dense_dim)
@@ -20,54 +21,74 @@ void bind_tensor(nb::module_& m) {
       .def_prop_ro("indptr", &SparseTensor::indptr)
       .def_prop_ro("indices", &SparseTensor::indices)
       .def_prop_ro("values", &SparseTensor::values)
+      .def("crow_indices", &SparseTensor::crow_indices, WithoutGil{})
+      .def("col_indices", &SparseTensor::col_indices, WithoutGil{})
+      .def("ccol_indices", &SparseTensor::ccol_indices, WithoutGil{})
+      .def("row_indices", &SparseTensor::row_indices, WithoutGil{})
       .def("is_coalesced", &SparseTensor::is_coalesced, WithoutGil{})
-      .def("with_values", &SparseTensor::with_values, "values"_a)
+      .def("validate", &SparseTensor::validate, WithoutGil{})
+      .def("spy", &SparseTensor::spy, "rows"_a, "columns"_a, WithoutGil{});
+}
+
+void bind_conversions(Class& tensor) {
+  tensor.def("with_values", &SparseTensor::with_values, "values"_a)
       .def(
           "to",
-          [](const SparseTensor& self, std::string_view layout) {
-            return self.to(parse_layout(layout));
+          [](const SparseTensor& self, std::string_view layout,
+             std::optional<Blocksize> blocksize) {
+            return self.to(parse_layout(layout), blocksize);
           },
-          "layout"_a, WithoutGil{})
-      .def("astype", &SparseTensor::astype, "dtype"_a, WithoutGil{})
-      .def("coalesce", &SparseTensor::coalesce, WithoutGil{})
-      .def("to_dense", &SparseTensor::to_dense, WithoutGil{})
-      .def("transposed", &SparseTensor::T, WithoutGil{})
+          "layout"_a, "blocksize"_a, WithoutGil{})
+      .def("astype", &SparseTensor::astype, "dtype"_a, "index_dtype"_a, WithoutGil{})
       .def(
-          "index_select",
-          [](const SparseTensor& self, int dim, const Array& index,
-             std::optional<SparseTensor> out) {
-            return index_select(self, dim, index, {out ? &*out : nullptr});
+          "coalesce",
+          [](const SparseTensor& self, std::string_view reduce) {
+            return self.coalesce(parse_reduce(reduce, "coalesce"));
           },
-          "dim"_a, "index"_a, "out"_a, WithoutGil{})
-      .def("validate", &SparseTensor::validate, WithoutGil{});
+          "reduce"_a, WithoutGil{})
+      .def("drop_zeros", &SparseTensor::drop_zeros, WithoutGil{})
+      .def("to_dense", &SparseTensor::to_dense, WithoutGil{})
+      .def("copy", &SparseTensor::copy, WithoutGil{});
+}
+
+// `member`, as a function from a tensor to the changed one.
+template <class... Arguments>
+auto changing(SparseTensor& (SparseTensor::*member)(Arguments...)) {
+  return [member](const SparseTensor& self, Arguments... arguments) -> SparseTensor {
+    SparseTensor changed = self;
+    return (changed.*member)(arguments...);
+  };
+}
+
+void bind_changes(Class& tensor) {
+  tensor.def("copy_", changing(&SparseTensor::copy_), "other"_a, WithoutGil{})
+      .def("resize_", changing(&SparseTensor::resize_), "shape"_a, WithoutGil{})
+      .def("fill_", changing(&SparseTensor::fill_), "value"_a, WithoutGil{})
+      .def("normal_", changing(&SparseTensor::normal_), "mean"_a, "std"_a, "seed"_a, WithoutGil{})
+      .def("zero_", changing(&SparseTensor::zero_), WithoutGil{});
+}
+
+void bind_parts(Class& tensor) {
+  tensor.def("transposed", &SparseTensor::T, WithoutGil{})
+      .def("transpose", &SparseTensor::transpose, "dim0"_a, "dim1"_a, WithoutGil{})
+      .def(
+          "select",
+          [](const SparseTensor& self, int dim, std::int64_t position, std::optional<bool> copy) {
+            if (!copy) return self.select(dim, position);
+            return self.select(dim, position, *copy ? Copy::always : Copy::never);
+          },
+          "dim"_a, "position"_a, "copy"_a, WithoutGil{})
+      .def("diagonal", &SparseTensor::diagonal, "offset"_a, WithoutGil{});
 }
 
 }  // namespace
 
 void bind_sparse(nb::module_& m) {
-  bind_tensor(m);
-  m.def(
-      "compressed",
-      [](std::string_view layout, const Array& indptr, const Array& indices, const Array& values,
-         const std::optional<Dims>& shape, std::optional<DType> dtype, bool check, bool borrow,
-         bool canonicalize) {
-        return compressed(parse_layout(layout), indptr, indices, values,
-                          {shape, dtype, check, borrow, canonicalize});
-      },
-      "layout"_a, "indptr"_a, "indices"_a, "values"_a, "shape"_a, "dtype"_a, "check"_a, "borrow"_a,
-      "canonicalize"_a, WithoutGil{});
-  m.def(
-      "coo",
-      [](const Array& indices, const Array& values, const std::optional<Dims>& shape,
-         std::optional<DType> dtype,
-         bool check) { return coo(indices, values, {shape, dtype, check}); },
-      "indices"_a, "values"_a, "shape"_a, "dtype"_a, "check"_a, WithoutGil{});
-  m.def(
-      "sparse",
-      [](const Array& dense, std::string_view layout, int dense_dim, std::optional<DType> dtype) {
-        return sparse(dense, {parse_layout(layout), dense_dim, dtype});
-      },
-      "dense"_a, "layout"_a, "dense_dim"_a, "dtype"_a, WithoutGil{});
+  Class tensor{m, "SparseTensor"};
+  bind_facts(tensor);
+  bind_conversions(tensor);
+  bind_changes(tensor);
+  bind_parts(tensor);
 }
 
 }  // namespace sprat::python

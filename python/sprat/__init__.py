@@ -3,10 +3,21 @@
 Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and return NumPy arrays.
 """
 
-from sprat._construct import compressed, coo, csr, sparse
+from sprat._construct import bsc, bsr, compressed, coo, csc, csr, sparse
 from sprat._edges import Edges, edge_dot, propagate
 from sprat._groups import Groups, aggregate, group_log_softmax, group_softmax
 from sprat._io import load
+from sprat._join import block_diag, cat, stack
+from sprat._make import (
+    diag,
+    empty_like,
+    eye,
+    indices_to_indptr,
+    indptr_to_indices,
+    ones_like,
+    zeros,
+    zeros_like,
+)
 from sprat._products import matmul
 from sprat._runtime import Config, config, get_num_threads, release_memory, set_num_threads
 from sprat._scatter import gather, index_select, scatter, scatter_add, scatter_reduce
@@ -20,6 +31,20 @@ __all__ = [
     "Groups",
     "SparseTensor",
     "aggregate",
+    "bsc",
+    "bsr",
+    "csc",
+    "block_diag",
+    "cat",
+    "stack",
+    "diag",
+    "empty_like",
+    "eye",
+    "indices_to_indptr",
+    "indptr_to_indices",
+    "ones_like",
+    "zeros",
+    "zeros_like",
     "compressed",
     "config",
     "coo",

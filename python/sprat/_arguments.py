@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import sys
 from collections.abc import Iterable
 from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 
@@ -24,6 +23,8 @@ Layout: TypeAlias = Literal["csr", "csc", "bsr", "bsc", "coo"]
 Reduce: TypeAlias = Literal[
     "sum", "mean", "prod", "max", "min", "add", "mul", "multiply", "amax", "amin"
 ]
+Blocksize: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+Number: TypeAlias = complex | np.number[Any] | np.bool
 Shape: TypeAlias = Iterable[SupportsIndex]
 
 _INT64 = np.iinfo(np.int64)
@@ -84,6 +85,21 @@ def as_reduce(reduce: object, name: str) -> str:
     return reduce
 
 
+def as_layout(layout: object, name: str) -> str:
+    if not isinstance(layout, str):
+        raise TypeError(f"{name} must be a string, such as 'csr', not {layout!r}")
+    return layout
+
+
+def as_number(x: object, name: str) -> complex:
+    """A Python bool, int, float or complex, from one of those or from any 0-d array."""
+    array = as_array(x, name)
+    if array.ndim:
+        raise TypeError(f"{name} must be a number, but has shape {array.shape}")
+    number: complex = array.item()
+    return number
+
+
 def as_dtype(dtype: npt.DTypeLike, name: str) -> DType:
     resolved = np.dtype(dtype)
     if not _core.has_dtype(resolved):
@@ -96,37 +112,44 @@ def as_optional_dtype(dtype: npt.DTypeLike | None, name: str) -> DType | None:
 
 
 def as_size(size: SupportsIndex | None, name: str) -> int | None:
-    return None if size is None else _as_int64(size, name)
+    return None if size is None else as_int(size, name)
 
 
-def as_dim(dim: SupportsIndex, name: str) -> int:
-    value = _as_int64(dim, name)
-    if abs(value) >= 2**31:
-        raise IndexError(f"{name} {value} is out of range")
-    return value
-
-
-def as_shape(shape: Shape | None, name: str) -> tuple[int, ...] | None:
-    if shape is None:
-        return None
-    if not isinstance(shape, Iterable):
-        raise TypeError(f"{name} must be a sequence of sizes, not {shape!r}")
-    return tuple(_as_int64(size, f"{name} has a size that") for size in shape)
-
-
-def is_scipy_sparse(x: object) -> bool:
-    module = sys.modules.get("scipy.sparse")
-    return module is not None and bool(module.issparse(x))
-
-
-def _as_int64(number: SupportsIndex, name: str) -> int:
+def as_int(number: SupportsIndex, name: str, too_large: type[Exception] = ValueError) -> int:
     try:
         value = operator.index(number)
     except TypeError:
         raise TypeError(f"{name} must be an integer, not {number!r}") from None
     if not -(2**63) <= value < 2**63:
-        raise ValueError(f"{name} does not fit in int64: {value}")
+        raise too_large(f"{name} does not fit in int64: {value}")
     return value
+
+
+def as_dim(dim: SupportsIndex, name: str) -> int:
+    value = as_int(dim, name)
+    if abs(value) >= 2**31:
+        raise IndexError(f"{name} {value} is out of range")
+    return value
+
+
+def as_shape(shape: Shape, name: str) -> tuple[int, ...]:
+    if not isinstance(shape, Iterable):
+        raise TypeError(f"{name} must be a sequence of sizes, not {shape!r}")
+    return tuple(as_int(size, f"{name} has a size that") for size in shape)
+
+
+def as_optional_shape(shape: Shape | None, name: str) -> tuple[int, ...] | None:
+    return None if shape is None else as_shape(shape, name)
+
+
+def as_blocksize(blocksize: Blocksize | None, name: str) -> tuple[int, ...] | None:
+    """One number stands for a square block."""
+    if blocksize is None:
+        return None
+    sides = as_shape(blocksize if isinstance(blocksize, Iterable) else [blocksize] * 2, name)
+    if len(sides) != 2:
+        raise ValueError(f"{name} must be (rows, columns), not {sides}")
+    return sides
 
 
 def _resolved(x: Any) -> object:
@@ -142,6 +165,8 @@ def _as_numpy(x: Any, name: str) -> Array:
             return np.asarray(x)
         except ValueError as error:
             raise ValueError(f"{name} is not a rectangular array: {error}") from None
+        except TypeError as error:
+            raise TypeError(f"{name} must be a dense array, not {type(x).__name__}") from error
     if getattr(x, "requires_grad", False):
         raise TypeError(
             f"{name} requires a gradient, which only sprat.torch records; or pass its .detach()"

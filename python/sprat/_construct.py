@@ -1,24 +1,24 @@
-"""The ways to make a sparse tensor."""
+"""Sparse tensors from arrays, and from other libraries' tensors."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import TYPE_CHECKING, Protocol
 
 from sprat import _core
 from sprat._arguments import (
     ArrayLike,
+    Blocksize,
     Layout,
     Shape,
     as_array,
+    as_blocksize,
     as_dim,
     as_index,
+    as_layout,
     as_optional_dtype,
-    as_shape,
-    is_scipy_sparse,
+    as_optional_shape,
 )
-from sprat._scipy import from_scipy
+from sprat._operands import sparse_or_none
 from sprat._tensor import SparseTensor
 
 if TYPE_CHECKING:
@@ -53,11 +53,11 @@ def compressed(
     """
     return SparseTensor(
         _core.compressed(
-            layout,
+            as_layout(layout, "compressed: layout"),
             as_index(indptr, f"{layout}: indptr"),
             as_index(indices, f"{layout}: indices"),
             as_array(values, f"{layout}: values"),
-            as_shape(shape, f"{layout}: shape"),
+            as_optional_shape(shape, f"{layout}: shape"),
             as_optional_dtype(dtype, f"{layout}: dtype"),
             bool(check),
             bool(borrow),
@@ -66,20 +66,45 @@ def compressed(
     )
 
 
-def csr(
-    indptr: ArrayLike,
-    indices: ArrayLike,
-    values: ArrayLike,
-    shape: Shape | None = None,
-    *,
-    dtype: npt.DTypeLike | None = None,
-    check: bool = True,
-    borrow: bool = False,
-    canonicalize: bool = False,
-) -> SparseTensor:
-    """A tensor in compressed sparse rows. The arguments are those of `compressed`."""
-    flags = {"check": check, "borrow": borrow, "canonicalize": canonicalize}
-    return compressed("csr", indptr, indices, values, shape, dtype=dtype, **flags)
+class Constructor(Protocol):
+    def __call__(
+        self,
+        indptr: ArrayLike,
+        indices: ArrayLike,
+        values: ArrayLike,
+        shape: Shape | None = None,
+        *,
+        dtype: npt.DTypeLike | None = None,
+        check: bool = True,
+        borrow: bool = False,
+        canonicalize: bool = False,
+    ) -> SparseTensor: ...
+
+
+def _constructor(layout: Layout, storage: str) -> Constructor:
+    def construct(
+        indptr: ArrayLike,
+        indices: ArrayLike,
+        values: ArrayLike,
+        shape: Shape | None = None,
+        *,
+        dtype: npt.DTypeLike | None = None,
+        check: bool = True,
+        borrow: bool = False,
+        canonicalize: bool = False,
+    ) -> SparseTensor:
+        flags = {"check": check, "borrow": borrow, "canonicalize": canonicalize}
+        return compressed(layout, indptr, indices, values, shape, dtype=dtype, **flags)
+
+    construct.__name__ = construct.__qualname__ = layout
+    construct.__doc__ = f"A tensor in {storage}. The arguments are those of `compressed`."
+    return construct
+
+
+csr = _constructor("csr", "compressed sparse rows")
+csc = _constructor("csc", "compressed sparse columns")
+bsr = _constructor("bsr", "compressed rows of dense blocks")
+bsc = _constructor("bsc", "compressed columns of dense blocks")
 
 
 def coo(
@@ -103,7 +128,7 @@ def coo(
         _core.coo(
             as_index(indices, "coo: indices"),
             as_array(values, "coo: values"),
-            as_shape(shape, "coo: shape"),
+            as_optional_shape(shape, "coo: shape"),
             as_optional_dtype(dtype, "coo: dtype"),
             bool(check),
         )
@@ -114,49 +139,40 @@ def sparse(
     x: object,
     layout: Layout | None = None,
     *,
+    blocksize: Blocksize | None = None,
     dense_dim: int = 0,
     dtype: npt.DTypeLike | None = None,
     copy: bool = True,
 ) -> SparseTensor:
-    """A tensor with sorted, unique indices, from a dense array or a SciPy sparse one.
+    """A tensor with sorted, unique indices, from a dense array or from any sparse one.
 
     Args:
-        x: It is never changed. A dense array's zeros are left out, and SciPy's stored zeros stay.
-        layout: By default the input's own if sprat has that, and otherwise "csr".
-        dense_dim: Of a dense array, the trailing dimensions that stay dense.
+        x: Dense, or a sparse tensor of sprat, SciPy or PyTorch. It is never changed. A dense
+            array's zeros are left out, and a sparse one's stored zeros stay.
+        layout: By default the input's own if sprat has that, and otherwise "csr". With a
+            `blocksize` it is "bsr", unless the input has blocks.
+        blocksize: For "bsr" and "bsc". By default the input's own.
+        dense_dim: The trailing dimensions that stay dense. With 0, a sparse input keeps its own.
         dtype: Casts the values, before duplicates are added up.
         copy: If false, shares the input's values, and raises where that cannot be done.
     """
     cast = as_optional_dtype(dtype, "sparse: dtype")
-    dense_dim = as_dim(dense_dim, "sparse: dense_dim")
-    source: object = None
-    if isinstance(x, SparseTensor):
-        source = x.values
-        native = x._native.with_values(
-            x.values.astype(x.dtype if cast is None else cast, copy=False)
-        )
-        if native.layout == "coo" and (copy or not native.is_coalesced()):
-            native = native.coalesce()
-        elif copy:
-            native = native.with_values(native.values.copy())
-    elif is_scipy_sparse(x):
-        source = getattr(x, "data", None)
-        native = from_scipy(x, cast, bool(copy))
-    else:
-        native = _core.sparse(as_array(x, "sparse: x"), layout or "csr", dense_dim, cast)
+    form = (
+        None if layout is None else as_layout(layout, "sparse: layout"),
+        as_blocksize(blocksize, "sparse: blocksize"),
+        as_dim(dense_dim, "sparse: dense_dim") or None,
+    )
+    source = sparse_or_none(x, "sparse: x", cast)
+    if copy:
+        given = as_array(x, "sparse: x") if source is None else source.tensor
+        return SparseTensor(_core.sparse(given, *form, cast))
 
-    if dense_dim not in (0, native.dense_dim):
-        raise ValueError(f"sparse: dense_dim is {dense_dim}, but x has {native.dense_dim}")
-    native = native.to(layout or native.layout)
-    if not copy and not _shares(native, source):
-        raise ValueError(
-            "sparse: copy=False needs a sparse input that already has this layout and dtype, "
-            "and sorted, unique indices"
-        )
-    return SparseTensor(native)
-
-
-def _shares(tensor: _core.SparseTensor, source: object) -> bool:
-    if not isinstance(source, np.ndarray):
-        return False
-    return tensor.values.size == 0 or bool(np.may_share_memory(tensor.values, source))
+    if source is not None and source.is_view and source.tensor.is_coalesced():
+        view = SparseTensor(source.tensor)
+        own = (view.layout, view.blocksize, view.dense_dim)
+        if all(wanted in (None, has) for wanted, has in zip(form, own, strict=True)):
+            return view
+    raise ValueError(
+        "sparse: copy=False needs a sparse input that already has this layout and dtype, "
+        "and sorted, unique indices"
+    )

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import overload
 
+import numpy as np
+
 from sprat import _core
 from sprat._arguments import (
     Array,
@@ -17,10 +19,9 @@ from sprat._arguments import (
     as_index,
     as_out,
     as_reduce,
-    is_scipy_sparse,
 )
-from sprat._construct import sparse
-from sprat._tensor import SparseTensor
+from sprat._operands import as_operand, as_sparse_out
+from sprat._tensor import SparseTensor, delivered
 
 
 def gather(x: ArrayLike, dim: int, index: ArrayLike, *, out: ArrayLike | None = None) -> Array:
@@ -52,17 +53,11 @@ def index_select(
     BSR and BSC give CSR and CSC, and COO is coalesced.
     """
     name = "index_select"
-    if is_scipy_sparse(x):
-        x = sparse(x)
-    if not isinstance(x, SparseTensor):
-        return _core.index_select(*_operands(name, x, dim, index), as_out(out, f"{name}: out"))
+    a = as_operand(x, f"{name}: x")
+    if isinstance(a, np.ndarray):
+        return _core.index_select(*_operands(name, a, dim, index), as_out(out, f"{name}: out"))
     dim, index = as_dim(dim, f"{name}: dim"), as_index(index, f"{name}: index")
-    if out is None:
-        return SparseTensor(x._native.index_select(dim, index, None))
-    if not isinstance(out, SparseTensor):
-        raise TypeError(f"{name}: out must be a SparseTensor, as x is, not {type(out).__name__}")
-    out._native = x._native.index_select(dim, index, out._native)
-    return out
+    return delivered(_core.select_slices(a, dim, index, as_sparse_out(out, f"{name}: out")), out)
 
 
 def scatter(

@@ -2,50 +2,75 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from sprat import _core
-from sprat._arguments import DType, as_array, as_index
+from sprat._arguments import Array, DType, as_array, as_index
+from sprat._foreign import compressed_as_given
 
 
-def from_scipy(x: Any, dtype: DType | None, copy: bool) -> _core.SparseTensor:
-    """`x` in canonical form: in its own layout if sprat has that, and otherwise as CSR."""
+def is_sparse(x: object) -> bool:
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and bool(module.issparse(x))
+
+
+def from_scipy(x: Any, name: str, dtype: DType | None) -> tuple[_core.SparseTensor, Array]:
+    """`x` in its own layout if sprat has that, and otherwise as CSR. And the values that `x` has."""
     shape = tuple(map(int, x.shape))
     if x.format in ("csr", "csc", "bsr") and len(shape) == 2:
         nnz = max(int(x.indptr[-1]), 0) if len(x.indptr) else 0  # SciPy allows spare room
-        indptr = as_index(x.indptr, "sparse: indptr")
-        indices = as_index(x.indices[:nnz], "sparse: indices")
-        values = as_array(x.data[:nnz], "sparse: data")
-        arrays = (x.format, indptr, indices, values, shape, dtype)
-        try:
-            result = _core.compressed(*arrays, check=True, borrow=False, canonicalize=copy)
-        except ValueError:
-            if copy:
-                raise
-            # Invalid arrays raise again. Unsorted ones give a copy, which the caller refuses.
-            result = _core.compressed(*arrays, check=True, borrow=False, canonicalize=True)
-    else:
-        listed = x.tocoo()
-        indices = as_index(np.stack(listed.coords), "sparse: coords")
-        result = _core.coo(indices, as_array(listed.data, "sparse: data"), shape, dtype, True)
-        if x.format != "coo" and len(shape) == 2:
-            result = result.to("csr")
-        elif copy or not result.is_coalesced():
-            result = result.coalesce()
+        indptr = as_index(x.indptr, f"{name}.indptr")
+        indices = as_index(x.indices[:nnz], f"{name}.indices")
+        values = as_array(x.data[:nnz], f"{name}.data")
+        return compressed_as_given(x.format, indptr, indices, values, shape, dtype), x.data[:nnz]
+    listed = x.tocoo()
+    indices = as_index(np.stack(listed.coords), f"{name}.coords")
+    tensor = _core.coo(indices, as_array(listed.data, f"{name}.data"), shape, dtype, True)
+    if x.format != "coo" and len(shape) == 2:
+        tensor = tensor.to("csr", None)
+    return tensor, listed.data
+
+
+def to_scipy(tensor: _core.SparseTensor, copy: bool) -> Any:
+    import scipy.sparse  # noqa: PLC0415 (an optional dependency)
+
+    if tensor.dtype.itemsize == 2 and tensor.dtype.kind != "i":
+        raise TypeError(f"to_scipy: SciPy has no {tensor.dtype}; use .astype('float32') first")
+    if not tensor.shape:
+        raise ValueError("to_scipy: SciPy has no sparse array without dimensions")
+    form = tensor
+    if tensor.batch_dim or tensor.dense_dim:
+        form = _core.sparse(tensor, "coo", None, 0, None)
+    elif tensor.layout == "bsc":
+        form = tensor.to("bsr", None)
+
+    values = form.values.copy() if copy and form is tensor else form.values
+    indices = form.indices.copy()
+    parts = (tuple(indices),) if form.layout == "coo" else (indices, form.indptr.copy())
+    result = getattr(scipy.sparse, f"{form.layout}_array")((values, *parts), shape=form.shape)
+    shares = form is tensor and (values.size == 0 or np.may_share_memory(result.data, values))
+    if not copy and not shares:
+        raise ValueError("to_scipy: copy=False, but SciPy has no view of such a tensor")
     return result
 
 
-def to_scipy(tensor: _core.SparseTensor) -> Any:
-    import scipy.sparse  # noqa: PLC0415 (an optional dependency)
+def as_operator(tensor: _core.SparseTensor) -> Any:
+    from scipy.sparse.linalg import LinearOperator  # noqa: PLC0415 (an optional dependency)
 
-    if tensor.batch_dim or tensor.dense_dim:
-        raise ValueError(f"to_scipy: SciPy has no batch or dense dimensions: {tensor.shape}")
-    if tensor.dtype.itemsize == 2 and tensor.dtype.kind != "i":
-        raise TypeError(f"to_scipy: SciPy has no {tensor.dtype}; use .astype('float32') first")
-    if tensor.layout == "bsc":
-        tensor = tensor.to("csr")
-    values, indices = tensor.values.copy(), tensor.indices.copy()
-    parts = (tuple(indices),) if tensor.layout == "coo" else (indices, tensor.indptr.copy())
-    return getattr(scipy.sparse, f"{tensor.layout}_array")((values, *parts), shape=tensor.shape)
+    if len(tensor.shape) != 2 or tensor.dense_dim:
+        raise ValueError(f"as_operator: needs one sparse matrix, but the shape is {tensor.shape}")
+    transposed = tensor.transposed()
+
+    def forward(x: object) -> Array:
+        return _core.matmul(tensor, as_array(x, "as_operator: x"), "sum", None)
+
+    def adjoint(x: object) -> Array:
+        conjugate = as_array(x, "as_operator: x").conj()
+        return _core.matmul(transposed, conjugate, "sum", None).conj()
+
+    return LinearOperator(
+        tensor.shape, forward, adjoint, matmat=forward, rmatmat=adjoint, dtype=tensor.dtype
+    )

@@ -2,10 +2,32 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import secrets
+from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex
 
-from sprat import _core, _scipy
-from sprat._arguments import Array, ArrayLike, DType, Layout, as_array, as_dtype
+from sprat import _core, _pickle, _scipy, _spy, _torch
+from sprat._arguments import (
+    Array,
+    ArrayLike,
+    Blocksize,
+    DType,
+    Layout,
+    Number,
+    Reduce,
+    Shape,
+    as_array,
+    as_blocksize,
+    as_dim,
+    as_dtype,
+    as_index,
+    as_int,
+    as_layout,
+    as_number,
+    as_optional_dtype,
+    as_reduce,
+    as_shape,
+)
+from sprat._operands import as_sparse
 
 if TYPE_CHECKING:
     import numpy.typing as npt
@@ -14,10 +36,12 @@ if TYPE_CHECKING:
 class SparseTensor:
     """A pattern, which is immutable and shared, and the values stored at it, which may be written.
 
-    Make one with `csr`, `compressed`, `coo`, `sparse` or `load`. A compressed tensor has shape
-    `(*batch, rows, cols, *dense)`, and a COO tensor `(*sparse, *dense)`.
+    Make one with `sparse`, `csr`, `coo`, `zeros`, `load` or their like. A compressed tensor has
+    shape `(*batch, rows, cols, *dense)`, and a COO tensor `(*sparse, *dense)`. Its *matrix* is its
+    last two sparse dimensions.
     """
 
+    __module__ = "sprat"  # the name by which pickles know it
     __slots__ = ("_native",)
     __array_ufunc__ = None  # so that NumPy does not take a tensor for a scalar
 
@@ -25,6 +49,8 @@ class SparseTensor:
         if not isinstance(native, _core.SparseTensor):
             raise TypeError("make a SparseTensor with sprat.sparse, csr, coo or load")
         self._native = native
+
+    # Facts
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -87,6 +113,8 @@ class SparseTensor:
         """Whether the indices are sorted and unique, which only a COO tensor's may not be."""
         return self._native.is_coalesced()
 
+    # Storage
+
     @property
     def indptr(self) -> Array:
         """Read-only offsets into `indices`, flat over the batch. A COO tensor has none."""
@@ -104,26 +132,61 @@ class SparseTensor:
         """A view of the stored values, of shape `(nnz, *block, *dense)`."""
         return self._native.values
 
-    @property
-    def T(self) -> SparseTensor:  # noqa: N802
-        """A matrix's transpose, which shares the values: CSR becomes CSC."""
-        return SparseTensor(self._native.transposed())
-
     def with_values(self, values: ArrayLike) -> SparseTensor:
         """The same pattern with other values, which are shared."""
         return SparseTensor(self._native.with_values(as_array(values, "with_values: values")))
 
-    def to(self, layout: Layout) -> SparseTensor:
-        """Convert to "csr", "csc" or "coo", adding up duplicates. Its own layout shares values."""
-        return SparseTensor(self._native.to(layout))
+    def crow_indices(self) -> Array:
+        """CSR's or BSR's `indptr` in PyTorch's shape, `(*batch, rows + 1)`. Read-only.
 
-    def astype(self, dtype: npt.DTypeLike) -> SparseTensor:
-        """Cast the values. To or from integers or bool, COO duplicates are added up first."""
-        return SparseTensor(self._native.astype(as_dtype(dtype, "astype: dtype")))
+        As for the other three, every member of a batch must have the same nnz.
+        """
+        return self._native.crow_indices()
 
-    def coalesce(self) -> SparseTensor:
-        """Sort a COO tensor's entries and add up its duplicates."""
-        return SparseTensor(self._native.coalesce())
+    def col_indices(self) -> Array:
+        """CSR's or BSR's `indices` in PyTorch's shape, `(*batch, nnz)`. Read-only."""
+        return self._native.col_indices()
+
+    def ccol_indices(self) -> Array:
+        """CSC's or BSC's `indptr` in PyTorch's shape, `(*batch, cols + 1)`. Read-only."""
+        return self._native.ccol_indices()
+
+    def row_indices(self) -> Array:
+        """CSC's or BSC's `indices` in PyTorch's shape, `(*batch, nnz)`. Read-only."""
+        return self._native.row_indices()
+
+    def validate(self) -> None:
+        """Check the indices, as the constructors do unless told not to."""
+        self._native.validate()
+
+    # Conversion
+
+    def to(self, layout: Layout, blocksize: Blocksize | None = None) -> SparseTensor:
+        """Convert to any layout, adding up duplicates. Changing nothing shares the values.
+
+        `blocksize` is by default the tensor's own. A block is stored if any of its elements is.
+        """
+        blocks = as_blocksize(blocksize, "to: blocksize")
+        return SparseTensor(self._native.to(as_layout(layout, "to: layout"), blocks))
+
+    def astype(
+        self, dtype: npt.DTypeLike | None = None, index_dtype: npt.DTypeLike | None = None
+    ) -> SparseTensor:
+        """Cast the values, the indices or both. Values of the same dtype are shared.
+
+        To or from integers or bool, COO duplicates are added up first.
+        """
+        values = self.dtype if dtype is None else as_dtype(dtype, "astype: dtype")
+        indices = as_optional_dtype(index_dtype, "astype: index_dtype")
+        return SparseTensor(self._native.astype(values, indices))
+
+    def coalesce(self, reduce: Reduce = "sum") -> SparseTensor:
+        """A copy of a COO tensor, sorted, with its duplicates reduced. Any other is as it was."""
+        return SparseTensor(self._native.coalesce(as_reduce(reduce, "coalesce: reduce")))
+
+    def drop_zeros(self) -> SparseTensor:
+        """A coalesced copy without the entries, or blocks, that hold only zeros."""
+        return SparseTensor(self._native.drop_zeros())
 
     def to_dense(self) -> Array:
         """The dense equivalent."""
@@ -131,19 +194,140 @@ class SparseTensor:
 
     toarray = to_dense
 
-    def to_scipy(self) -> Any:
-        """A copy as a SciPy sparse array, in the same layout, or CSR for BSC."""
-        return _scipy.to_scipy(self._native)
+    def to_scipy(self, *, copy: bool = True) -> Any:
+        """A SciPy sparse array in the same layout, or BSR for BSC, or COO beyond two dimensions.
 
-    def validate(self) -> None:
-        """Check the indices, as the constructors do unless told not to."""
-        self._native.validate()
+        With `copy=False` it shares the values, or raises. The indices are always copied.
+        """
+        return _scipy.to_scipy(self._native, bool(copy))
+
+    def to_torch(self, *, copy: bool = True) -> Any:
+        """A PyTorch sparse tensor in the same layout. The members of a batch need the same nnz.
+
+        With `copy=False` it shares the values, or raises. The indices are always copied.
+        """
+        return _torch.to_torch(self._native, bool(copy))
+
+    def as_operator(self) -> Any:
+        """A matrix as a SciPy `LinearOperator`, which multiplies with sprat."""
+        return _scipy.as_operator(self._native)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise TypeError("a SparseTensor is not made dense by itself; use .to_dense()")
+
+    # Copies
+
+    def copy(self) -> SparseTensor:
+        """The same pattern, with a copy of the values."""
+        return SparseTensor(self._native.copy())
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> SparseTensor:
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickle.state_of(self._native)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._native = _pickle.restored(state)
+
+    # In place. A change of pattern brings new values too, and leaves earlier views as they were.
+
+    def copy_(self, other: object) -> Self:
+        """Take the pattern of a tensor of this layout, shape and blocks, and cast its values."""
+        self._native = self._native.copy_(as_sparse(other, "copy_: other"))
+        return self
+
+    def resize_(self, shape: Shape) -> Self:
+        """Grow each dimension, or drop its end."""
+        self._native = self._native.resize_(as_shape(shape, "resize_: shape"))
+        return self
+
+    def fill_(self, value: Number) -> Self:
+        """Set every stored value, once any duplicates are coalesced."""
+        self._native = self._native.fill_(as_number(value, "fill_: value"))
+        return self
+
+    def normal_(self, mean: float = 0.0, std: float = 1.0, seed: int | None = None) -> Self:
+        """Draw every stored value from a normal distribution, once any duplicates are coalesced.
+
+        A seed gives the same values on any number of threads.
+        """
+        seed = secrets.randbits(63) if seed is None else as_int(seed, "normal_: seed")
+        self._native = self._native.normal_(float(mean), float(std), seed % 2**64)
+        return self
+
+    def zero_(self) -> Self:
+        """Drop every entry."""
+        self._native = self._native.zero_()
+        return self
+
+    # Selection
+
+    @property
+    def T(self) -> SparseTensor:  # noqa: N802
+        """With the matrix transposed, sharing the values: CSR becomes CSC."""
+        return SparseTensor(self._native.transposed())
+
+    def transpose(self, dim0: int = -2, dim1: int = -1) -> SparseTensor:
+        """Swap any two dimensions. For two sparse or two dense ones, the values are shared.
+
+        A batch with a sparse dimension undoes blocks, and a dense one with any other gives COO.
+        """
+        dims = as_dim(dim0, "transpose: dim0"), as_dim(dim1, "transpose: dim1")
+        return SparseTensor(self._native.transpose(*dims))
+
+    def select(self, dim: int, index: SupportsIndex, *, copy: bool | None = None) -> SparseTensor:
+        """One position along `dim`, which goes. A sparse dimension gives coalesced COO.
+
+        By default it is a view along a dense dimension, and along a batch or an unblocked
+        compressed one if all those stored before it have size 1. `copy=True` always copies, and
+        `copy=False` gives a view or raises.
+        """
+        place = as_dim(dim, "select: dim"), as_int(index, "select: index", IndexError)
+        return SparseTensor(self._native.select(*place, None if copy is None else bool(copy)))
+
+    def __getitem__(self, key: object) -> Any:
+        """A copy, by NumPy's rules.
+
+        It is dense if positions, or index arrays that pick points, take every sparse dimension.
+        It keeps the layout if both of the matrix's dimensions stay in place, though a cut through
+        blocks gives CSR or CSC. Otherwise it is COO.
+        """
+        items = [
+            item
+            if item is None or item is Ellipsis or isinstance(item, slice)
+            else as_index(item, "subscript: an index")
+            for item in (key if isinstance(key, tuple) else (key,))
+        ]
+        part = _core.subscript(self._native, items)
+        return SparseTensor(part) if isinstance(part, _core.SparseTensor) else part[()]
+
+    def diagonal(self, offset: int = 0) -> Array:
+        """The matrix's diagonal, or the one `offset` above it, as `(*batch, length, *dense)`."""
+        return self._native.diagonal(as_int(offset, "diagonal: offset"))
+
+    # Arithmetic
 
     def __matmul__(self, other: ArrayLike) -> Array:
         return _core.matmul(self._native, as_array(other, "matmul: b"), "sum", None)
+
+    # Display
 
     def __repr__(self) -> str:
         stored = (
             "entries" if self.blocksize is None else "blocks of {} x {}".format(*self.blocksize)
         )
         return f"<sprat.SparseTensor {self.layout} {self.shape} {self.dtype}: {self.nnz} {stored}>"
+
+    def _repr_html_(self) -> str | None:
+        return _spy.as_html(self._native, repr(self))
+
+
+def delivered(result: _core.SparseTensor, out: object = None) -> SparseTensor:
+    """A sparse result for the caller: `out`, which takes it, if that was given."""
+    if not isinstance(out, SparseTensor):
+        return SparseTensor(result)
+    out._native = result
+    return out

@@ -70,22 +70,23 @@ Array Array::read_only() const {
 Array Array::select(int dim, std::int64_t position) const {
   const Call call{"select"};
   dim = call.dimension(dim, ndim());
-  if (position < -shape_[dim] || position >= shape_[dim]) {
-    call.fail<std::out_of_range>("position ", position, " is out of range for dimension ", dim,
-                                 " of size ", shape_[dim]);
-  }
-  if (position < 0) position += shape_[dim];
+  position = call.position(position, shape_, dim);
   return restrided(shape_.without(dim), strides_.without(dim), position * strides_[dim]);
 }
 
-Array Array::narrow(int dim, std::int64_t start, std::int64_t length) const {
+Array Array::narrow(int dim, std::int64_t start, std::int64_t length, std::int64_t step) const {
   const Call call{"narrow"};
   dim = call.dimension(dim, ndim());
-  if (start < 0 || length < 0 || start > shape_[dim] - length) {
+  if (step == 0) call.fail("step must not be 0");
+  if (length <= 1) step = 1;
+  const std::int64_t size = shape_[dim];
+  const bool starts_inside = start >= 0 && length >= 0 && start <= size - (length == 0 ? 0 : 1);
+  if (!starts_inside || length - 1 > (step > 0 ? size - 1 - start : -start) / step) {
     call.fail<std::out_of_range>(length, " positions from ", start,
-                                 " are out of range for dimension ", dim, " of size ", shape_[dim]);
+                                 " are out of range for dimension ", dim, " of size ", size);
   }
-  return restrided(shape_.with(dim, length), strides_, start * strides_[dim]);
+  return restrided(shape_.with(dim, length), strides_.with(dim, strides_[dim] * step),
+                   start * strides_[dim]);
 }
 
 Array Array::transpose(int dim0, int dim1) const {

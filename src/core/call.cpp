@@ -11,6 +11,14 @@ int Call::dimension(int dim, int ndim) const {
   return dim < 0 ? dim + ndim : dim;
 }
 
+std::int64_t Call::position(std::int64_t position, const Dims& shape, int dim) const {
+  if (position < -shape[dim] || position >= shape[dim]) {
+    fail<std::out_of_range>("position ", position, " is out of range for dimension ", dim,
+                            " of size ", shape[dim]);
+  }
+  return position < 0 ? position + shape[dim] : position;
+}
+
 void Call::expect_ndim(std::string_view argument, const Array& array, int ndim) const {
   if (array.ndim() != ndim) {
     fail(argument, " must be ", ndim, "-d, but has shape ", array.shape());

@@ -23,6 +23,8 @@ class Call {
 
   /// `dim` counted from the front.
   int dimension(int dim, int ndim) const;
+  /// `position` along dimension `dim` of `shape`, counted from the front.
+  std::int64_t position(std::int64_t position, const Dims& shape, int dim) const;
 
   void expect_ndim(std::string_view argument, const Array& array, int ndim) const;
   void expect_size(std::string_view argument, const Array& array, int dim, std::int64_t size,

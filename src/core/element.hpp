@@ -70,6 +70,11 @@ constexpr To scalar_as(const Scalar& scalar) {
   return std::visit([](auto value) { return convert<To>(value); }, scalar.value());
 }
 
+/// The dtype of `Wide`.
+inline DType wide_dtype(DType dtype) {
+  return visit_dtype(dtype, []<class T>(std::type_identity<T>) { return dtype_of<Wide<T>>; });
+}
+
 /// int32 if it can hold `largest`, else int64.
 constexpr DType index_dtype_for(std::int64_t largest) noexcept {
   return largest <= std::numeric_limits<std::int32_t>::max() ? DType::int32 : DType::int64;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/shape.hpp"
+#include "kernels/move_elements.hpp"
 #include "kernels/move_rows.hpp"
 
 namespace sprat {
@@ -40,14 +41,40 @@ kernels::Rows Folded::mutable_rows() const {
   return {static_cast<std::byte*>(array_.mutable_data()), same.slab_stride, same.row_stride};
 }
 
-Array take(const Array& array, const Array& rows) {
-  Array result = Array::empty(array.shape().with(0, rows.numel()), array.dtype());
+// Whole rows where the strides allow: a copy of `array` to make them could dwarf the result.
+void take_into(const Array& array, int dim, kernels::Indices index, const Array& out) {
+  const std::optional<Folded> from = Folded::try_view(array, dim);
+  const std::optional<Folded> to = Folded::try_view(out, dim);
+  if (!from || !to) {
+    kernels::gather_elements(array, dim, kernels::StridedIndex::along(index, out.shape(), dim),
+                             out);
+    return;
+  }
+  kernels::move_rows({.slabs = from->slabs(),
+                      .count = index.size(),
+                      .row_bytes = from->row_bytes(),
+                      .from = from->rows(),
+                      .from_rows = index,
+                      .to = to->mutable_rows()});
+}
+
+Array take(const Array& array, kernels::Indices rows) {
+  Array result = Array::empty(array.shape().with(0, rows.size()), array.dtype());
+  take_into(array, 0, rows, result);
+  return result;
+}
+
+Array take_or_zero(const Array& array, kernels::Indices rows) {
+  Array result = Array::empty(array.shape().with(0, rows.size()), array.dtype());
+  if (result.numel() == 0) return result;
   const Folded from{array, 0};
-  kernels::move_rows({.count = rows.numel(),
+  const Array zeros = Array::zeros({from.width()}, array.dtype());
+  kernels::move_rows({.count = rows.size(),
                       .row_bytes = from.row_bytes(),
                       .from = from.rows(),
                       .from_rows = rows,
-                      .to = Folded{result, 0}.mutable_rows()});
+                      .to = Folded{result, 0}.mutable_rows(),
+                      .absent = static_cast<const std::byte*>(zeros.data())});
   return result;
 }
 
@@ -58,6 +85,18 @@ void put(const Array& array, kernels::Indices rows, const Array& values) {
                       .from = from.rows(),
                       .to = Folded{array, 0}.mutable_rows(),
                       .to_rows = rows});
+}
+
+Array concatenate(std::span<const Array> parts, int dim, DType dtype) {
+  std::int64_t size = 0;
+  for (const Array& part : parts) size = saturating_sum(size, part.size(dim));
+  Array joined = Array::empty(parts.front().shape().with(dim, size), dtype);
+  std::int64_t first = 0;
+  for (const Array& part : parts) {
+    kernels::copy_elements(part, joined.narrow(dim, first, part.size(dim)));
+    first += part.size(dim);
+  }
+  return joined;
 }
 
 }  // namespace sprat

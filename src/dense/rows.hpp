@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "kernels/views.hpp"
 #include "sprat/array.hpp"
@@ -32,10 +33,19 @@ class Folded {
   Array array_;
 };
 
+/// Writes the slices of `array` along `dim` that `index` names, which are in range, to `out`.
+void take_into(const Array& array, int dim, kernels::Indices index, const Array& out);
+
 /// `array[rows]`, as a fresh array. The rows are in range.
-Array take(const Array& array, const Array& rows);
+Array take(const Array& array, kernels::Indices rows);
+
+/// The same, with zeros for a negative row.
+Array take_or_zero(const Array& array, kernels::Indices rows);
 
 /// `array[rows] = values`, for a contiguous `array`. The rows are in range, and distinct.
 void put(const Array& array, kernels::Indices rows, const Array& values);
+
+/// Joins one or more arrays whose other sizes agree, as a fresh array of `dtype`.
+Array concatenate(std::span<const Array> parts, int dim, DType dtype);
 
 }  // namespace sprat

@@ -4,29 +4,9 @@
 #include "dense/output.hpp"
 #include "indexing/dim_index.hpp"
 #include "kernels/move_elements.hpp"
-#include "kernels/move_rows.hpp"
 #include "sprat/scatter.hpp"
 
 namespace sprat {
-namespace {
-
-// Whole rows where the strides allow: a copy of `x` to make them could dwarf the result.
-void take_slices(const Array& x, int dim, const Array& index, const Array& out) {
-  const std::optional<Folded> from = Folded::try_view(x, dim);
-  const std::optional<Folded> to = Folded::try_view(out, dim);
-  if (!from || !to) {
-    kernels::gather_elements(x, dim, kernels::StridedIndex::along(index, out.shape(), dim), out);
-    return;
-  }
-  kernels::move_rows({.slabs = from->slabs(),
-                      .count = index.numel(),
-                      .row_bytes = from->row_bytes(),
-                      .from = from->rows(),
-                      .from_rows = index,
-                      .to = to->mutable_rows()});
-}
-
-}  // namespace
 
 Array gather(const Array& x, int dim, const Array& index, const OutOptions& options) {
   const Call call{"gather"};
@@ -37,7 +17,7 @@ Array gather(const Array& x, int dim, const Array& index, const OutOptions& opti
 
   Output out{call, options.out, index.shape(), x.dtype(), Output::kAnyStrides, {x, index}};
   if (places.names_rows()) {
-    take_slices(table, dim, checked.values, at_least_1d(out.array()));
+    take_into(table, dim, checked.values, at_least_1d(out.array()));
   } else {
     kernels::gather_elements(table, dim, places.strided(), at_least_1d(out.array()));
   }
@@ -54,7 +34,7 @@ Array index_select(const Array& x, int dim, const Array& index, const OutOptions
 
   const Dims shape = x.ndim() == 0 ? Dims{} : x.shape().with(dim, index.numel());
   Output out{call, options.out, shape, x.dtype(), Output::kAnyStrides, {x, index}};
-  take_slices(table, dim, checked.values, at_least_1d(out.array()));
+  take_into(table, dim, checked.values, at_least_1d(out.array()));
   return std::move(out).finish();
 }
 

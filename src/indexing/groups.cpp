@@ -15,7 +15,7 @@ Groups Groups::from_indptr(const Array& indptr) {
   call.expect_ndim("indptr", indptr, 1);
   const Array offsets = indptr.copy(index_dtype_of(call, "indptr", indptr));
   if (offsets.numel() == 0) call.fail("indptr must have at least one entry");
-  expect_rising(call, offsets);
+  expect_rising(call, "indptr", offsets);
   if (const std::int64_t first = kernels::Indices{offsets}[0]; first < 0) {
     call.fail<std::out_of_range>("indptr[0] = ", first, " is negative");
   }

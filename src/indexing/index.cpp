@@ -32,16 +32,16 @@ std::string describe(std::string_view argument, const Array& indices, std::int64
                 "] = ", kernels::Indices{indices}[i]);
 }
 
-void expect_rising(const Call& call, const Array& indptr) {
-  const std::int64_t length = indptr.shape().back();
-  const auto fall = kernels::Indices{indptr}.visit([&](const auto* offset) {
-    return parallel_find(std::max<std::int64_t>(indptr.numel() - 1, 0), [=](std::int64_t i) {
-      return offset[i + 1] < offset[i] && (i + 1) % length != 0;
+void expect_rising(const Call& call, std::string_view argument, const Array& indices) {
+  const std::int64_t length = indices.shape().back();
+  const auto fall = kernels::Indices{indices}.visit([&](const auto* index) {
+    return parallel_find(std::max<std::int64_t>(indices.numel() - 1, 0), [=](std::int64_t i) {
+      return index[i + 1] < index[i] && (i + 1) % length != 0;
     });
   });
   if (!fall) return;
-  call.fail(describe("indptr", indptr, *fall + 1), " is less than ",
-            describe("indptr", indptr, *fall), "; it must not fall");
+  call.fail(describe(argument, indices, *fall + 1), " is less than ",
+            describe(argument, indices, *fall), "; it must not fall");
 }
 
 CheckedIndex::CheckedIndex(Array indices, std::optional<std::int64_t> given_size)

@@ -24,8 +24,8 @@ std::optional<std::int64_t> first_outside(const Array& indices, std::int64_t siz
 /// "indptr[1, 2] = 7", of a contiguous array's element `i`.
 std::string describe(std::string_view argument, const Array& indices, std::int64_t i);
 
-/// The contiguous `indptr` never falls along its last dimension.
-void expect_rising(const Call& call, const Array& indptr);
+/// The contiguous `indices` never fall along their last dimension.
+void expect_rising(const Call& call, std::string_view argument, const Array& indices);
 
 /// A contiguous index whose values all lie in [0, size).
 struct CheckedIndex {

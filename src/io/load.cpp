@@ -4,6 +4,7 @@
 #include "core/call.hpp"
 #include "dense/cast.hpp"
 #include "io/matrix_market.hpp"
+#include "sprat/construct.hpp"
 #include "sprat/io.hpp"
 
 namespace sprat {

@@ -7,7 +7,7 @@
 
 #include "io/fields.hpp"
 #include "io/line_reader.hpp"
-#include "sprat/sparse.hpp"
+#include "sprat/construct.hpp"
 
 namespace sprat::io {
 

@@ -6,7 +6,7 @@
 // bucket is then sorted by one thread, within its own cache.
 //
 // Workspace: histograms that together are no larger than the entries, or than one of them, and
-// with buckets, two indices for each entry.
+// with buckets, an item and an index for each entry.
 #pragma once
 
 #include <algorithm>
@@ -57,8 +57,8 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
 }
 
 /// Writes each `item(i)` to `order`, sorted by `digit(i)`, and the start of each digit to `starts`.
-template <class I, class Digit, class Item>
-void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item item, I* order,
+template <class I, class Digit, class Item, class Placed>
+void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Placed* order,
                    I* starts) {
   constexpr int kBucketBits = 8;
   const bool fits_cache = digits <= (1 << 18) / get_num_threads() && entries <= 1 << 22;
@@ -68,7 +68,7 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
   }
 
   struct Dealt {
-    I item;
+    Placed item;
     std::uint32_t rest;  // the digit's lower bits
   };
   const int shift = std::min(bit_width(digits - 1) - kBucketBits, 31);
@@ -89,7 +89,7 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
   parallel_for(buckets, [&](std::int64_t bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};
     const Dealt* from = dealt;
-    I* to = order;
+    Placed* to = order;
     I* ends = starts + bucket * span;
     const std::int64_t own = std::min(span, digits - bucket * span);
     std::fill_n(ends, own, 0);

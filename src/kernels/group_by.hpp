@@ -28,6 +28,20 @@ struct Key {
   std::int64_t size;
 };
 
+/// Whether a table of `size` places costs no more than the entries themselves do.
+constexpr bool table_pays(std::int64_t size, std::int64_t entries) noexcept {
+  return size / 4 <= entries + 1024;
+}
+
+struct SortedPairs {
+  Grouped by_major;
+  Array minors;  ///< In their new order.
+};
+
+/// `group_by` on `major`, with each group in the order of `minor`. That takes a table of
+/// `minor.size` places, unless `minors_rise` says that each group comes in that order already.
+SortedPairs sort_pairs(const Key& major, const Key& minor, bool minors_rise, DType minors_dtype);
+
 /// The compact form: one group for each compound key that occurs, in lexicographic order. Its cost
 /// follows the entries, however large the sizes and their product.
 Grouped group_by_compact(std::span<const Key> keys, std::int64_t entries);

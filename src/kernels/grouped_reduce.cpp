@@ -27,11 +27,6 @@ constexpr std::int64_t kGroupCost = 3;    // in entries
 constexpr std::int64_t kTaskCost = 8192;  // in entries of one cache line
 constexpr std::int64_t kArgBytes = sizeof(std::int64_t);
 
-std::int64_t wide_size_of(DType dtype) {
-  return visit_dtype(
-      dtype, []<class T>(std::type_identity<T>) -> std::int64_t { return sizeof(Wide<T>); });
-}
-
 bool is_one(const Scalar& scalar) { return scalar_as<std::complex<double>>(scalar) == 1.0; }
 
 // The last `i` in [first, first + count) for which `holds(i)`, given that it holds for `first`.
@@ -84,7 +79,7 @@ class Reducer {
       : job_(job),
         kernel_(reduce_kernel(job.dtype, job.reduce, static_cast<bool>(job.arg))),
         element_bytes_(size_of(job.dtype)),
-        wide_bytes_(wide_size_of(job.dtype)),
+        wide_bytes_(size_of(wide_dtype(job.dtype))),
         head_width_(job.width / job.weights.heads),
         plain_(!job.epilogue.initial && is_one(job.epilogue.alpha)),
         stream_(should_stream(job.out, job.slabs * job.groups * job.weights.heads,

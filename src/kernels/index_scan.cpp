@@ -76,6 +76,7 @@ void keys_to_offsets(Indices keys, const Array& offsets) {
 }
 
 void offsets_to_keys(Indices offsets, const Array& keys) {
+  constexpr std::int64_t kShortRun = 32;
   visit_index_dtype(keys.dtype(), [&]<class K>(std::type_identity<K>) {
     K* key = keys.mutable_data<K>();
     offsets.visit([&](const auto* offset) {
@@ -85,12 +86,35 @@ void offsets_to_keys(Indices offsets, const Array& keys) {
             std::upper_bound(offset, offset + offsets.size(), first + range.begin) - offset - 1;
         for (std::int64_t p = range.begin; p < range.end; ++k) {
           const std::int64_t end = std::min(offset[k + 1] - first, range.end);
-          std::fill(key + p, key + end, static_cast<K>(k));
+          // A short run is written at a fixed length, without a branch. The next ones mend that.
+          if (end <= p + kShortRun && p + kShortRun <= range.end) {
+            std::fill_n(key + p, kShortRun, static_cast<K>(k));
+          } else {
+            std::fill(key + p, key + end, static_cast<K>(k));
+          }
           p = end;
         }
       });
     });
   });
+}
+
+Array count_below(Indices keys, Indices bounds, DType dtype) {
+  Array counts = Array::empty({bounds.size()}, dtype);
+  visit_index_dtype(dtype, [&]<class I>(std::type_identity<I>) {
+    I* count = counts.mutable_data<I>();
+    keys.visit([&](const auto* first) {
+      const auto* last = first + keys.size();
+      parallel_ranges(bounds.size(), kLightGrain / 8, [=](Range range) {
+        const auto* key = std::lower_bound(first, last, bounds[range.begin]);
+        for (std::int64_t i = range.begin; i < range.end; ++i) {
+          while (key != last && *key < bounds[i]) ++key;
+          count[i] = static_cast<I>(key - first);
+        }
+      });
+    });
+  });
+  return counts;
 }
 
 }  // namespace sprat::kernels

@@ -29,4 +29,7 @@ void keys_to_offsets(Indices keys, const Array& offsets);
 /// The inverse: `keys[p - offsets[0]] = k` for each `p` in [offsets[k], offsets[k + 1]).
 void offsets_to_keys(Indices offsets, const Array& keys);
 
+/// For each of the sorted `bounds`, how many of the sorted `keys` are less than it.
+Array count_below(Indices keys, Indices bounds, DType dtype);
+
 }  // namespace sprat::kernels

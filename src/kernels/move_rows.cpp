@@ -49,8 +49,14 @@ void copy_rows(const MoveRows& job, std::int64_t slab, Range range) {
       }
       return;
     }
-    job.from_rows.visit([=](const auto* row) {
-      for (std::int64_t i = range.begin; i < range.end; ++i) copy(to.row(i), from.row(row[i]));
+    job.from_rows.visit([=, absent = job.absent](const auto* row) {
+      if (absent == nullptr) {
+        for (std::int64_t i = range.begin; i < range.end; ++i) copy(to.row(i), from.row(row[i]));
+        return;
+      }
+      for (std::int64_t i = range.begin; i < range.end; ++i) {
+        copy(to.row(i), row[i] < 0 ? absent : from.row(row[i]));
+      }
     });
   });
 }
@@ -64,7 +70,8 @@ namespace sprat::kernels {
 
 void move_rows(const MoveRows& job) {
   if (job.row_bytes == 0) return;
-  const bool stream = should_stream(job.to, job.slabs * job.count, job.row_bytes);
+  const bool stream =
+      job.absent == nullptr && should_stream(job.to, job.slabs * job.count, job.row_bytes);
   const auto move = stream ? SPRAT_DISPATCH(stream_rows) : SPRAT_DISPATCH(copy_rows);
   parallel_slabs(job.slabs, job.count, kLightGrain / 2 / ceil_div(job.row_bytes, kCacheLine),
                  [&](std::int64_t slab, Range range) { move(job, slab, range); });

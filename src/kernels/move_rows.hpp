@@ -16,6 +16,8 @@ struct MoveRows {
   Indices from_rows = {};  ///< Optional.
   Rows to;
   Indices to_rows = {};  ///< Optional. No row is named twice.
+  /// Optional, without `to_rows`: the row that a negative one of `from_rows` stands for.
+  const std::byte* absent = nullptr;
 };
 
 void move_rows(const MoveRows& job);

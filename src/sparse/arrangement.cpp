@@ -1,26 +1,117 @@
+// Elements are sorted as the pairs (line, index) where tables of those sizes pay, and otherwise by
+// the compact sort, whose cost is the same however large the shape.
 #include "sparse/arrangement.hpp"
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "core/element.hpp"
-#include "core/parallel.hpp"
 #include "dense/rows.hpp"
 #include "kernels/grouped_reduce.hpp"
 #include "kernels/index_scan.hpp"
+#include "kernels/positions.hpp"
+#include "sparse/match.hpp"
 
 namespace sprat {
+namespace {
 
-Array Arrangement::values_from(const Array& elements) const {
+using kernels::Indices;
+
+// Elements, with their dimensions in the order by which they are to be sorted.
+struct Unsorted {
+  Coordinates coordinates;
+  Dims sizes;
+  std::int64_t count;
+  bool compress;
+  DType index_dtype;
+
+  int last() const { return sizes.size() - 1; }
+  Dims line_shape() const { return sizes.first(last()); }
+  DType dtype_for(std::int64_t entries) const {
+    return compress ? std::max(index_dtype, index_dtype_for(entries)) : index_dtype;
+  }
+};
+
+// Notes in `result` that the sorted elements fall into `runs`, each at one position.
+void note_runs(Arrangement& result, kernels::Grouped runs, std::int64_t count) {
+  const std::int64_t entries = runs.offsets.numel() - 1;
+  result.firsts = runs.order;
+  if (entries == count) return;
+  const Array starts = runs.offsets.narrow(0, 0, entries);
+  result.firsts = runs.order ? take(*runs.order, starts) : starts;
+  result.duplicates = std::move(runs);
+}
+
+Arrangement arrange_compactly(const Unsorted& elements) {
+  Arrangement result;
+  note_runs(result, group_by_position(elements.coordinates, elements.count, elements.sizes),
+            elements.count);
+  const std::int64_t entries = result.firsts ? result.firsts->numel() : elements.count;
+  const Coordinates sorted =
+      result.firsts ? elements.coordinates.take(*result.firsts) : elements.coordinates;
+  const DType dtype = elements.dtype_for(entries);
+  if (!elements.compress) {
+    result.indices = sorted.stacked(entries, dtype);
+    return result;
+  }
+  result.indices = sorted[elements.last()].astype(dtype);
+  result.indptr = Array::empty({saturating_sum(volume(elements.line_shape()), 1)}, dtype);
+  kernels::keys_to_offsets(linearize(sorted.first(elements.last()), entries, elements.line_shape()),
+                           result.indptr);
+  return result;
+}
+
+// The start of each run of equal pairs, and then their count. Nothing if no two are equal.
+std::optional<Array> runs_of(const kernels::SortedPairs& pairs, Indices lines) {
+  const std::int64_t count = lines.size();
+  return Indices{pairs.minors}.visit([&](const auto* index) -> std::optional<Array> {
+    const auto repeats = [=, order = Indices{pairs.by_major.order}](std::int64_t p) {
+      return p > 0 && p < count && index[p] == index[p - 1] &&
+             lines[order.map(p)] == lines[order.map(p - 1)];
+    };
+    if (!parallel_find(count, repeats)) return std::nullopt;
+    return kernels::positions_where(count + 1, [=](std::int64_t p) { return !repeats(p); });
+  });
+}
+
+Arrangement arrange_as_pairs(const Unsorted& elements, Order order) {
+  const int last = elements.last();
+  const Dims line_shape = elements.line_shape();
+  const Array lines = linearize(elements.coordinates.first(last), elements.count, line_shape);
+  const kernels::SortedPairs pairs = kernels::sort_pairs(
+      {lines, volume(line_shape)}, {elements.coordinates[last], elements.sizes[last]},
+      order == Order::canonical, elements.index_dtype);
+
+  Arrangement result{pairs.by_major.offsets, pairs.minors, pairs.by_major.order};
+  if (const auto runs = order == Order::any ? runs_of(pairs, lines) : std::nullopt) {
+    note_runs(result, {*runs, pairs.by_major.order}, elements.count);
+    result.indptr = kernels::count_below(*runs, result.indptr, result.indptr.dtype());
+    result.indices = take(result.indices, runs->narrow(0, 0, runs->numel() - 1));
+  }
+
+  const std::int64_t entries = result.entries();
+  const DType dtype = elements.dtype_for(entries);
+  if (elements.compress) {
+    result.indptr = result.indptr.astype(dtype);
+    result.indices = result.indices.astype(dtype);
+    return result;
+  }
+  const Array sorted_lines = keys_of(std::exchange(result.indptr, {}));
+  result.indices =
+      (delinearize(sorted_lines, line_shape) + Coordinates{result.indices}).stacked(entries, dtype);
+  return result;
+}
+
+}  // namespace
+
+Array Arrangement::values_from(const Array& elements, Reduce reduce) const {
   if (!duplicates) return firsts ? take(elements, *firsts) : elements.copy();
 
-  const std::int64_t entries = duplicates->offsets.numel() - 1;
-  Array values = Array::empty(elements.shape().with(0, entries), elements.dtype());
+  Array values = Array::empty(elements.shape().with(0, entries()), elements.dtype());
   const Folded x{elements, 0};
   kernels::grouped_reduce({.dtype = elements.dtype(),
-                           .reduce = Reduce::sum,
-                           .groups = entries,
+                           .reduce = reduce,
+                           .groups = entries(),
                            .width = x.width(),
                            .offsets = duplicates->offsets,
                            .sources = duplicates->order,
@@ -30,60 +121,35 @@ Array Arrangement::values_from(const Array& elements) const {
   return values;
 }
 
-Arrangement arrange(std::span<const Array> coordinates, std::int64_t count, const Geometry& target,
-                    DType index_dtype) {
-  // Sorting by columns first is sorting the transpose.
-  std::vector<Array> parts{coordinates.begin(), coordinates.end()};
-  Dims sizes = target.shape;
-  if (target.axis() == 1) {
-    std::iter_swap(parts.end() - 2, parts.end() - 1);
-    std::iter_swap(sizes.end() - 2, sizes.end() - 1);
-  }
-  std::vector<kernels::Key> keys;
-  keys.reserve(parts.size());
-  for (const Array& part : parts) keys.push_back({part, sizes[static_cast<int>(keys.size())]});
-  kernels::Grouped groups = kernels::group_by_compact(keys, count);
-
-  Arrangement result{.indptr = {}, .indices = {}, .firsts = groups.order};
-  const std::int64_t entries = groups.offsets.numel() - 1;
-  if (entries < count) {
-    const Array starts = groups.offsets.narrow(0, 0, entries);
-    result.firsts = groups.order ? take(*groups.order, starts) : starts;
-    result.duplicates = std::move(groups);
-  }
-  if (result.firsts) {
-    for (Array& part : parts) part = take(part, *result.firsts);
-  }
-
-  if (!target.compressed()) {
-    result.indices = Array::empty({sizes.size(), entries}, index_dtype);
-    std::int64_t d = 0;
-    for (const Array& part : parts) result.indices.select(0, d++).assign(part);
-    return result;
-  }
-  index_dtype = std::max(index_dtype, index_dtype_for(entries));
-  result.indices = parts.back().astype(index_dtype);
-  result.indptr = Array::empty({saturating_sum(target.total_lines(), 1)}, index_dtype);
-  parts.pop_back();
-  kernels::keys_to_offsets(linearize(parts, entries, sizes.first(sizes.size() - 1)), result.indptr);
-  return result;
+Array Arrangement::entry_of_elements() const {
+  Array in_order = duplicates ? keys_of(duplicates->offsets) : arange(entries());
+  const std::optional<Array>& order = duplicates ? duplicates->order : firsts;
+  if (!order) return in_order;
+  Array entry_of = Array::empty(in_order.shape(), in_order.dtype());
+  put(entry_of, *order, in_order);
+  return entry_of;
 }
 
-Array linearize(std::span<const Array> coordinates, std::int64_t count, const Dims& shape) {
-  if (coordinates.size() == 1) return coordinates[0];
-  Array positions = Array::zeros({count}, DType::int64);
-  auto* position = positions.mutable_data<std::int64_t>();
-  parallel_ranges(count, kLightGrain, [&](Range range) {
-    int d = 0;
-    for (const kernels::Indices along : coordinates) {
-      along.visit([=, size = shape[d++]](const auto* index) {
-        for (std::int64_t p = range.begin; p < range.end; ++p) {
-          position[p] = position[p] * size + index[p];
-        }
-      });
-    }
-  });
-  return positions;
+Arrangement arrange(const Coordinates& coordinates, std::int64_t count, const Geometry& target,
+                    DType index_dtype, Order order) {
+  // Sorting by columns first is sorting the transpose.
+  Unsorted elements{coordinates, target.shape, count, target.compressed(), index_dtype};
+  const int last = elements.last();
+  if (target.axis() == 1) {
+    std::swap(elements.coordinates[last - 1], elements.coordinates[last]);
+    std::swap(elements.sizes[last - 1], elements.sizes[last]);
+  }
+  for (int d = elements.compress ? last : 0; d <= last; ++d) {
+    const DType needed =
+        std::min(elements.coordinates[d].dtype(), index_dtype_for(elements.sizes[d] - 1));
+    elements.index_dtype = std::max(elements.index_dtype, needed);
+  }
+
+  const bool as_pairs =
+      last >= 1 &&
+      (elements.compress || kernels::table_pays(volume(elements.line_shape()), count)) &&
+      (order == Order::canonical || kernels::table_pays(elements.sizes[last], count));
+  return as_pairs ? arrange_as_pairs(elements, order) : arrange_compactly(elements);
 }
 
 }  // namespace sprat

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "kernels/group_by.hpp"
+#include "sparse/coordinates.hpp"
 #include "sparse/geometry.hpp"
 
 namespace sprat {
@@ -18,16 +18,25 @@ struct Arrangement {
   /// All the elements at each entry's position, if some share one.
   std::optional<kernels::Grouped> duplicates = {};
 
+  std::int64_t entries() const { return indices.shape().back(); }
+
   /// The entries' values, from `elements` of shape (count, ...), as a fresh array.
-  Array values_from(const Array& elements) const;
+  Array values_from(const Array& elements, Reduce reduce = Reduce::sum) const;
+  /// The entry that each element belongs to.
+  Array entry_of_elements() const;
 };
 
-/// `coordinates` has one contiguous array of `count` elements for each dimension of `target`, which
-/// has no blocks.
-Arrangement arrange(std::span<const Array> coordinates, std::int64_t count, const Geometry& target,
-                    DType index_dtype);
+/// What is known of the order in which elements come.
+enum class Order : std::uint8_t {
+  any,
+  /// No two share a position, and those that differ in just one dimension rise along it. That holds
+  /// for every layout's own order, but for COO's before it is coalesced.
+  canonical,
+};
 
-/// The row-major position of each element in `shape`, whose volume must fit in 63 bits.
-Array linearize(std::span<const Array> coordinates, std::int64_t count, const Dims& shape);
+/// `coordinates` has `count` elements in each dimension of `target`, which has no blocks. The
+/// result's indices are `index_dtype`, unless they need more.
+Arrangement arrange(const Coordinates& coordinates, std::int64_t count, const Geometry& target,
+                    DType index_dtype, Order order = Order::any);
 
 }  // namespace sprat

@@ -4,10 +4,11 @@
 
 #include "core/call.hpp"
 #include "core/element.hpp"
-#include "core/parallel.hpp"
 #include "indexing/index.hpp"
+#include "kernels/tabulate.hpp"
 #include "sparse/invariants.hpp"
 #include "sparse/pattern.hpp"
+#include "sprat/construct.hpp"
 
 namespace sprat {
 namespace {
@@ -66,10 +67,9 @@ Geometry given_geometry(const Call& call, Layout layout, const Form& form, const
     call.fail("shape ", shape, " is not (*batch, rows, cols, *dense) for arrays with batch shape ",
               form.batch, " and dense shape ", form.dense);
   }
-  Geometry geometry{layout, shape.first(batch_dim + 2), form.block};
-  if (shape[batch_dim] % form.block[0] != 0 || shape[batch_dim + 1] % form.block[1] != 0) {
-    call.fail("blocks of shape ", geometry.block_shape(), " do not divide shape ", shape);
-  }
+  Geometry geometry =
+      Geometry::checked(call, layout, shape.first(batch_dim + 2),
+                        is_blocked(layout) ? std::optional{form.block} : std::nullopt);
   const std::int64_t lines = flat ? geometry.total_lines() : geometry.lines();
   if (lines != form.lines) {
     call.fail("indptr has ", form.lines + 1, " entries, but shape ", shape, " needs ",
@@ -80,28 +80,18 @@ Geometry given_geometry(const Call& call, Layout layout, const Form& form, const
 
 // From (*batch, lines + 1), in which each member counts from 0, to one array of offsets.
 Array stack_offsets(const Array& indptr, const Form& form) {
-  const std::int64_t members = volume(form.batch);
-  Array stacked = Array::empty({members * form.lines + 1}, indptr.dtype());
-  kernels::visit_index_dtype(indptr.dtype(), [&]<class I>(std::type_identity<I>) {
-    const I* from = indptr.data<I>();
-    I* to = stacked.mutable_data<I>();
-    to[0] = 0;
-    parallel_ranges(members, kLightGrain / (form.lines + 1), [&](Range range) {
-      for (std::int64_t m = range.begin; m < range.end; ++m) {
-        for (std::int64_t line = 1; line <= form.lines; ++line) {
-          to[m * form.lines + line] =
-              static_cast<I>(m * form.nnz + from[m * (form.lines + 1) + line]);
-        }
-      }
-    });
-  });
-  return stacked;
+  return kernels::tabulate(
+      volume(form.batch) * form.lines + 1, indptr.dtype(),
+      [from = kernels::Indices{indptr}, lines = form.lines, nnz = form.nnz](std::int64_t i) {
+        const std::int64_t member = i == 0 ? 0 : (i - 1) / lines;
+        return i == 0 ? 0 : member * nnz + from[i + member];
+      });
 }
 
 // Blocks move whole, so this sorts them as the entries of a smaller matrix without blocks.
 SparseTensor canonicalized(const SparseTensor& raw) {
   const Pattern& pattern = raw.pattern();
-  if (is_canonical(pattern)) return raw.with_values(raw.values().copy());
+  if (is_canonical(pattern)) return raw.copy();
 
   const Geometry& geometry = pattern.geometry();
   const Geometry grid{Layout::csr, {geometry.total_lines(), geometry.extent()}};

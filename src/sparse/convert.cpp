@@ -1,97 +1,115 @@
-// Between layouts, and to and from dense arrays.
+// Between layouts and dtypes, and to and from dense arrays.
 #include <algorithm>
 
 #include "core/call.hpp"
 #include "core/element.hpp"
 #include "dense/rows.hpp"
+#include "kernels/index_scan.hpp"
 #include "kernels/positions.hpp"
-#include "sparse/pattern.hpp"
+#include "sparse/entries.hpp"
+#include "sparse/index_dtype.hpp"
+#include "sparse/lines.hpp"
+#include "sprat/construct.hpp"
 
 namespace sprat {
 namespace {
 
-void expect_target(const Call& call, Layout layout, int sparse_ndim) {
-  if (is_blocked(layout)) call.fail("can convert to csr, csc or coo, but not to ", layout);
-  if (layout != Layout::coo && sparse_ndim < 2) {
-    call.fail(layout, " needs two sparse dimensions, but there are ", sparse_ndim);
-  }
-}
-
-SparseTensor rearranged(const SparseTensor& tensor, Layout layout) {
-  const Arrangement& arrangement = tensor.pattern().arranged(layout);
-  return make_tensor({layout, tensor.pattern().geometry().shape}, arrangement.indptr,
-                     arrangement.indices, arrangement.values_from(element_values(tensor)));
-}
-
-// The rows of a contiguous matrix that hold anything but zeros.
-Array nonzero_rows(const Array& matrix) {
-  return visit_dtype(matrix.dtype(), [&]<class T>(std::type_identity<T>) {
-    return kernels::positions_where(
-        matrix.size(0), [data = matrix.data<T>(), width = matrix.size(1)](std::int64_t i) {
-          return std::any_of(data + i * width, data + (i + 1) * width, convert<bool, T>);
-        });
-  });
-}
-
-// The COO indices of row-major `positions` in `shape`.
-Array delinearize(kernels::Indices positions, const Dims& shape) {
-  const std::int64_t count = positions.size();
-  const std::int64_t largest = shape.empty() ? 0 : *std::ranges::max_element(shape);
-  Array indices = Array::empty({shape.size(), count}, index_dtype_for(largest));
-  kernels::visit_index_dtype(indices.dtype(), [&]<class I>(std::type_identity<I>) {
-    I* index = indices.mutable_data<I>();
-    parallel_ranges(count, kLightGrain / 8, [&](Range range) {
-      for (std::int64_t p = range.begin; p < range.end; ++p) {
-        const Dims at = unravel(positions[p], shape);
-        for (int d = 0; d < at.size(); ++d) index[d * count + p] = static_cast<I>(at[d]);
-      }
+// The positions along the first dimension at which the contiguous `array` is not all zeros.
+Array nonzero_rows(const Array& array) {
+  return visit_dtype(array.dtype(), [&]<class T>(std::type_identity<T>) {
+    const T* data = array.data<T>();
+    const std::int64_t width = volume(array.shape().after(1));
+    return kernels::positions_where(array.size(0), [=](std::int64_t i) {
+      return width == 1 ? convert<bool>(data[i])
+                        : std::any_of(data + i * width, data + (i + 1) * width, convert<bool, T>);
     });
   });
-  return indices;
+}
+
+// What `options` ask for, given what an input of that shape has.
+Geometry target_of(const Call& call, const SparseOptions& options, const Dims& shape, Layout layout,
+                   const std::optional<Blocksize>& blocksize, int dense_dim) {
+  dense_dim = options.dense_dim.value_or(dense_dim);
+  if (dense_dim < 0 || dense_dim > shape.size()) {
+    call.fail("dense_dim is ", dense_dim, ", but the input has shape ", shape);
+  }
+  layout = options.layout.value_or(options.blocksize && !blocksize ? Layout::bsr : layout);
+  return Geometry::checked(
+      call, layout, shape.first(shape.size() - dense_dim),
+      options.blocksize || !is_blocked(layout) ? options.blocksize : blocksize);
+}
+
+Geometry target_of(const Call& call, const SparseOptions& options, const SparseTensor& tensor) {
+  return target_of(call, options, tensor.shape(), tensor.layout(), tensor.blocksize(),
+                   tensor.dense_dim());
+}
+
+SparseTensor with_index_dtype(const Call& call, const SparseTensor& tensor, DType dtype) {
+  if (dtype == tensor.index_dtype()) return tensor;
+  const Pattern& pattern = tensor.pattern();
+  const bool compressed = pattern.geometry().compressed();
+  expect_index_dtype(
+      call, "index_dtype", dtype,
+      std::max(kernels::summarize(pattern.indices()).greatest, compressed ? pattern.nnz() : 0));
+  return make_tensor(pattern.geometry(), compressed ? pattern.indptr().astype(dtype) : Array{},
+                     pattern.indices().astype(dtype), tensor.values(), pattern.order());
 }
 
 }  // namespace
 
-SparseTensor SparseTensor::to(Layout layout) const {
-  if (layout == this->layout()) return *this;
-  expect_target(Call{"to"}, layout, pattern_->geometry().shape.size());
-  return rearranged(*this, layout);
+SparseTensor SparseTensor::to(Layout layout, std::optional<Blocksize> blocksize) const {
+  return converted(*this, target_of(Call{"to"}, {layout, blocksize}, *this));
 }
 
-SparseTensor SparseTensor::coalesce() const {
-  return layout() == Layout::coo ? rearranged(*this, Layout::coo) : *this;
+SparseTensor SparseTensor::astype(DType dtype, std::optional<DType> index_dtype) const {
+  const bool linear =
+      dtype == this->dtype() || kind_of(std::min(dtype, this->dtype())) >= Kind::floating;
+  const SparseTensor source = with_index_dtype(Call{"astype"}, linear ? *this : canonical(*this),
+                                               index_dtype.value_or(this->index_dtype()));
+  return source.with_values(source.values().astype(dtype));
+}
+
+SparseTensor SparseTensor::coalesce(Reduce reduce) const {
+  Call{"coalesce"}.expect_reducible(reduce, dtype());
+  if (layout() != Layout::coo) return *this;
+  const Arrangement& sorted = pattern_->arranged(Layout::coo);
+  if (!sorted.firsts) return copy();
+  return make_tensor(pattern_->geometry(), {}, sorted.indices, sorted.values_from(values_, reduce));
+}
+
+SparseTensor SparseTensor::drop_zeros() const {
+  const SparseTensor unique = canonical(*this);
+  return keep_entries(unique, nonzero_rows(unique.values().contiguous()));
 }
 
 Array SparseTensor::to_dense() const {
   Array dense = Array::zeros(shape_, dtype());
   if (dense.numel() == 0) return dense;
 
-  const SparseTensor unique = coalesce();
-  const Pattern& pattern = unique.pattern();
-  const Dims& sparse_shape = pattern.geometry().shape;
-  put(dense.reshape(Dims{volume(sparse_shape)} + shape_.after(sparse_shape.size())),
-      linearize(pattern.coordinates(), pattern.elements(), sparse_shape), element_values(unique));
+  const Entries entries = Entries::of(*this);
+  put(dense.reshape(Dims{volume(entries.shape)} + dense_shape_of(*this)),
+      linearize(entries.coordinates, entries.count(), entries.shape), entries.values);
   return dense;
 }
 
 SparseTensor sparse(const Array& dense, const SparseOptions& options) {
-  const Call call{"sparse"};
-  if (options.dense_dim < 0 || options.dense_dim > dense.ndim()) {
-    call.fail("dense_dim is ", options.dense_dim, ", but the input has shape ", dense.shape());
-  }
-  const int sparse_ndim = dense.ndim() - options.dense_dim;
-  expect_target(call, options.layout, sparse_ndim);
+  const Geometry target = target_of(Call{"sparse"}, options, dense.shape(), Layout::csr, {}, 0);
+  const std::int64_t candidates = dense.numel() == 0 ? 0 : volume(target.shape);
+  const Array rows = dense.astype(options.dtype.value_or(dense.dtype()))
+                         .contiguous()
+                         .reshape(Dims{candidates} + dense.shape().after(target.ndim()));
+  const Array positions = nonzero_rows(rows);
+  return assemble(
+      {target.shape, delinearize(positions, target.shape), take(rows, positions), DType::int32},
+      target);
+}
 
-  const Dims sparse_shape = dense.shape().first(sparse_ndim);
-  const Dims dense_shape = dense.shape().after(sparse_ndim);
-  const std::int64_t candidates = dense.numel() == 0 ? 0 : volume(sparse_shape);
-  const Array matrix = dense.astype(options.dtype.value_or(dense.dtype()))
-                           .contiguous()
-                           .reshape({candidates, volume(dense_shape)});
-  const Array positions = nonzero_rows(matrix);
-  return make_tensor({Layout::coo, sparse_shape}, {}, delinearize(positions, sparse_shape),
-                     take(matrix, positions).reshape(positions.shape() + dense_shape))
-      .to(options.layout);
+SparseTensor sparse(const SparseTensor& tensor, const SparseOptions& options) {
+  const Geometry target = target_of(Call{"sparse"}, options, tensor);
+  const SparseTensor cast =
+      tensor.with_values(tensor.values().astype(options.dtype.value_or(tensor.dtype())));
+  if (target != geometry_of(tensor)) return converted(cast, target);
+  return target.compressed() ? cast.copy() : cast.coalesce();
 }
 
 }  // namespace sprat

@@ -3,6 +3,7 @@
 #include "indexing/index.hpp"
 #include "sparse/invariants.hpp"
 #include "sparse/pattern.hpp"
+#include "sprat/construct.hpp"
 
 namespace sprat {
 namespace {
@@ -39,8 +40,9 @@ SparseTensor coo(const Array& indices, const Array& values, const CooOptions& op
               dense);
   }
 
-  SparseTensor tensor = make_tensor({Layout::coo, shape.first(sparse_dim)}, {}, owned,
-                                    values.astype(options.dtype.value_or(values.dtype())));
+  SparseTensor tensor =
+      make_tensor({Layout::coo, shape.first(sparse_dim)}, {}, owned,
+                  values.astype(options.dtype.value_or(values.dtype())), Order::any);
   if (options.check) check_indices(call, tensor.pattern());
   return tensor;
 }

@@ -76,7 +76,7 @@ bool rises_within_lines(const Pattern& pattern, const kernels::IndexSummary& sum
 void check_indptr(const Call& call, const Array& indptr, std::int64_t nnz) {
   const Indices offsets = indptr;
   const std::int64_t length = indptr.shape().back();
-  expect_rising(call, indptr);
+  expect_rising(call, "indptr", indptr);
   for (std::int64_t first = 0; first < offsets.size(); first += length) {
     const std::int64_t last = first + length - 1;
     if (offsets[first] != 0)

@@ -11,7 +11,7 @@ SparseTensor deliver(const Call& call, const SparseTensor& result, SparseTensor*
   if (out->layout() != result.layout()) {
     call.fail("out has layout ", out->layout(), ", but the result has layout ", result.layout());
   }
-  if (&out->pattern() != &result.pattern())
+  if (!out->pattern().is(result.pattern()))
     return *out = result.with_values(result.values().astype(out->dtype()));
   expect_writable(call, "out", out->values());
   out->values().assign(result.values());

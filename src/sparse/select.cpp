@@ -1,118 +1,76 @@
-// `index_select` on a sparse tensor.
+// Selection along one dimension, and of a matrix's diagonal.
 #include <algorithm>
-#include <array>
-#include <numeric>
-#include <utility>
-#include <vector>
 
 #include "core/call.hpp"
-#include "core/element.hpp"
-#include "core/parallel.hpp"
-#include "dense/rows.hpp"
 #include "indexing/dim_index.hpp"
-#include "kernels/group_by.hpp"
-#include "kernels/index_scan.hpp"
+#include "sparse/entries.hpp"
+#include "sparse/lookup.hpp"
 #include "sparse/output.hpp"
-#include "sparse/pattern.hpp"
-#include "sprat/scatter.hpp"
+#include "sparse/slice.hpp"
+#include "sprat/selection.hpp"
 
 namespace sprat {
 namespace {
 
-using kernels::Indices;
-
-// Several ranges, laid end to end.
-struct Joined {
-  Array offsets;
-  Array positions;
-};
-
-template <class RangeOf>
-Joined join_ranges(std::int64_t count, const RangeOf& range_of) {
-  const Array offsets = Array::empty({saturating_sum(count, 1)}, DType::int64);
-  auto* offset = offsets.mutable_data<std::int64_t>();
-  offset[0] = 0;
-  parallel_ranges(count, kLightGrain / 4, [&](Range share) {
-    for (std::int64_t i = share.begin; i < share.end; ++i) offset[i + 1] = range_of(i).size();
-  });
-  std::partial_sum(offset, offset + count + 1, offset, saturating_sum);
-
-  const Array positions = Array::empty({offset[count]}, DType::int64);
-  auto* position = positions.mutable_data<std::int64_t>();
-  parallel_ranges(count, kLightGrain / 16, [&](Range share) {
-    for (std::int64_t i = share.begin; i < share.end; ++i) {
-      std::iota(position + offset[i], position + offset[i + 1], range_of(i).begin);
-    }
-  });
-  return {offsets, positions};
+// One position along `dim`, which stays, with size 1. Blocks become one element thick.
+SparseTensor thin_slice(const SparseTensor& a, int dim, std::int64_t position) {
+  const Geometry& geometry = geometry_of(a);
+  const std::int64_t side = geometry.block_side(dim);
+  if (side == 1) return slice(canonical(a), dim, {position, 1});
+  const SparseTensor blocks = slice(as_grid(a), dim, {position / side, 1});
+  const int within = 1 + dim - geometry.batch_dim();
+  return from_grid(blocks.with_values(blocks.values().narrow(within, position % side, 1)),
+                   a.layout());
 }
 
-// Along a batch dimension, or the compressed one, whole lines are copied.
-SparseTensor select_lines(const SparseTensor& a, int dim, const Array& index) {
-  Geometry geometry = a.pattern().geometry();
-  const Dims lines = geometry.batch() + Dims{geometry.lines()};
-  const int line_dim = std::min(dim, geometry.batch_dim());
-  const std::int64_t inner = volume(lines.after(line_dim + 1));
-  geometry.shape[dim] = index.numel();
-
-  const Joined joined =
-      join_ranges(geometry.total_lines(),
-                  [&, chosen = Indices{index}, offsets = Indices{a.indptr()}](std::int64_t i) {
-                    const std::int64_t slice = i / inner;
-                    const std::int64_t source =
-                        slice / chosen.size() * lines[line_dim] + chosen[slice % chosen.size()];
-                    const std::int64_t line = source * inner + i % inner;
-                    return Range{offsets[line], offsets[line + 1]};
-                  });
-  const DType dtype = std::max(a.index_dtype(), index_dtype_for(joined.positions.numel()));
-  return make_tensor(geometry, joined.offsets.astype(dtype),
-                     take(a.indices(), joined.positions).astype(dtype),
-                     take(a.values(), joined.positions));
-}
-
-// Elsewhere, each element is repeated for every place at which the index names its coordinate.
-// Those are found by binary search, since the dimension may be far too large for a table.
-SparseTensor select_elements(const SparseTensor& a, int dim, const Array& index) {
-  const Pattern& pattern = a.pattern();
-  std::vector<Array> coordinates = pattern.coordinates();
-  Array& selected = coordinates[static_cast<std::size_t>(dim)];
-  const std::array key{kernels::Key{index, a.size(dim)}};
-  const std::optional<Array> order = kernels::group_by_compact(key, index.numel()).order;
-  const Array sorted = (order ? take(index, *order) : index).astype(DType::int64);
-
-  const Joined joined =
-      join_ranges(pattern.elements(), [first = sorted.data<std::int64_t>(), count = sorted.numel(),
-                                       coordinate = Indices{selected}](std::int64_t p) {
-        const auto [begin, end] = std::equal_range(first, first + count, coordinate[p]);
-        return Range{begin - first, end - first};
-      });
-  const Array elements = Array::empty(joined.positions.shape(), DType::int64);
-  kernels::offsets_to_keys(joined.offsets, elements);
-  DType dtype = index_dtype_for(index.numel());
-  for (Array& along : coordinates) {
-    dtype = std::max(dtype, along.dtype());
-    along = take(along, elements);
+SparseTensor selected(const SparseTensor& a, int dim, std::int64_t position) {
+  const Geometry& geometry = geometry_of(a);
+  if (dim >= geometry.ndim()) return a.with_values(a.values().select(value_dim(a, dim), position));
+  const SparseTensor thin = thin_slice(a, dim, position);
+  const Dims shape = geometry.shape.without(dim);
+  if (dim < a.batch_dim()) {
+    return make_tensor(geometry.fitted(shape), thin.indptr(), thin.indices(), thin.values());
   }
-  selected = order ? take(*order, joined.positions) : joined.positions;
-
-  const Layout unblocked = pattern.geometry().axis() == 0 ? Layout::csr : Layout::csc;
-  const Geometry geometry{a.layout() == Layout::coo ? Layout::coo : unblocked,
-                          pattern.geometry().shape.with(dim, index.numel())};
-  const Arrangement result = arrange(coordinates, elements.numel(), geometry, dtype);
-  return make_tensor(geometry, result.indptr, result.indices,
-                     result.values_from(take(element_values(a), elements)));
+  // With one of a matrix's dimensions gone, every layout is in the order of COO.
+  const Coordinates coordinates = thin.pattern().coordinates().without(dim);
+  DType index_dtype = a.index_dtype();
+  for (const Array& along : coordinates) index_dtype = std::max(index_dtype, along.dtype());
+  return make_tensor({Layout::coo, shape}, {},
+                     coordinates.stacked(thin.pattern().elements(), index_dtype),
+                     element_values(thin));
 }
 
-SparseTensor select_slices(const SparseTensor& a, int dim, const Array& index) {
-  const Geometry& geometry = a.pattern().geometry();
-  if (dim >= geometry.shape.size())
-    return a.with_values(index_select(a.values(), dim - a.ndim(), index));
-  const bool is_line = dim == geometry.batch_dim() + geometry.axis() && !is_blocked(a.layout());
-  const bool by_lines = geometry.compressed() && (dim < geometry.batch_dim() || is_line);
-  return by_lines ? select_lines(a, dim, index) : select_elements(a, dim, index);
+bool is_view_by_rule(const SparseTensor& a, int dim) {
+  const Geometry& geometry = geometry_of(a);
+  if (dim >= geometry.ndim()) return true;
+  return geometry.compressed() && geometry.is_outermost(dim) &&
+         (dim < geometry.batch_dim() || !geometry.blocked());
+}
+
+bool has_view(const SparseTensor& a, int dim) {
+  const Geometry& geometry = geometry_of(a);
+  if (is_view_by_rule(a, dim)) return true;
+  if (!a.is_coalesced() || (a.size(dim) != 1 && !geometry.is_outermost(dim))) return false;
+  if (!geometry.blocked() || dim < geometry.batch_dim()) return true;
+  // The part of each block that is left has to run on into the next block's.
+  const Array left = a.values().select(1 + dim - geometry.batch_dim(), 0);
+  return left.size(1) == 1 || left.strides()[0] == left.size(1) * left.strides()[1];
 }
 
 }  // namespace
+
+SparseTensor SparseTensor::select(int dim, std::int64_t position, Copy copy) const {
+  const Call call{"select"};
+  dim = call.dimension(dim, ndim());
+  position = call.position(position, shape_, dim);
+  if (copy == Copy::never && !has_view(*this, dim)) {
+    call.fail("copy=False, but the values along dimension ", dim, " of this ", layout(),
+              " tensor of shape ", shape_, " are not evenly spaced");
+  }
+  const SparseTensor part = selected(*this, dim, position);
+  const bool view = copy == Copy::never || (copy == Copy::by_rule && is_view_by_rule(*this, dim));
+  return view ? part : detached(part, *this);
+}
 
 SparseTensor index_select(const SparseTensor& a, int dim, const Array& index,
                           const SparseOutOptions& options) {
@@ -120,7 +78,25 @@ SparseTensor index_select(const SparseTensor& a, int dim, const Array& index,
   dim = call.dimension(dim, a.ndim());
   call.expect_ndim("index", at_least_1d(index), 1);
   const auto checked = CheckedIndex::into_dimension(call, at_least_1d(index), a.shape(), dim);
-  return deliver(call, select_slices(a, dim, checked.values), options.out);
+  return deliver(call, take_slices(a, dim, checked.values), options.out);
+}
+
+Array SparseTensor::diagonal(std::int64_t offset) const {
+  const Geometry& geometry = pattern_->geometry();
+  expect_matrix(Call{"diagonal"}, geometry);
+  const int last = geometry.batch_dim();
+  const std::int64_t rows = shape_[last];
+  const std::int64_t columns = shape_[last + 1];
+  offset = std::clamp(offset, -rows, columns);
+  const std::int64_t first_row = std::max<std::int64_t>(-offset, 0);
+  const std::int64_t first_column = std::max<std::int64_t>(offset, 0);
+  const Dims shape = geometry.batch() + Dims{std::min(rows - first_row, columns - first_column)};
+
+  const Coordinates places = delinearize(arange(volume(shape)), shape);
+  const Coordinates matrix{shifted(places[last], first_row, rows),
+                           shifted(places[last], first_column, columns)};
+  return values_at(*this, {places.first(last) + matrix, volume(shape)})
+      .reshape(shape + dense_shape_of(*this));
 }
 
 }  // namespace sprat

@@ -1,5 +1,4 @@
-// A sparse tensor's facts, and the tensors that share its pattern or its values.
-#include <algorithm>
+// A sparse tensor's facts, and the tensors that share its pattern.
 #include <utility>
 
 #include "core/call.hpp"
@@ -63,20 +62,7 @@ SparseTensor SparseTensor::with_values(const Array& values) const {
   return {pattern_, values};
 }
 
-SparseTensor SparseTensor::astype(DType dtype) const {
-  const bool linear =
-      dtype == this->dtype() || kind_of(std::min(dtype, this->dtype())) >= Kind::floating;
-  const SparseTensor source = linear ? *this : coalesce();
-  return source.with_values(source.values().astype(dtype));
-}
-
-SparseTensor SparseTensor::T() const {
-  if (ndim() != 2 || sparse_dim() != 2) {
-    Call{"T"}.fail("needs two sparse dimensions and no others, but the shape is ", shape_);
-  }
-  return {std::make_shared<const Pattern>(pattern_->transposed()),
-          is_blocked(layout()) ? values_.transpose(1, 2) : values_};
-}
+SparseTensor SparseTensor::copy() const { return {pattern_, values_.copy()}; }
 
 void SparseTensor::validate() const {
   const Call call{"validate"};

@@ -1,0 +1,19 @@
+// Reading a sparse tensor, or a dense array, at given points.
+#pragma once
+
+#include "sparse/match.hpp"
+#include "sparse/pattern.hpp"
+
+namespace sprat {
+
+/// Which of a canonical pattern's elements is at each point, or -1 if none is.
+Array locate(const Pattern& pattern, const Points& points);
+
+/// A fresh array of shape (count, *dense), with zeros where nothing is stored. The points have a
+/// coordinate for each batch and sparse dimension.
+Array values_at(const SparseTensor& tensor, const Points& points);
+
+/// The same, along the leading dimensions of an array with any strides.
+Array values_at(const Array& dense, const Points& points);
+
+}  // namespace sprat

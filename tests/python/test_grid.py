@@ -1,0 +1,23 @@
+import pytest
+
+from grid import OPERATIONS
+from grid.cell import KINDS, cells, kind_of
+from grid.samples import LAYOUTS
+from reference import DTYPES
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
+def test_a_cell_equals_its_dense_equivalent_or_has_no_meaning(operation, layout, kind, dtype):
+    seed = DTYPES.index(dtype) + 100 * OPERATIONS.index(operation)
+    for cell in cells(layout, kind, dtype, seed):
+        if cell.dense_dim and not operation.hybrid:
+            with pytest.raises(ValueError, match="dense dimensions"):
+                operation.run(cell)
+        elif kind_of(dtype) not in operation.dtypes:
+            with pytest.raises(TypeError, match=str(dtype)):
+                operation.run(cell)
+        else:
+            operation.run(cell)
