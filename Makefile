@@ -29,7 +29,7 @@ lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed
 
 format: .venv/lint.installed
 	@scripts/system_packages.sh lint
-	$(BIN)/ruff check --select I --fix --quiet
+	$(BIN)/ruff check --select I,RUF022 --fix --quiet
 	$(BIN)/ruff format --quiet
 	@clang-format-19 -i $(CXX_FILES)
 

@@ -41,7 +41,7 @@ class Reference:
 
 @dataclass
 class SparseReference:
-    """The float64 answer as a canonical SciPy array, whose layout and pattern a result must have."""
+    """The float64 answer as a canonical SciPy array. A result must have its layout and pattern."""
 
     matrix: Any
     tolerance: Array | float = 0.0

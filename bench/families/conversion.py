@@ -1,6 +1,6 @@
 """CSR to CSC, and COO to CSR.
 
-A pattern keeps its order in another layout, which would make every later call a mere gather. So
+A pattern may keep its order in another layout, which would make every later call a mere gather. So
 sprat's time includes making a new tensor, and each call sorts.
 """
 

@@ -1,6 +1,6 @@
 """Joining sparse tensors, which may differ in layout and dtype.
 
-The result is a copy in the first one's layout, without its blocks if they do not divide every shape.
+The result is a copy in the first one's layout, and has its blocks if they divide every shape.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ def cat(tensors: Iterable[object], dim: int = 0) -> SparseTensor:
 
 
 def stack(tensors: Iterable[object], dim: int = 0) -> SparseTensor:
-    """Join tensors of one shape along a new dimension: by default, as a batch. Their nnz may differ.
+    """Join tensors of one shape, and any nnz, along a new dimension: by default, as a batch.
 
     A new dimension between a matrix's rows and columns gives COO.
     """

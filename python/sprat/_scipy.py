@@ -18,7 +18,7 @@ def is_sparse(x: object) -> bool:
 
 
 def from_scipy(x: Any, name: str, dtype: DType | None) -> tuple[_core.SparseTensor, Array]:
-    """`x` in its own layout if sprat has that, and otherwise as CSR. And the values that `x` has."""
+    """`x` in its own layout if sprat has that, and otherwise as CSR. And `x`'s own values."""
     shape = tuple(map(int, x.shape))
     if x.format in ("csr", "csc", "bsr") and len(shape) == 2:
         nnz = max(int(x.indptr[-1]), 0) if len(x.indptr) else 0  # SciPy allows spare room

@@ -212,8 +212,10 @@ class SparseTensor:
         """A matrix as a SciPy `LinearOperator`, which multiplies with sprat."""
         return _scipy.as_operator(self._native)
 
-    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
-        raise TypeError("a SparseTensor is not made dense by itself; use .to_dense()")
+    if not TYPE_CHECKING:  # which would take a tensor for an array
+
+        def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+            raise TypeError("a SparseTensor is not made dense by itself; use .to_dense()")
 
     # Copies
 

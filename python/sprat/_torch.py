@@ -57,7 +57,8 @@ def to_torch(tensor: _core.SparseTensor, copy: bool) -> Any:
     indptr = tensor.crow_indices() if by_rows else tensor.ccol_indices()
     indices = tensor.col_indices() if by_rows else tensor.row_indices()
     return torch.sparse_compressed_tensor(
-        *map(_copied, (indptr, indices)),
+        _copied(indptr),
+        _copied(indices),
         as_tensor(values.reshape(indices.shape + values.shape[1:])),
         tensor.shape,
         layout=getattr(torch, f"sparse_{tensor.layout}"),

@@ -22,9 +22,20 @@ namespace sprat::kernels {
 /// The line that each digit is writing to stays in the cache, up to this many digits.
 inline constexpr std::int64_t kFewDigits = 1024;
 
+/// Where sorted items go, if that is one array. Any type with these members will do.
+template <class T>
+struct Into {
+  void put(std::int64_t position, T item) const { items[position] = item; }
+  void prefetch(std::int64_t position) const { __builtin_prefetch(items + position, 1); }
+
+  T* items;
+};
+template <class T>
+Into(T*) -> Into<T>;
+
 /// `counting_sort`, in one step.
-template <class I, class Digit, class Item, class Placed>
-void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Placed* order,
+template <class I, class Digit, class Item, class Sink>
+void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
                 I* starts) {
   constexpr std::int64_t kAhead = 32;
   const std::int64_t stretches =
@@ -49,26 +60,26 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
     const Range range = share_of(entries, stretches, s);
     std::int64_t i = range.begin;
     for (; digits > kFewDigits && i + kAhead < range.end; ++i) {
-      __builtin_prefetch(order + positions[digit(i + kAhead)], 1);
-      order[positions[digit(i)]++] = item(i);
+      sink.prefetch(positions[digit(i + kAhead)]);
+      sink.put(positions[digit(i)]++, item(i));
     }
-    for (; i < range.end; ++i) order[positions[digit(i)]++] = item(i);
+    for (; i < range.end; ++i) sink.put(positions[digit(i)]++, item(i));
   });
 }
 
-/// Writes each `item(i)` to `order`, sorted by `digit(i)`, and the start of each digit to `starts`.
-template <class I, class Digit, class Item, class Placed>
-void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Placed* order,
+/// Puts each `item(i)` in `sink`, sorted by `digit(i)`, and the start of each digit in `starts`.
+template <class I, class Digit, class Item, class Sink>
+void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
                    I* starts) {
   constexpr int kBucketBits = 8;
   const bool fits_cache = digits <= (1 << 18) / get_num_threads() && entries <= 1 << 22;
   if (digits <= kFewDigits || fits_cache || entries <= kLightGrain) {
-    distribute(entries, digits, digit, item, order, starts);
+    distribute(entries, digits, digit, item, sink, starts);
     return;
   }
 
   struct Dealt {
-    Placed item;
+    decltype(item(0)) moved;
     std::uint32_t rest;  // the digit's lower bits
   };
   const int shift = std::min(bit_width(digits - 1) - kBucketBits, 31);
@@ -83,20 +94,21 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
       [=](std::int64_t i) {
         return Dealt{item(i), static_cast<std::uint32_t>(digit(i) & (span - 1))};
       },
-      dealt, bounds.data());
+      Into{dealt}, bounds.data());
 
   // Filled from the back, each digit's end turns into its start.
   parallel_for(buckets, [&](std::int64_t bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};
     const Dealt* from = dealt;
-    Placed* to = order;
+    const Sink to = sink;
     I* ends = starts + bucket * span;
     const std::int64_t own = std::min(span, digits - bucket * span);
     std::fill_n(ends, own, 0);
     for (std::int64_t p = range.begin; p < range.end; ++p) ++ends[from[p].rest];
     I end = bounds[bucket];
     for (std::int64_t d = 0; d < own; ++d) ends[d] = end += ends[d];
-    for (std::int64_t p = range.end; p-- > range.begin;) to[--ends[from[p].rest]] = from[p].item;
+    for (std::int64_t p = range.end; p-- > range.begin;)
+      to.put(--ends[from[p].rest], from[p].moved);
   });
 }
 

@@ -40,7 +40,7 @@ Array sort_by_digit(Indices keys, int shift, int bits, const std::optional<Array
           keys.size(), digits,
           [=](std::int64_t i) { return (std::int64_t{key[i]} >> shift) & (digits - 1); },
           [=](std::int64_t i) { return previous != nullptr ? previous[i] : static_cast<I>(i); },
-          sorted.mutable_data<I>(), Scratch<I>{digits}.data());
+          Into{sorted.mutable_data<I>()}, Scratch<I>{digits}.data());
     });
   });
   return sorted;
@@ -87,7 +87,7 @@ Grouped group_by(Indices keys, std::int64_t size, bool sorted) {
     keys.visit([&](const auto* key) {
       counting_sort(
           entries, size, [key](std::int64_t i) { return key[i]; },
-          [](std::int64_t i) { return static_cast<I>(i); }, grouped.order->mutable_data<I>(),
+          [](std::int64_t i) { return static_cast<I>(i); }, Into{grouped.order->mutable_data<I>()},
           offsets);
     });
   });

@@ -33,14 +33,23 @@ constexpr bool table_pays(std::int64_t size, std::int64_t entries) noexcept {
   return size / 4 <= entries + 1024;
 }
 
-struct SortedPairs {
-  Grouped by_major;
-  Array minors;  ///< In their new order.
+/// `group_by` on `major`, with each group in the order of `minor`.
+struct SortPairs {
+  Key major;
+  Key minor;
+  /// Whether each group comes in that order already. If not, it takes a table of `minor.size`.
+  bool minors_rise;
+  DType dtype;  ///< Of the offsets and the sorted minors, at the least.
+  /// Optional: what the order is to hold for each entry, in place of its number.
+  Indices tags = {};
 };
 
-/// `group_by` on `major`, with each group in the order of `minor`. That takes a table of
-/// `minor.size` places, unless `minors_rise` says that each group comes in that order already.
-SortedPairs sort_pairs(const Key& major, const Key& minor, bool minors_rise, DType minors_dtype);
+struct SortedPairs {
+  Grouped by_major;
+  Array minors;
+};
+
+SortedPairs sort_pairs(const SortPairs& job);
 
 /// The compact form: one group for each compound key that occurs, in lexicographic order. Its cost
 /// follows the entries, however large the sizes and their product.

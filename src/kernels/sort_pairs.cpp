@@ -1,8 +1,7 @@
 // Method. A counting sort by the minor key, if that is needed, and then one by the major key. Each
-// entry carries its keys along, since fetching them through an order would miss the cache, and it
-// carries them in one record, so that placing it touches one cache line.
+// entry carries its keys along, since fetching them through an order would miss the cache.
 //
-// Workspace: two indices for each entry, or five with both sorts, beside the sorts' own.
+// Workspace: three indices for each entry if there are two sorts, beside the sorts' own.
 #include <algorithm>
 #include <functional>
 
@@ -15,10 +14,25 @@
 namespace sprat::kernels {
 namespace {
 
-template <class I>
-struct Numbered {
-  I number;
+template <class I, class Tag>
+struct Tagged {
+  Tag tag;
   I minor;
+};
+
+template <class I, class Tag>
+struct IntoBoth {
+  void put(std::int64_t position, Tagged<I, Tag> item) const {
+    tags.put(position, item.tag);
+    minors.put(position, item.minor);
+  }
+  void prefetch(std::int64_t position) const {
+    tags.prefetch(position);
+    minors.prefetch(position);
+  }
+
+  Into<Tag> tags;
+  Into<I> minors;
 };
 
 bool in_order(Indices majors, Indices minors) {
@@ -31,62 +45,64 @@ bool in_order(Indices majors, Indices minors) {
   });
 }
 
-template <class I, class Major, class Entry>
-void sort_twice(std::int64_t entries, Major major, std::int64_t majors, Entry entry,
-                std::int64_t minors, Numbered<I>* sorted, I* offsets) {
+template <class I, class Tag>
+SortedPairs sort_as(const SortPairs& job, bool minors_rise) {
+  const std::int64_t entries = job.major.values.size();
+  const Array offsets = Array::empty({saturating_sum(job.major.size, 1)}, dtype_of<I>);
+  const Array tags = Array::empty({entries}, dtype_of<Tag>);
+  const Array minors = Array::empty({entries}, dtype_of<I>);
+  const IntoBoth<I, Tag> sink{{tags.mutable_data<Tag>()}, {minors.mutable_data<I>()}};
+  I* offset = offsets.mutable_data<I>();
+  offset[job.major.size] = static_cast<I>(entries);
+
+  const auto tagged = [tag = job.tags, minor = job.minor.values](std::int64_t i) {
+    return Tagged<I, Tag>{static_cast<Tag>(tag.map(i)), static_cast<I>(minor[i])};
+  };
+  if (minors_rise) {
+    job.major.values.visit([&](const auto* major) {
+      counting_sort(
+          entries, job.major.size, [=](std::int64_t i) { return major[i]; }, tagged, sink, offset);
+    });
+    return {{offsets, tags}, minors};
+  }
+
   struct Whole {
-    Numbered<I> entry;
+    Tagged<I, Tag> tagged;
     I major;
   };
   const Scratch<Whole> by_minor{entries};
-  counting_sort(
-      entries, minors, [=](std::int64_t i) { return entry(i).minor; },
-      [=](std::int64_t i) { return Whole{entry(i), static_cast<I>(major(i))}; }, by_minor.data(),
-      Scratch<I>{minors}.data());
+  job.minor.values.visit([&](const auto* minor) {
+    counting_sort(
+        entries, job.minor.size, [=](std::int64_t i) { return minor[i]; },
+        [=, major = job.major.values](std::int64_t i) {
+          return Whole{tagged(i), static_cast<I>(major[i])};
+        },
+        Into{by_minor.data()}, Scratch<I>{job.minor.size}.data());
+  });
   const Whole* whole = by_minor.data();
   counting_sort(
-      entries, majors, [=](std::int64_t i) { return whole[i].major; },
-      [=](std::int64_t i) { return whole[i].entry; }, sorted, offsets);
-}
-
-template <class I>
-SortedPairs sort_as(const Key& major, const Key& minor, bool minors_rise, DType minors_dtype) {
-  const std::int64_t entries = major.values.size();
-  const Array offsets = Array::empty({saturating_sum(major.size, 1)}, dtype_of<I>);
-  I* offset = offsets.mutable_data<I>();
-  offset[major.size] = static_cast<I>(entries);
-  const Scratch<Numbered<I>> scratch{entries};
-  Numbered<I>* sorted = scratch.data();
-
-  major.values.visit([&](const auto* majors) {
-    const auto major_of = [majors](std::int64_t i) { return majors[i]; };
-    const auto entry_of = [minors = minor.values](std::int64_t i) {
-      return Numbered<I>{static_cast<I>(i), static_cast<I>(minors[i])};
-    };
-    if (minors_rise) {
-      counting_sort(entries, major.size, major_of, entry_of, sorted, offset);
-    } else {
-      sort_twice(entries, major_of, major.size, entry_of, minor.size, sorted, offset);
-    }
-  });
-  const Array order =
-      tabulate(entries, index_dtype_for(entries), [=](std::int64_t p) { return sorted[p].number; });
-  return {{offsets, order},
-          tabulate(entries, minors_dtype, [=](std::int64_t p) { return sorted[p].minor; })};
+      entries, job.major.size, [=](std::int64_t i) { return whole[i].major; },
+      [=](std::int64_t i) { return whole[i].tagged; }, sink, offset);
+  return {{offsets, tags}, minors};
 }
 
 }  // namespace
 
-SortedPairs sort_pairs(const Key& major, const Key& minor, bool minors_rise, DType minors_dtype) {
-  const std::int64_t entries = major.values.size();
+SortedPairs sort_pairs(const SortPairs& job) {
+  const Key& major = job.major;
+  const Key& minor = job.minor;
   if (in_order(major.values, minor.values)) {
     return {group_by(major.values, major.size, true),
-            map_indices(minor.values, minors_dtype, std::identity{})};
+            map_indices(minor.values, job.dtype, std::identity{})};
   }
-  minors_rise = minors_rise || summarize(minor.values).sorted();
-  const DType carried = index_dtype_for(std::max({entries, major.size, minor.size}));
-  return visit_index_dtype(carried, [&]<class I>(std::type_identity<I>) {
-    return sort_as<I>(major, minor, minors_rise, minors_dtype);
+  const std::int64_t entries = major.values.size();
+  const bool minors_rise = job.minors_rise || summarize(minor.values).sorted();
+  const DType dtype = std::max(job.dtype, index_dtype_for(std::max(entries, major.size)));
+  const bool wide_tags =
+      job.tags ? job.tags.int32_or_null() == nullptr : index_dtype_for(entries) == DType::int64;
+  return visit_index_dtype(dtype, [&]<class I>(std::type_identity<I>) {
+    return wide_tags ? sort_as<I, std::int64_t>(job, minors_rise)
+                     : sort_as<I, std::int32_t>(job, minors_rise);
   });
 }
 

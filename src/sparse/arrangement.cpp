@@ -32,6 +32,23 @@ struct Unsorted {
   }
 };
 
+Unsorted in_sorting_order(const Coordinates& coordinates, std::int64_t count,
+                          const Geometry& target, DType index_dtype) {
+  // Sorting by columns first is sorting the transpose.
+  Unsorted elements{coordinates, target.shape, count, target.compressed(), index_dtype};
+  const int last = elements.last();
+  if (target.axis() == 1) {
+    std::swap(elements.coordinates[last - 1], elements.coordinates[last]);
+    std::swap(elements.sizes[last - 1], elements.sizes[last]);
+  }
+  for (int d = elements.compress ? last : 0; d <= last; ++d) {
+    const DType needed =
+        std::min(elements.coordinates[d].dtype(), index_dtype_for(elements.sizes[d] - 1));
+    elements.index_dtype = std::max(elements.index_dtype, needed);
+  }
+  return elements;
+}
+
 // Notes in `result` that the sorted elements fall into `runs`, each at one position.
 void note_runs(Arrangement& result, kernels::Grouped runs, std::int64_t count) {
   const std::int64_t entries = runs.offsets.numel() - 1;
@@ -74,13 +91,16 @@ std::optional<Array> runs_of(const kernels::SortedPairs& pairs, Indices lines) {
   });
 }
 
-Arrangement arrange_as_pairs(const Unsorted& elements, Order order) {
+Arrangement arrange_as_pairs(const Unsorted& elements, Order order, Indices tags = {}) {
   const int last = elements.last();
   const Dims line_shape = elements.line_shape();
   const Array lines = linearize(elements.coordinates.first(last), elements.count, line_shape);
-  const kernels::SortedPairs pairs = kernels::sort_pairs(
-      {lines, volume(line_shape)}, {elements.coordinates[last], elements.sizes[last]},
-      order == Order::canonical, elements.index_dtype);
+  const kernels::SortedPairs pairs =
+      kernels::sort_pairs({.major = {lines, volume(line_shape)},
+                           .minor = {elements.coordinates[last], elements.sizes[last]},
+                           .minors_rise = order == Order::canonical,
+                           .dtype = elements.index_dtype,
+                           .tags = tags});
 
   Arrangement result{pairs.by_major.offsets, pairs.minors, pairs.by_major.order};
   if (const auto runs = order == Order::any ? runs_of(pairs, lines) : std::nullopt) {
@@ -100,6 +120,12 @@ Arrangement arrange_as_pairs(const Unsorted& elements, Order order) {
   result.indices =
       (delinearize(sorted_lines, line_shape) + Coordinates{result.indices}).stacked(entries, dtype);
   return result;
+}
+
+// The same bytes, as another dtype of that size.
+Array reinterpreted(const Array& array, DType dtype) {
+  return Array::view(array.data(), dtype, array.shape(), array.strides(), array.writable(),
+                     array.owner());
 }
 
 }  // namespace
@@ -132,24 +158,28 @@ Array Arrangement::entry_of_elements() const {
 
 Arrangement arrange(const Coordinates& coordinates, std::int64_t count, const Geometry& target,
                     DType index_dtype, Order order) {
-  // Sorting by columns first is sorting the transpose.
-  Unsorted elements{coordinates, target.shape, count, target.compressed(), index_dtype};
+  const Unsorted elements = in_sorting_order(coordinates, count, target, index_dtype);
   const int last = elements.last();
-  if (target.axis() == 1) {
-    std::swap(elements.coordinates[last - 1], elements.coordinates[last]);
-    std::swap(elements.sizes[last - 1], elements.sizes[last]);
-  }
-  for (int d = elements.compress ? last : 0; d <= last; ++d) {
-    const DType needed =
-        std::min(elements.coordinates[d].dtype(), index_dtype_for(elements.sizes[d] - 1));
-    elements.index_dtype = std::max(elements.index_dtype, needed);
-  }
-
   const bool as_pairs =
       last >= 1 &&
       (elements.compress || kernels::table_pays(volume(elements.line_shape()), count)) &&
       (order == Order::canonical || kernels::table_pays(elements.sizes[last], count));
   return as_pairs ? arrange_as_pairs(elements, order) : arrange_compactly(elements);
+}
+
+bool can_carry(const Array& values) {
+  const bool index_sized = size_of(values.dtype()) == 4 || size_of(values.dtype()) == 8;
+  return values.ndim() == 1 && index_sized && kind_of(values.dtype()) != Kind::complex;
+}
+
+Carried arrange_carrying(const Coordinates& coordinates, const Array& values,
+                         const Geometry& target, DType index_dtype) {
+  const Array tags = reinterpreted(values.contiguous(),
+                                   size_of(values.dtype()) == 4 ? DType::int32 : DType::int64);
+  const Arrangement sorted = arrange_as_pairs(
+      in_sorting_order(coordinates, values.numel(), target, index_dtype), Order::canonical, tags);
+  return {sorted.indptr, sorted.indices,
+          sorted.firsts ? reinterpreted(*sorted.firsts, values.dtype()) : values.copy()};
 }
 
 }  // namespace sprat

@@ -39,4 +39,17 @@ enum class Order : std::uint8_t {
 Arrangement arrange(const Coordinates& coordinates, std::int64_t count, const Geometry& target,
                     DType index_dtype, Order order = Order::any);
 
+/// Whether each element's value can take the place of its number in a sort.
+bool can_carry(const Array& values);
+
+struct Carried {
+  Array indptr;
+  Array indices;
+  Array values;
+};
+
+/// `arrange` and `values_from` in one pass, for canonical elements and a compressed `target`.
+Carried arrange_carrying(const Coordinates& coordinates, const Array& values,
+                         const Geometry& target, DType index_dtype);
+
 }  // namespace sprat

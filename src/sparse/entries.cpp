@@ -68,9 +68,15 @@ SparseTensor converted(const SparseTensor& tensor, const Geometry& target) {
   if (own.ndim() != target.ndim() || (target.blocked() && !same_blocks)) {
     return assemble(Entries::of(tensor), target);
   }
-  const Arrangement& kept = tensor.pattern().arranged(target.layout);
-  return make_tensor(target, kept.indptr, kept.indices,
-                     kept.values_from(target.blocked() ? tensor.values() : element_values(tensor)));
+  const Pattern& pattern = tensor.pattern();
+  const Array values = target.blocked() ? tensor.values() : element_values(tensor);
+  if (own.compressed() && target.compressed() && can_carry(values)) {
+    const Carried moved =
+        arrange_carrying(pattern.coordinates(), values, target, tensor.index_dtype());
+    return make_tensor(target, moved.indptr, moved.indices, moved.values);
+  }
+  const Arrangement& kept = pattern.arranged(target.layout);
+  return make_tensor(target, kept.indptr, kept.indices, kept.values_from(values));
 }
 
 }  // namespace sprat

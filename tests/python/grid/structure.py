@@ -205,7 +205,7 @@ def transpose(c):
             layout = flipped if parts == {"sparse"} else "coo" if "dense" in parts else c.unblocked
         b = c.a.transpose(d0, d1 - c.ndim)
         check(b, c.x.swapaxes(d0, d1), layout=layout, stored=c.stored.swapaxes(d0, d1))
-        moves = "batch" in parts and c.layout != "coo" or ("dense" in parts and len(parts) == 2)
+        moves = ("batch" in parts and c.layout != "coo") or ("dense" in parts and len(parts) == 2)
         expect_shared(b, c.a, d0 == d1 or not moves)
 
 
