@@ -26,7 +26,9 @@ PUBLIC_HEADERS = {
     "sprat/construct.hpp": "src/sparse",
     "sprat/selection.hpp": "src/sparse",
     "sprat/sparse.hpp": "src/sparse",
+    "sprat/elementwise.hpp": "src/math",
     "sprat/products.hpp": "src/math",
+    "sprat/reductions.hpp": "src/math",
     "sprat/io.hpp": "src/io",
     "sprat/sprat.hpp": "python/bindings",
 }

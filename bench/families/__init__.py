@@ -1,5 +1,11 @@
 """The families of operations. To add one, yield its `Case`s and list it in a module here."""
 
-from bench.families import conversion, message_passing, products, scatter
+from bench.families import arithmetic, conversion, message_passing, products, scatter
 
-FAMILIES = [*products.FAMILIES, *scatter.FAMILIES, *message_passing.FAMILIES, *conversion.FAMILIES]
+FAMILIES = [
+    *products.FAMILIES,
+    *scatter.FAMILIES,
+    *message_passing.FAMILIES,
+    *arithmetic.FAMILIES,
+    *conversion.FAMILIES,
+]

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "gil.hpp"
@@ -26,14 +27,23 @@ void bind_edges(nb::module_& m);
 void bind_sparse(nb::module_& m);
 void bind_construct(nb::module_& m);
 void bind_selection(nb::module_& m);
-void bind_math(nb::module_& m);
+void bind_elementwise(nb::module_& m);
+void bind_reductions(nb::module_& m);
+void bind_products(nb::module_& m);
 void bind_io(nb::module_& m);
 
 /// A sparse `out`. An operation changes this copy, and the package gives the result to the
 /// original.
 using SparseOut = std::optional<SparseTensor>;
 
-inline SparseTensor* pointer_to(SparseOut& out) noexcept { return out ? &*out : nullptr; }
+/// The `out` of a result that is sparse only if all these operands are.
+template <class... Operands>
+using OutFor = std::conditional_t<(std::is_same_v<Operands, SparseTensor> && ...), SparseOut,
+                                  std::optional<Array>>;
+
+/// An `out`, as an options struct takes it.
+inline SparseTensor* target(SparseOut& out) noexcept { return out ? &*out : nullptr; }
+inline const std::optional<Array>& target(std::optional<Array>& out) noexcept { return out; }
 
 /// Runs a conversion to Python where nanobind allows no exception.
 template <class Convert>

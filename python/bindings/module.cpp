@@ -40,6 +40,8 @@ NB_MODULE(_core, m) {
   bind_sparse(m);
   bind_construct(m);
   bind_selection(m);
-  bind_math(m);
+  bind_elementwise(m);
+  bind_reductions(m);
+  bind_products(m);
   bind_io(m);
 }

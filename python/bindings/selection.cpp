@@ -33,7 +33,7 @@ void bind_selection(nb::module_& m) {
   m.def(
       "select_slices",
       [](const SparseTensor& a, int dim, const Array& index, SparseOut out) {
-        return index_select(a, dim, index, {pointer_to(out)});
+        return index_select(a, dim, index, {target(out)});
       },
       "a"_a, "dim"_a, "index"_a, "out"_a, WithoutGil{});
   m.def(

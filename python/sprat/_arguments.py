@@ -24,6 +24,7 @@ Reduce: TypeAlias = Literal[
     "sum", "mean", "prod", "max", "min", "add", "mul", "multiply", "amax", "amin"
 ]
 Blocksize: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+Dims: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | list[int] | None
 Number: TypeAlias = complex | np.number[Any] | np.bool
 Shape: TypeAlias = Iterable[SupportsIndex]
 
@@ -130,6 +131,12 @@ def as_dim(dim: SupportsIndex, name: str) -> int:
     if abs(value) >= 2**31:
         raise IndexError(f"{name} {value} is out of range")
     return value
+
+
+def as_dims(dim: Dims, name: str) -> tuple[int, ...] | None:
+    if dim is None:
+        return None
+    return tuple(as_dim(each, name) for each in (dim if isinstance(dim, tuple | list) else [dim]))
 
 
 def as_shape(shape: Shape, name: str) -> tuple[int, ...]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from sprat import _core, _scipy, _torch
-from sprat._arguments import Array, DType, as_array
+from sprat._arguments import Array, DType, as_array, as_out
+
+Operand: TypeAlias = _core.SparseTensor | Array
 
 
 class Source(NamedTuple):
@@ -31,11 +33,13 @@ def sparse_or_none(x: object, name: str, dtype: DType | None = None) -> Source |
     return Source(tensor, shares or (given.size == 0 and given.dtype == tensor.dtype))
 
 
-def as_operand(x: object, name: str) -> _core.SparseTensor | Array:
+def as_operand(x: object, name: str) -> Operand:
     """`x`, sparse or dense as it is. Its values are shared where they can be."""
+    if type(x) is np.ndarray:
+        return as_array(x, name)
     if (own := _own(x)) is not None:
         return own
-    source = None if type(x) is np.ndarray else sparse_or_none(x, name)
+    source = sparse_or_none(x, name)
     return as_array(x, name) if source is None else source.tensor
 
 
@@ -55,6 +59,23 @@ def as_sparse_out(out: object, name: str) -> _core.SparseTensor | None:
             f"{name} must be a SparseTensor, as the result is, not {type(out).__name__}"
         )
     return own
+
+
+def as_out_for(out: object, name: str, *operands: object) -> Operand | None:
+    """The `out` of a result that is sparse only if all these operands are."""
+    if all(isinstance(operand, _core.SparseTensor) for operand in operands):
+        return as_sparse_out(out, name)
+    if _own(out) is not None:
+        raise TypeError(f"{name} is sparse, but the result is dense")
+    return as_out(out, name)
+
+
+def as_operands(name: str, a: object, b: object) -> tuple[Operand, Operand]:
+    """Two, of which at least one is sparse."""
+    first, second = as_operand(a, f"{name}: a"), as_operand(b, f"{name}: b")
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        raise TypeError(f"{name}: a or b must be a sparse tensor; see sparse(), or use NumPy")
+    return first, second
 
 
 def _own(x: object) -> _core.SparseTensor | None:

@@ -2,55 +2,135 @@
 
 from __future__ import annotations
 
-from typing import Literal, overload
+from typing import Any, Literal, overload
+
+import numpy as np
 
 from sprat import _core
-from sprat._arguments import Array, ArrayLike, Reduce, as_array, as_out, as_reduce
-from sprat._tensor import SparseTensor
+from sprat._arguments import (
+    Array,
+    ArrayLike,
+    Number,
+    Reduce,
+    as_array,
+    as_index,
+    as_number,
+    as_out,
+    as_reduce,
+)
+from sprat._operands import as_operand, as_operands, as_out_for, as_sparse, as_sparse_out
+from sprat._tensor import SparseTensor, delivered
 
 
 @overload
 def matmul(
-    a: SparseTensor,
-    b: ArrayLike,
-    reduce: Reduce = ...,
-    *,
-    return_arg: Literal[False] = ...,
-    out: ArrayLike | None = ...,
-) -> Array: ...
-@overload
-def matmul(
-    a: SparseTensor,
-    b: ArrayLike,
-    reduce: Reduce = ...,
-    *,
-    return_arg: Literal[True],
-    out: ArrayLike | None = ...,
+    a: object, b: object, reduce: Reduce, *, return_arg: Literal[True], out: ArrayLike | None = ...
 ) -> tuple[Array, Array]: ...
+@overload
+def matmul(a: SparseTensor, b: SparseTensor, *, out: SparseTensor | None = ...) -> SparseTensor: ...
+@overload
+def matmul(a: object, b: Array, reduce: Reduce = ..., *, out: ArrayLike | None = ...) -> Array: ...
+@overload
 def matmul(
-    a: SparseTensor,
-    b: ArrayLike,
-    reduce: Reduce = "sum",
-    *,
-    return_arg: bool = False,
-    out: ArrayLike | None = None,
-) -> Array | tuple[Array, Array]:
-    """Sparse @ dense: row `i` is the reduction of `a[i, j] * b[j, :]` over the stored `a[i, j]`.
+    a: object, b: object, reduce: Reduce = ..., *, return_arg: bool = ..., out: object = ...
+) -> Any: ...
+def matmul(
+    a: object, b: object, reduce: Reduce = "sum", *, return_arg: bool = False, out: object = None
+) -> Any:
+    """`a @ b`, where either or both are sparse. The result is sparse if both are, in `a`'s layout.
+
+    For sparse @ dense, row `i` is the reduction of `a[i, j] * b[j, :]` over the stored `a[i, j]`.
 
     Args:
-        a: A sparse matrix, or a batch of them, in any layout.
-        b: A dense vector, matrix, or batch of matrices. Batches broadcast.
-        reduce: "sum", "mean", "prod", "max" or "min". An empty row gives 0, or 1 for "prod".
+        a: A vector, a matrix, or a batch of matrices, in any layout or dense.
+        b: The same. Batches broadcast.
+        reduce: For sparse @ dense: "sum", "mean", "prod", "max" or "min". An empty row gives 0, or
+            1 for "prod".
         return_arg: For "max" and "min", also return the int64 position of each first winner in the
             flattened `a.values`, which is that array's size for an empty row.
         out: Receives the result, and is untouched after an error.
     """
-    if not isinstance(a, SparseTensor):
-        raise TypeError(f"matmul: a must be a SparseTensor, not {type(a).__name__}; see sparse()")
-    run = _core.matmul_with_arg if return_arg else _core.matmul
-    return run(
-        a._native,
-        as_array(b, "matmul: b"),
-        as_reduce(reduce, "matmul: reduce"),
-        as_out(out, "matmul: out"),
+    how = as_reduce(reduce, "matmul: reduce")
+    first, second = as_operands("matmul", a, b)
+    if isinstance(second, np.ndarray):
+        run = _core.matmul_with_arg if return_arg else _core.matmul
+        return run(first, second, how, as_out(out, "matmul: out"))
+    if how not in ("sum", "add") or return_arg:
+        raise ValueError(
+            "matmul: only sparse @ dense takes a reduce other than 'sum', or has an arg"
+        )
+    result = _core.matmul_by_sparse(first, second, as_out_for(out, "matmul: out", first))
+    return delivered(result, out)
+
+
+def addmm(
+    c: object, a: object, b: object, *, beta: Number = 1, alpha: Number = 1, out: object = None
+) -> Any:
+    """`beta * c + alpha * (a @ b)`, rounded once. `a` or `b` is sparse, or both are.
+
+    `c` is dense or sparse, and broadcasts to the product. With `beta=0` it is not read. The result
+    is sparse if all three are, in `c`'s layout.
+    """
+    operands = (as_operand(c, "addmm: c"), *as_operands("addmm", a, b))
+    factors = as_number(beta, "addmm: beta"), as_number(alpha, "addmm: alpha")
+    return delivered(
+        _core.addmm(*operands, *factors, as_out_for(out, "addmm: out", *operands)), out
     )
+
+
+def sampled_addmm(
+    c: object,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    beta: Number = 1,
+    alpha: Number = 1,
+    out: SparseTensor | None = None,
+) -> SparseTensor:
+    """`beta * c + alpha * (a @ b)` for dense `a` and `b`, at the pattern of the sparse `c` only.
+
+    With `beta=0` the values of `c` are not read. It is fastest if `b` is column-major, as `y.T` is.
+    """
+    name = "sampled_addmm"
+    result = _core.sampled_addmm(
+        as_sparse(c, f"{name}: c"),
+        as_array(a, f"{name}: a"),
+        as_array(b, f"{name}: b"),
+        as_number(beta, f"{name}: beta"),
+        as_number(alpha, f"{name}: alpha"),
+        as_sparse_out(out, f"{name}: out"),
+    )
+    return delivered(result, out)
+
+
+def matmul_backward(
+    grad: ArrayLike,
+    a: object,
+    b: ArrayLike,
+    reduce: Reduce = "sum",
+    *,
+    arg: ArrayLike | None = None,
+    needs: tuple[bool, bool] = (True, True),
+) -> tuple[SparseTensor | None, Array | None]:
+    """The gradients of `matmul(a, b, reduce)` for a sparse `a` and a dense `b`.
+
+    Args:
+        grad: The gradient of the result.
+        a: Its gradient has its very pattern.
+        b: Its gradient has its shape.
+        reduce: For "max" and "min", a tie goes to the first winner.
+        arg: From `return_arg=True`. If it is not given, it is worked out again.
+        needs: Which of the two to compute. The other is None.
+    """
+    name = "matmul_backward"
+    needs_a, needs_b = map(bool, needs)
+    of_a, of_b = _core.matmul_backward(
+        as_array(grad, f"{name}: grad"),
+        as_sparse(a, f"{name}: a"),
+        as_array(b, f"{name}: b"),
+        as_reduce(reduce, f"{name}: reduce"),
+        None if arg is None else as_index(arg, f"{name}: arg"),
+        needs_a,
+        needs_b,
+    )
+    return None if of_a is None else SparseTensor(of_a), of_b

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import secrets
-from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, overload
 
 from sprat import _core, _pickle, _scipy, _spy, _torch
 from sprat._arguments import (
     Array,
     ArrayLike,
     Blocksize,
+    Dims,
     DType,
     Layout,
     Number,
@@ -18,6 +19,7 @@ from sprat._arguments import (
     as_array,
     as_blocksize,
     as_dim,
+    as_dims,
     as_dtype,
     as_index,
     as_int,
@@ -27,13 +29,14 @@ from sprat._arguments import (
     as_reduce,
     as_shape,
 )
-from sprat._operands import as_sparse
+from sprat._operands import Operand, as_sparse
+from sprat._operators import Operators
 
 if TYPE_CHECKING:
     import numpy.typing as npt
 
 
-class SparseTensor:
+class SparseTensor(Operators):
     """A pattern, which is immutable and shared, and the values stored at it, which may be written.
 
     Make one with `sparse`, `csr`, `coo`, `zeros`, `load` or their like. A compressed tensor has
@@ -43,7 +46,6 @@ class SparseTensor:
 
     __module__ = "sprat"  # the name by which pickles know it
     __slots__ = ("_native",)
-    __array_ufunc__ = None  # so that NumPy does not take a tensor for a scalar
 
     def __init__(self, native: _core.SparseTensor) -> None:
         if not isinstance(native, _core.SparseTensor):
@@ -310,10 +312,51 @@ class SparseTensor:
         """The matrix's diagonal, or the one `offset` above it, as `(*batch, length, *dense)`."""
         return self._native.diagonal(as_int(offset, "diagonal: offset"))
 
-    # Arithmetic
+    # Reductions, which count the zeros too. `axis` is another name for `dim`.
 
-    def __matmul__(self, other: ArrayLike) -> Array:
-        return _core.matmul(self._native, as_array(other, "matmul: b"), "sum", None)
+    def sum(
+        self,
+        dim: Dims = None,
+        *,
+        keepdim: bool = False,
+        dtype: npt.DTypeLike | None = None,
+        axis: Dims = None,
+    ) -> Array:
+        """The dense sum along some dimensions, or all. Integers and bool give int64."""
+        return _core.sum(self._native, *_reduction("sum", dim, axis, keepdim, dtype))
+
+    def mean(
+        self,
+        dim: Dims = None,
+        *,
+        keepdim: bool = False,
+        dtype: npt.DTypeLike | None = None,
+        axis: Dims = None,
+    ) -> Array:
+        """The dense mean along some dimensions, or all. Integers and bool give float64."""
+        return _core.mean(self._native, *_reduction("mean", dim, axis, keepdim, dtype))
+
+    def max(
+        self,
+        dim: Dims = None,
+        *,
+        keepdim: bool = False,
+        dtype: npt.DTypeLike | None = None,
+        axis: Dims = None,
+    ) -> Array:
+        """The dense maximum along some dimensions, or all. NaN propagates."""
+        return _core.max(self._native, *_reduction("max", dim, axis, keepdim, dtype))
+
+    def min(
+        self,
+        dim: Dims = None,
+        *,
+        keepdim: bool = False,
+        dtype: npt.DTypeLike | None = None,
+        axis: Dims = None,
+    ) -> Array:
+        """The dense minimum along some dimensions, or all. NaN propagates."""
+        return _core.min(self._native, *_reduction("min", dim, axis, keepdim, dtype))
 
     # Display
 
@@ -327,9 +370,24 @@ class SparseTensor:
         return _spy.as_html(self._native, repr(self))
 
 
-def delivered(result: _core.SparseTensor, out: object = None) -> SparseTensor:
-    """A sparse result for the caller: `out`, which takes it, if that was given."""
+@overload
+def delivered(result: _core.SparseTensor, out: object = None) -> SparseTensor: ...
+@overload
+def delivered(result: Operand, out: object = None) -> SparseTensor | Array: ...
+def delivered(result: Operand, out: object = None) -> SparseTensor | Array:
+    """A result for the caller. If it is sparse and there is an `out`, that takes it."""
+    if not isinstance(result, _core.SparseTensor):
+        return result
     if not isinstance(out, SparseTensor):
         return SparseTensor(result)
     out._native = result
     return out
+
+
+def _reduction(
+    name: str, dim: Dims, axis: Dims, keepdim: bool, dtype: npt.DTypeLike | None
+) -> tuple[tuple[int, ...] | None, bool, DType | None]:
+    if dim is not None and axis is not None:
+        raise TypeError(f"{name}: give dim or axis, not both")
+    dims = as_dims(axis if dim is None else dim, f"{name}: dim")
+    return dims, bool(keepdim), as_optional_dtype(dtype, f"{name}: dtype")

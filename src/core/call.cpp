@@ -66,4 +66,16 @@ Dims Call::broadcast(const Dims& a, const Dims& b) const {
   return shape;
 }
 
+void Call::expect_broadcasts(std::string_view argument, const Dims& shape, std::string_view what,
+                             const Dims& target) const {
+  const int added = target.size() - shape.size();
+  bool fits = added >= 0;
+  for (int d = 0; fits && d < shape.size(); ++d)
+    fits = shape[d] == 1 || shape[d] == target[added + d];
+  if (!fits) {
+    fail(argument, " has shape ", shape, ", which does not broadcast to ", target, ", that of ",
+         what);
+  }
+}
+
 }  // namespace sprat

@@ -37,6 +37,9 @@ class Call {
 
   /// The shape to which both broadcast.
   Dims broadcast(const Dims& a, const Dims& b) const;
+  /// `shape` broadcasts to `target`, which is that of `what`.
+  void expect_broadcasts(std::string_view argument, const Dims& shape, std::string_view what,
+                         const Dims& target) const;
 
  private:
   std::string_view name_;

@@ -4,9 +4,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <sys/sysinfo.h>
+#endif
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdio>
+#include <fstream>
 #include <mutex>
 #include <new>
 
@@ -18,7 +24,6 @@ namespace {
 
 constexpr std::int64_t kMiB = std::int64_t{1} << 20;
 constexpr std::int64_t kHugePage = 2 * kMiB;
-constexpr std::int64_t kLargestRequest = std::int64_t{1} << 56;
 
 #ifdef SPRAT_SANITIZE
 constexpr std::int64_t kSmallestBlock = 1024 * kMiB;  // the sanitizer sees only the heap
@@ -139,11 +144,37 @@ std::shared_ptr<void> allocate_small(std::int64_t bytes) {
           static_cast<std::byte*>(memory.get()) + (round_up(address, kCacheLine) - address)};
 }
 
+std::int64_t physical_bytes() noexcept {
+  return std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+}
+
+// The machine's memory, or a cgroup's limit if that is less, and the swap space.
+std::int64_t usable_bytes() {
+  std::int64_t bytes = physical_bytes();
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (std::int64_t limit = 0; std::ifstream{path} >> limit) bytes = std::min(bytes, limit);
+  }
+#ifdef __linux__
+  if (struct sysinfo info{}; sysinfo(&info) == 0) {
+    bytes += static_cast<std::int64_t>(info.totalswap * info.mem_unit);
+  }
+#endif
+  return bytes;
+}
+
+constinit std::atomic<std::int64_t> known_usable = 0;
+
 }  // namespace
+
+// A limit may be raised while the process runs, so it is read again before any refusal.
+void expect_memory(std::int64_t bytes) {
+  if (bytes > known_usable && bytes > (known_usable = usable_bytes())) throw OutOfMemory{bytes};
+}
 
 std::shared_ptr<void> allocate(std::int64_t bytes) {
   if (bytes < kSmallestBlock) return allocate_small(bytes);
-  if (bytes > kLargestRequest) throw OutOfMemory{bytes};
+  expect_memory(bytes);
 
   const std::int64_t size = block_size(bytes);
   void* data = cache.take(size);
@@ -161,8 +192,7 @@ std::int64_t cached_bytes() noexcept { return cache.bytes(); }
 std::int64_t cache_limit_bytes() noexcept {
   static const std::int64_t limit = [] {
     if (const auto mib = environment_count("SPRAT_CACHE_MB")) return saturating_product(*mib, kMiB);
-    const std::int64_t physical = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-    return std::clamp<std::int64_t>(physical / 8, 0, 2048 * kMiB);
+    return std::clamp<std::int64_t>(physical_bytes() / 8, 0, 2048 * kMiB);
   }();
   return limit;
 }

@@ -16,6 +16,10 @@ inline constexpr std::int64_t kCacheLine = 64;
 /// Unset memory, aligned to a cache line. Throws a `std::bad_alloc` that gives the size.
 std::shared_ptr<void> allocate(std::int64_t bytes);
 
+/// Throws that if `bytes` is more than the machine has, or than the process may use. The system
+/// would often grant such memory, and then end the process that touched it.
+void expect_memory(std::int64_t bytes);
+
 std::int64_t cached_bytes() noexcept;
 
 /// `SPRAT_CACHE_MB`, or else an eighth of the machine's memory, up to 2 GiB.

@@ -33,8 +33,10 @@ Output::Output(const Call& call, const std::optional<Array>& out, const Dims& sh
     expect_writable(call, "out", *out);
 
     const auto overlaps = [&](Input input) { return may_overlap(*out, input.array); };
-    if (out->dtype() == dtype && (dim == kAnyStrides || Folded::try_view(*out, dim)) &&
-        std::ranges::none_of(inputs, overlaps)) {
+    const bool strides_suit = dim == kContiguous
+                                  ? out->is_contiguous()
+                                  : dim == kAnyStrides || Folded::try_view(*out, dim);
+    if (out->dtype() == dtype && strides_suit && std::ranges::none_of(inputs, overlaps)) {
       array_ = *out;
       return;
     }

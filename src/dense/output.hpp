@@ -32,8 +32,9 @@ class Output {
   using Inputs = std::initializer_list<Input>;
 
   static constexpr int kAnyStrides = -1;
+  static constexpr int kContiguous = -2;
 
-  /// For a result that is written as rows along `dim`, or with `kAnyStrides`.
+  /// For a result that is written as rows along `dim`, or as one of those two says.
   Output(const Call& call, const std::optional<Array>& out, const Dims& shape, DType dtype, int dim,
          Inputs inputs);
 

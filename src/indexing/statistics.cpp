@@ -7,6 +7,7 @@
 #include "core/parallel.hpp"
 #include "dense/rows.hpp"
 #include "indexing/reduce_by_group.hpp"
+#include "kernels/other_products.hpp"
 #include "kernels/segment_map.hpp"
 
 namespace sprat {
@@ -132,6 +133,20 @@ Array softmax(const GroupedValues& values, bool take_log) {
     result.narrow(values.dim, outside.begin, outside.size())
         .assign(Array::of({take_log ? -std::numeric_limits<double>::infinity() : 0.0}));
   }
+  return result;
+}
+
+Array products_of_others(const GroupedValues& values) {
+  Array result = Array::zeros(values.src.shape(), values.src.dtype());
+  const Folded x{values.src, values.dim};
+  const kernels::Grouped& grouped = values.groups.grouped();
+  kernels::other_products({.dtype = result.dtype(),
+                           .slabs = x.slabs(),
+                           .width = x.width(),
+                           .offsets = grouped.offsets,
+                           .order = grouped.order,
+                           .x = x.rows(),
+                           .out = Folded{result, values.dim}.mutable_rows()});
   return result;
 }
 

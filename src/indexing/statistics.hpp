@@ -20,4 +20,8 @@ Array logsumexp(const GroupedValues& values);
 /// An entry in no group gets 0, or its logarithm.
 Array softmax(const GroupedValues& values, bool take_log);
 
+/// For each entry, the product of the others in its group. The values may be of any wide dtype.
+/// An entry in no group gets 0.
+Array products_of_others(const GroupedValues& values);
+
 }  // namespace sprat

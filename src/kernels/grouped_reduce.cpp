@@ -5,6 +5,8 @@
 // A long group is cut into pieces at fixed distances from its start, which any task may own.
 // Whichever task finishes the last piece merges them all, in order.
 //
+// One column and dense blocks have paths of their own, in reduce/.
+//
 // Workspace: one wide row for every `kPiece` entries, touched only for long groups.
 #include "kernels/grouped_reduce.hpp"
 
@@ -18,6 +20,7 @@
 #include "core/element.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "core/search.hpp"
 #include "kernels/reduce/kernel.hpp"
 
 namespace sprat::kernels {
@@ -28,17 +31,6 @@ constexpr std::int64_t kTaskCost = 8192;  // in entries of one cache line
 constexpr std::int64_t kArgBytes = sizeof(std::int64_t);
 
 bool is_one(const Scalar& scalar) { return scalar_as<std::complex<double>>(scalar) == 1.0; }
-
-// The last `i` in [first, first + count) for which `holds(i)`, given that it holds for `first`.
-template <class Predicate>
-std::int64_t last_where(std::int64_t first, std::int64_t count, const Predicate& holds) {
-  while (count > 1) {
-    const std::int64_t half = count / 2;
-    first += holds(first + half) ? half : 0;
-    count -= half;
-  }
-  return first;
-}
 
 // The last piece takes the remainder, so each has at least `kPiece` entries, and the position of
 // its first entry, divided by `kPiece`, gives it a slot of its own.
@@ -82,7 +74,8 @@ class Reducer {
         wide_bytes_(size_of(wide_dtype(job.dtype))),
         head_width_(job.width / job.weights.heads),
         plain_(!job.epilogue.initial && is_one(job.epilogue.alpha)),
-        stream_(should_stream(job.out, job.slabs * job.groups * job.weights.heads,
+        rows_per_group_(std::max<std::int64_t>(job.weights.block.rows, 1)),
+        stream_(should_stream(job.out, job.slabs * job.groups * job.weights.heads * rows_per_group_,
                               head_width_ * element_bytes_)),
         x_bytes_(job.x_rows * job.width * element_bytes_),
         unstaged_(sources_to_read_in_place()) {
@@ -94,12 +87,14 @@ class Reducer {
       cost_ += slab.cost_before(job.groups);
     }
     cost_ = saturating_product(cost_, job.slabs / distinct);
-    if (piece_count(longest) > 1) allocate_pieces(longest / kPiece);
+    if (piece_count(longest) > 1 && !has_blocks()) allocate_pieces(longest / kPiece);
   }
 
   void run() {
     const std::int64_t lines = ceil_div(job_.width * element_bytes_, kCacheLine);
-    const std::int64_t tasks = task_count(saturating_product(cost_, lines), kTaskCost);
+    const std::int64_t area = job_.weights.block.rows * job_.weights.block.columns;
+    const std::int64_t tasks =
+        task_count(saturating_product(cost_, lines * (1 + area / 2)), kTaskCost);
     // Each task takes some whole slabs, or one share of one slab.
     const std::int64_t shares = ceil_div(tasks, job_.slabs);
     const std::int64_t runs = std::min(tasks, job_.slabs);
@@ -109,13 +104,18 @@ class Reducer {
       for (std::int64_t s = slabs.begin; s < slabs.end; ++s) {
         const Slab slab = slab_at(s);
         const Range share = share_of(slab.cost_before(job_.groups), shares, task % shares);
-        walk(slab, locate(slab, share.begin), locate(slab, share.end), stage);
+        const Position begin = locate(slab, share.begin);
+        const Position end = locate(slab, share.end);
+        has_blocks() ? walk_blocks(slab, {begin.group, end.group}) : walk(slab, begin, end, stage);
       }
       if (stream_) kernel_.fence();
     });
   }
 
  private:
+  bool has_blocks() const { return job_.weights.block.rows > 0; }
+  bool is_column() const { return head_width_ == 1 && kernel_.reduce_column != nullptr; }
+
   const std::int32_t* sources_to_read_in_place() const {
     const bool pays = head_width_ * element_bytes_ <= kNarrowBytes && x_bytes_ <= kCacheBytes / 2;
     return pays ? job_.sources.int32_or_null() : nullptr;
@@ -169,6 +169,17 @@ class Reducer {
     }
   }
 
+  // A group of blocks is never cut, and goes to the task that would have its last piece.
+  void walk_blocks(const Slab& slab, Range groups) const {
+    const std::int64_t rows = rows_ahead(job_.width * element_bytes_, kLinesFromMemory);
+    for (std::int64_t g = groups.begin; g < groups.end; ++g) {
+      kernel_.reduce_block_line({.entries = {slab.offsets[g], slab.offsets[g + 1]},
+                                 .x = job_.x.from(slab.number, 0),
+                                 .blocks_ahead = ceil_div(rows, job_.weights.block.columns),
+                                 .to = destination(slab, g * rows_per_group_, {0, job_.width})});
+    }
+  }
+
   void reduce_piece(const Slab& slab, Position at, Stage& stage) {
     const Range group{slab.offsets[at.group], slab.offsets[at.group + 1]};
     const std::int64_t pieces = piece_count(group.size());
@@ -191,7 +202,7 @@ class Reducer {
 
   void reduce_batch(const Slab& slab, Range groups, Range entries, std::int64_t slot,
                     Stage& stage) const {
-    if (unstaged_ == nullptr) {
+    if (unstaged_ == nullptr && !is_column()) {
       const std::int64_t wanted = entries.size() + kMostRowsAhead;
       const std::int64_t known = std::min(wanted, slab.end_entry - entries.begin);
       kernel_.stage_places(job_.sources, entries.begin, known, job_.x.row_stride,
@@ -214,7 +225,7 @@ class Reducer {
         batch.partial = partials_.from(slab.number, slot, columns.begin * wide_bytes_).data;
         batch.to.arg = partial_args_.from(slab.number, slot, columns.begin * kArgBytes);
       }
-      kernel_.reduce(batch);
+      (is_column() ? kernel_.reduce_column : kernel_.reduce)(batch);
     }
   }
 
@@ -227,13 +238,13 @@ class Reducer {
                                  stage.weights.data());
   }
 
-  Destination destination(const Slab& slab, std::int64_t group, Range columns) const {
+  Destination destination(const Slab& slab, std::int64_t row, Range columns) const {
     const std::int64_t bytes = columns.begin * element_bytes_;
     return {.job = &job_,
             .width = columns.size(),
-            .initial = job_.epilogue.initial.from(slab.number, group, bytes),
-            .out = job_.out.from(slab.number, group, bytes),
-            .arg = job_.arg.from(slab.number, group, columns.begin * kArgBytes),
+            .initial = job_.epilogue.initial.from(slab.number, row, bytes),
+            .out = job_.out.from(slab.number, row, bytes),
+            .arg = job_.arg.from(slab.number, row, columns.begin * kArgBytes),
             .plain = plain_,
             .stream = stream_};
   }
@@ -246,6 +257,7 @@ class Reducer {
   std::int64_t wide_bytes_;
   std::int64_t head_width_;
   bool plain_;
+  std::int64_t rows_per_group_;
   bool stream_;
   std::int64_t x_bytes_;
   const std::int32_t* unstaged_;

@@ -17,7 +17,21 @@ struct Weights {
   std::int64_t entry_stride = 1;  ///< In elements, as is `head_stride`.
   std::int64_t head_stride = 0;
   std::int64_t heads = 1;
+
+  /// An entry may be a block of weights instead, which are then of the wide dtype. Its group makes
+  /// `rows` rows of `out`, and its source stands for `columns` rows of `x`.
+  struct Block {
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+    std::int64_t row_stride = 0;
+    std::int64_t column_stride = 0;
+  };
+  Block block = {};
 };
+
+constexpr bool takes_blocks(DType dtype, Reduce reduce) noexcept {
+  return kind_of(dtype) == Kind::floating && reduce == Reduce::sum;
+}
 
 /// What becomes of a group's reduction before it is rounded and stored.
 struct Epilogue {

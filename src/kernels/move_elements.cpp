@@ -2,36 +2,58 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstdlib>
 #include <cstring>
+#include <numeric>
+#include <optional>
 
 #include "core/element.hpp"
 #include "core/parallel.hpp"
+#include "kernels/cast_run.hpp"
 #include "kernels/strided_loop.hpp"
 
 namespace sprat::kernels {
 namespace {
 
-using CastRun = void (*)(const void* from, std::int64_t from_step, void* to, std::int64_t to_step,
-                         std::int64_t count);
-
-template <class From, class To>
-void cast_run(const void* source, std::int64_t from_step, void* target, std::int64_t to_step,
-              std::int64_t count) {
-  const auto* from = static_cast<const From*>(source);
-  auto* to = static_cast<To*>(target);
-  if (from_step == 1 && to_step == 1) {
-    std::transform(from, from + count, to, convert<To, From>);
-  } else if (from_step == 0 && to_step == 1) {
-    std::fill_n(to, count, convert<To>(*from));
-  } else {
-    for (std::int64_t i = 0; i < count; ++i) to[i * to_step] = convert<To>(from[i * from_step]);
+// The dimension along which `from` is contiguous, if the copy turns that into the last one.
+std::optional<int> turned_dimension(const Array& from, const Array& to) {
+  constexpr std::int64_t kLeast = 8;
+  const int last = to.ndim() - 1;
+  if (last < 1 || to.strides()[last] != 1 || std::abs(from.strides()[last]) < 2)
+    return std::nullopt;
+  for (int d = 0; d < last; ++d) {
+    if (from.strides()[d] == 1 && to.size(d) > 1 && to.size(last) >= kLeast) return d;
   }
+  return std::nullopt;
 }
 
-CastRun choose_cast(DType from, DType to) {
-  return visit_dtype(from, [to]<class From>(std::type_identity<From>) {
-    return visit_dtype(
-        to, []<class To>(std::type_identity<To>) -> CastRun { return cast_run<From, To>; });
+// A tile is small enough that the lines which its first run touches are still there for the rest.
+void copy_tiles(const Array& from, const Array& to, int dim, CastRun cast) {
+  constexpr std::int64_t kRuns = 32;
+  constexpr std::int64_t kRun = 64;
+  const int last = to.ndim() - 1;
+  const Dims& shape = to.shape();
+  const Dims tiles =
+      shape.with(dim, ceil_div(shape[dim], kRuns)).with(last, ceil_div(shape[last], kRun));
+  const std::int64_t from_bytes = size_of(from.dtype());
+  const std::int64_t to_bytes = size_of(to.dtype());
+  parallel_ranges(volume(tiles), kLightGrain / (kRuns * kRun) * 2, [&](Range range) {
+    for (std::int64_t tile = range.begin; tile < range.end; ++tile) {
+      Dims at = unravel(tile, tiles);
+      at[dim] *= kRuns;
+      at[last] *= kRun;
+      const auto offset_in = [&](const Array& array) {
+        return std::inner_product(at.begin(), at.end(), array.strides().begin(), std::int64_t{0});
+      };
+      const auto* source =
+          static_cast<const std::byte*>(from.data()) + offset_in(from) * from_bytes;
+      auto* target = static_cast<std::byte*>(to.mutable_data()) + offset_in(to) * to_bytes;
+      const std::int64_t count = std::min(kRun, shape[last] - at[last]);
+      for (std::int64_t i = 0, runs = std::min(kRuns, shape[dim] - at[dim]); i < runs; ++i) {
+        cast(source + i * from_bytes, from.strides()[last],
+             target + i * to.strides()[dim] * to_bytes, 1, count);
+      }
+    }
   });
 }
 
@@ -61,8 +83,12 @@ void gather_as(const Array& from, int dim, const StridedIndex& index, const Arra
 void copy_elements(const Array& from, const Array& to) {
   assert(from.shape() == to.shape());
   if (to.numel() == 0 || same_view(from, to)) return;
+  const CastRun cast = cast_run(from.dtype(), to.dtype());
+  if (const std::optional<int> dim = turned_dimension(from, to)) {
+    copy_tiles(from, to, *dim, cast);
+    return;
+  }
   const StridedLoop<2> loop{to.shape(), {from.strides(), to.strides()}};
-  const CastRun cast = choose_cast(from.dtype(), to.dtype());
   const auto* source = static_cast<const std::byte*>(from.data());
   auto* target = static_cast<std::byte*>(to.mutable_data());
   const std::int64_t from_bytes = size_of(from.dtype());

@@ -52,7 +52,7 @@ void dot_pairs(const PairedDot& shared, Range pairs) {
   const PairedDot job = shared;
   const std::int64_t row_bytes = job.heads * job.width * std::int64_t{sizeof(T)};
   const std::int64_t ahead = rows_ahead(row_bytes, kLinesFromCache);
-  T* out = static_cast<T*>(job.out) + pairs.begin * job.heads;
+  std::int64_t next = pairs.begin * job.heads;
   for (std::int64_t p = pairs.begin; p < pairs.end; ++p) {
     if (row_bytes >= kCacheLine && p + ahead < job.a_rows.size()) {
       prefetch_row(job.a.row(job.a_rows[p + ahead]), row_bytes);
@@ -61,7 +61,12 @@ void dot_pairs(const PairedDot& shared, Range pairs) {
     const auto* a = reinterpret_cast<const T*>(job.a.row(job.a_rows[p]));
     const auto* b = reinterpret_cast<const T*>(job.b.row(job.b_rows[p]));
     for (std::int64_t head = 0; head < job.heads; ++head) {
-      *out++ = convert<T>(dot<L>(a + head * job.width, b + head * job.width, job.width));
+      const auto sum = dot<L>(a + head * job.width, b + head * job.width, job.width);
+      if (job.wide_out) {
+        static_cast<typename L::Number*>(job.out)[next++] = sum;
+      } else {
+        static_cast<T*>(job.out)[next++] = convert<T>(sum);
+      }
     }
   }
 }

@@ -15,7 +15,8 @@ struct PairedDot {
   Indices a_rows;
   ConstRows b;
   Indices b_rows;
-  void* out;  ///< Contiguous.
+  void* out;              ///< Contiguous.
+  bool wide_out = false;  ///< Whether `out` has the wide dtype.
 };
 
 /// The order of each sum depends on the width alone.

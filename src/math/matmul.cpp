@@ -1,97 +1,152 @@
-// Sparse @ dense. Every layout is read as rows, through the arrangement that its pattern keeps.
+// `matmul` and `addmm`, for each pairing of sparse and dense.
 #include <optional>
 #include <utility>
 
-#include "core/call.hpp"
+#include "core/element.hpp"
 #include "dense/cast.hpp"
 #include "dense/output.hpp"
-#include "kernels/grouped_reduce.hpp"
-#include "sparse/pattern.hpp"
+#include "math/combine.hpp"
+#include "math/dense_product.hpp"
+#include "math/scalars.hpp"
+#include "math/sparse_product.hpp"
+#include "sparse/dimensions.hpp"
+#include "sparse/entries.hpp"
+#include "sparse/output.hpp"
+#include "sprat/construct.hpp"
 #include "sprat/products.hpp"
 
 namespace sprat {
 namespace {
 
-constexpr Call kCall{"matmul"};
+using kernels::Binary;
 
-// One weight for each element. The first of several at one position holds their sum.
-Array weights_of(const SparseTensor& a, const Arrangement& rows, DType dtype) {
-  const Array elements = element_values(a);
-  if (!rows.duplicates) return elements.astype(dtype);
-  Array weights = Array::empty(elements.shape(), dtype);
-  put(weights, rows.firsts, rows.values_from(elements).astype(dtype));
-  return weights;
-}
+constexpr Call kMatmul{"matmul"};
+constexpr Call kAddmm{"addmm"};
 
-// For each member of the result's batch, the first row of the member of `a` that it uses.
-std::optional<Array> first_rows(const Dims& own_batch, const Dims& batch, std::int64_t rows) {
-  if (own_batch.empty()) return std::nullopt;
-  const Array own = Array::empty(own_batch, DType::int64);
-  auto* first = own.mutable_data<std::int64_t>();
-  for (std::int64_t member = 0, count = own.numel(); member < count; ++member) {
-    first[member] = member * rows;
-  }
-  return own.expand(batch).contiguous();
-}
-
-// `b` with one slab for each member of `batch`. If it needs a copy, that comes before broadcasting.
-Folded broadcast_rows(const Array& b, int inner, const Dims& batch) {
-  if (batch.size() == inner && b.shape().first(inner) == batch) return {b, inner};
-  const Array rows = Folded::try_view(b, inner) ? b : without_repeats(b, b.ndim() - 1).copy();
-  return {rows.expand(batch + b.shape().after(inner)), batch.size()};
-}
-
-WithArg multiply(const SparseTensor& a, const Array& b, const MatmulOptions& options,
-                 bool with_arg) {
-  if (a.dense_dim() > 0 || a.ndim() < 2) {
-    kCall.fail("a must be a matrix or a batch of them, but has shape ", a.shape(), " with ",
-               a.dense_dim(), " dense dimensions");
-  }
-  if (b.ndim() == 0) kCall.fail("b must have at least one dimension");
-  const int inner = b.ndim() == 1 ? 0 : b.ndim() - 2;
-  kCall.expect_size("b", b, inner, a.size(-1), "columns of a");
+WithArg reduce_product(const SparseTensor& a, const Array& b, const MatmulOptions& options,
+                       bool with_arg) {
+  const ProductShape shape = product_shape(kMatmul, a, b);
   const DType dtype = promote(a.dtype(), b.dtype());
-  kCall.expect_reducible(options.reduce, dtype, with_arg);
+  kMatmul.expect_reducible(options.reduce, dtype, with_arg);
+  return multiply(kMatmul, a, b,
+                  {.shape = shape,
+                   .dtype = dtype,
+                   .reduce = options.reduce,
+                   .with_arg = with_arg,
+                   .out = options.out});
+}
 
-  const Dims own_batch = a.shape().first(a.ndim() - 2);
-  const Dims batch = kCall.broadcast(own_batch, b.shape().first(inner));
-  const Dims shape = batch + b.shape().after(inner).with(0, a.size(-2));
-  const int dim = batch.size();
-  const Pattern& pattern = a.pattern();
-  Output out{kCall, options.out, shape, dtype, dim, {b, a.values(), pattern.indptr(), a.indices()}};
-  ArgOutput arg{with_arg, shape, dim};
-  if (volume(shape) == 0) return {std::move(out).finish(), std::move(arg).finish()};
+// The checked arguments of `addmm`.
+struct Terms {
+  template <class C, class A, class B, class Options>
+  Terms(const C& c, const A& a, const B& b, const Options& options)
+      : shape(product_shape(kAddmm, a, b)),
+        dtype(promote(c.dtype(), promote(a.dtype(), b.dtype()))),
+        beta(checked_factor(kAddmm, "beta", options.beta, dtype)),
+        alpha(checked_factor(kAddmm, "alpha", options.alpha, dtype)) {
+    kAddmm.expect_broadcasts("c", factor_shape(kAddmm, "c", c), "the product", shape.result());
+  }
 
-  const Arrangement& rows = pattern.arranged(Layout::csr);
-  const Array weights = weights_of(a, rows, dtype);
-  const std::optional<Array> firsts = first_rows(own_batch, batch, a.size(-2));
-  const Folded x = broadcast_rows(cast_operand(b, dtype), inner, batch);
-  kernels::grouped_reduce({.dtype = dtype,
-                           .reduce = options.reduce,
-                           .slabs = x.slabs(),
-                           .groups = a.size(-2),
-                           .width = x.width(),
-                           .offsets = rows.indptr,
-                           .first_group = firsts,
-                           .sources = rows.indices,
-                           .ids = rows.firsts,
-                           .weights = {weights.data(), weights.strides()[0]},
-                           .x = x.rows(),
-                           .x_rows = x.size(),
-                           .out = out.rows(),
-                           .arg = arg.rows(),
-                           .arg_if_empty = pattern.elements()});
-  return {std::move(out).finish(), std::move(arg).finish()};
+  bool reads_c() const { return !equals(beta, 0); }
+
+  ProductShape shape;
+  DType dtype;
+  Scalar beta;
+  Scalar alpha;
+};
+
+Array as_initial(const Array& c, Terms& /*terms*/) { return c; }
+
+Array as_initial(const SparseTensor& c, Terms& terms) {
+  SparseTensor cast = canonical(c).astype(terms.dtype);
+  absorb_if_infinite(terms.beta, cast);
+  return cast.to_dense();
+}
+
+template <class C, class A, class B>
+Array add_dense_product(const C& c, const A& a, const B& b, const DenseAddmmOptions& options) {
+  Terms terms{c, a, b, options};
+  std::optional<Array> initial;
+  if (terms.reads_c()) initial = as_initial(c, terms);
+  return multiply(kAddmm, a, b,
+                  {.shape = terms.shape,
+                   .dtype = terms.dtype,
+                   .initial = initial,
+                   .beta = terms.beta,
+                   .alpha = terms.alpha,
+                   .out = options.out})
+      .values;
+}
+
+// The values of a canonical tensor, as another dtype.
+SparseTensor cast(const SparseTensor& tensor, DType dtype) {
+  return tensor.with_values(tensor.values().astype(dtype));
 }
 
 }  // namespace
 
 Array matmul(const SparseTensor& a, const Array& b, const MatmulOptions& options) {
-  return multiply(a, b, options, false).values;
+  return reduce_product(a, b, options, false).values;
 }
 
 WithArg matmul_with_arg(const SparseTensor& a, const Array& b, const MatmulOptions& options) {
-  return multiply(a, b, options, true);
+  return reduce_product(a, b, options, true);
+}
+
+Array matmul(const Array& a, const SparseTensor& b, const OutOptions& options) {
+  const ProductShape shape = product_shape(kMatmul, a, b);
+  return multiply(kMatmul, a, b,
+                  {.shape = shape, .dtype = promote(a.dtype(), b.dtype()), .out = options.out})
+      .values;
+}
+
+SparseTensor matmul(const SparseTensor& a, const SparseTensor& b, const SparseOutOptions& options) {
+  const ProductShape shape = product_shape(kMatmul, a, b);
+  const DType dtype = promote(a.dtype(), b.dtype());
+  return deliver(kMatmul, cast(multiply_sparse(a, b, shape, dtype), dtype), options.out);
+}
+
+Array addmm(const Array& c, const SparseTensor& a, const Array& b,
+            const DenseAddmmOptions& options) {
+  return add_dense_product(c, a, b, options);
+}
+Array addmm(const Array& c, const Array& a, const SparseTensor& b,
+            const DenseAddmmOptions& options) {
+  return add_dense_product(c, a, b, options);
+}
+Array addmm(const SparseTensor& c, const SparseTensor& a, const Array& b,
+            const DenseAddmmOptions& options) {
+  return add_dense_product(c, a, b, options);
+}
+Array addmm(const SparseTensor& c, const Array& a, const SparseTensor& b,
+            const DenseAddmmOptions& options) {
+  return add_dense_product(c, a, b, options);
+}
+
+Array addmm(const Array& c, const SparseTensor& a, const SparseTensor& b,
+            const DenseAddmmOptions& options) {
+  const Terms terms{c, a, b, options};
+  const DType wide = wide_dtype(terms.dtype);
+  const SparseTensor product = multiply_sparse(a, b, terms.shape, terms.dtype);
+  const Array start =
+      terms.reads_c() ? cast_operand(cast_operand(c, terms.dtype), wide) : Array::zeros({}, wide);
+  const Combination how{Binary::add, wide, terms.alpha, terms.reads_c() ? terms.beta : 1};
+  if (wide == terms.dtype) return combine(kAddmm, how, product, start, options.out);
+
+  Output out{kAddmm, options.out, product.shape(), terms.dtype, Output::kAnyStrides, {}};
+  out.array().assign(combine(kAddmm, how, product, start, std::nullopt));
+  return std::move(out).finish();
+}
+
+SparseTensor addmm(const SparseTensor& c, const SparseTensor& a, const SparseTensor& b,
+                   const SparseAddmmOptions& options) {
+  const Terms terms{c, a, b, options};
+  const SparseTensor product = multiply_sparse(a, b, terms.shape, terms.dtype);
+  const SparseTensor start =
+      terms.reads_c() ? cast(canonical(c), terms.dtype) : zeros_like(c, {terms.dtype});
+  const SparseTensor sum = combine({Binary::add, product.dtype(), terms.beta, terms.alpha}, start,
+                                   product, product.shape());
+  return deliver(kAddmm, cast(sum, terms.dtype), options.out);
 }
 
 }  // namespace sprat

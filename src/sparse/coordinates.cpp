@@ -34,6 +34,11 @@ Coordinates Coordinates::take(kernels::Indices elements) const {
   return taken;
 }
 
+DType Coordinates::widest(DType least) const {
+  for (const Array& along : *this) least = std::max(least, along.dtype());
+  return least;
+}
+
 Array Coordinates::stacked(std::int64_t count, DType dtype) const {
   Array indices = Array::empty({ndim(), count}, dtype);
   for (int d = 0; d < ndim(); ++d) indices.select(0, d).assign((*this)[d]);

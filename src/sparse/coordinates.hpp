@@ -38,11 +38,19 @@ class Coordinates {
 
   /// Those of some of the elements.
   Coordinates take(kernels::Indices elements) const;
+  /// The widest of their dtypes and `least`.
+  DType widest(DType least) const;
   /// As a COO tensor's indices.
   Array stacked(std::int64_t count, DType dtype) const;
 
  private:
   std::vector<Array> arrays_;
+};
+
+/// Some elements' coordinates, and how many there are.
+struct Points {
+  Coordinates coordinates;
+  std::int64_t count;
 };
 
 /// `first`, `first + step`, ..., as int32 if they fit.

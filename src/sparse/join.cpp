@@ -138,7 +138,7 @@ SparseTensor cat_values(const Parts& parts, int dim) {
   }
   const SparseTensor all = end_to_end(lists, {Layout::coo, geometry.shape});
   const SparseTensor both = geometry.compressed() ? converted(all, geometry) : all.coalesce();
-  const Points points{both.pattern().coordinates(), both.nnz()};
+  const Points points = points_of(both.pattern());
   return both.with_values(
       concatenate(each(parts, [&](const auto& part) { return values_at(part, points); }),
                   value_dim(parts.front(), dim), both.dtype()));

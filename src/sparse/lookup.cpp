@@ -6,6 +6,7 @@
 #include "dense/rows.hpp"
 #include "kernels/tabulate.hpp"
 #include "sparse/entries.hpp"
+#include "sparse/match.hpp"
 
 namespace sprat {
 namespace {

@@ -1,7 +1,6 @@
 // Reading a sparse tensor, or a dense array, at given points.
 #pragma once
 
-#include "sparse/match.hpp"
 #include "sparse/pattern.hpp"
 
 namespace sprat {

@@ -65,12 +65,6 @@ Joined join_ranges(std::int64_t count, const RangeOf& range_of) {
   return {offsets, positions};
 }
 
-/// Some elements' coordinates, and how many there are.
-struct Points {
-  Coordinates coordinates;
-  std::int64_t count;
-};
-
 struct Matches {
   Array left;
   Array right;

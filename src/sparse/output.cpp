@@ -1,6 +1,7 @@
 #include "sparse/output.hpp"
 
 #include "dense/output.hpp"
+#include "dense/overlap.hpp"
 #include "sparse/pattern.hpp"
 
 namespace sprat {
@@ -17,5 +18,16 @@ SparseTensor deliver(const Call& call, const SparseTensor& result, SparseTensor*
   out->values().assign(result.values());
   return *out;
 }
+
+ValuesOutput::ValuesOutput(const Call& call, const SparseTensor& like, DType dtype,
+                           const Array& input, SparseTensor* out)
+    : call_(call),
+      out_(out),
+      direct_(out != nullptr && out->pattern().is(like.pattern()) && out->shape() == like.shape() &&
+              out->dtype() == dtype && out->values().writable() && out->values().is_contiguous() &&
+              (kernels::same_view(out->values(), input) || !may_overlap(out->values(), input))),
+      result_(direct_ ? *out : like.with_values(Array::empty(like.values().shape(), dtype))) {}
+
+SparseTensor ValuesOutput::finish() && { return direct_ ? result_ : deliver(call_, result_, out_); }
 
 }  // namespace sprat

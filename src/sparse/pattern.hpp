@@ -56,6 +56,10 @@ inline const Geometry& geometry_of(const SparseTensor& tensor) noexcept {
   return tensor.pattern().geometry();
 }
 
+inline Points points_of(const Pattern& pattern) {
+  return {pattern.coordinates(), pattern.elements()};
+}
+
 inline Dims dense_shape_of(const SparseTensor& tensor) {
   return tensor.shape().after(geometry_of(tensor).ndim());
 }

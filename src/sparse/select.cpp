@@ -33,11 +33,10 @@ SparseTensor selected(const SparseTensor& a, int dim, std::int64_t position) {
   }
   // With one of a matrix's dimensions gone, every layout is in the order of COO.
   const Coordinates coordinates = thin.pattern().coordinates().without(dim);
-  DType index_dtype = a.index_dtype();
-  for (const Array& along : coordinates) index_dtype = std::max(index_dtype, along.dtype());
-  return make_tensor({Layout::coo, shape}, {},
-                     coordinates.stacked(thin.pattern().elements(), index_dtype),
-                     element_values(thin));
+  return make_tensor(
+      {Layout::coo, shape}, {},
+      coordinates.stacked(thin.pattern().elements(), coordinates.widest(a.index_dtype())),
+      element_values(thin));
 }
 
 bool is_view_by_rule(const SparseTensor& a, int dim) {

@@ -79,7 +79,6 @@ def test_a_lazy_conjugate_is_resolved():
         (np.array(["a", "b"]), TypeError, "array of numbers, not <U1"),
         ([[1, 2], [3]], ValueError, "not a rectangular array"),
         (None, TypeError, "not NoneType"),
-        (SWAP, TypeError, "not SparseTensor"),
     ],
 )
 def test_what_is_not_such_an_array_is_refused(x, error, message):
@@ -177,3 +176,8 @@ def test_a_broadcast_operand_is_not_expanded_in_memory():
     edges = sprat.Edges([5], [0], num_targets=1)
     assert sprat.propagate(x, edges, weight=[2.0]).tolist() == [[2, 4]]
     assert sprat.edge_dot(x, [[1.0, 1.0]], edges).tolist() == [3]
+
+
+def test_a_sparse_tensor_is_not_taken_for_a_dense_array():
+    with pytest.raises(TypeError, match="gather: x must be a dense array, not SparseTensor"):
+        sprat.gather(SWAP, 0, [[0]])

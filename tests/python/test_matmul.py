@@ -220,7 +220,7 @@ def test_half_precision_sums_are_wide_and_rounded_once(isa):
         (lambda out: sprat.matmul(A, 2.0, out=out), ValueError, "at least one dimension"),
         (lambda out: sprat.matmul(A, X, "median", out=out), ValueError, "not 'median'"),
         (lambda out: sprat.matmul(A, X, return_arg=True, out=out), ValueError, "only max and min"),
-        (lambda out: sprat.matmul(X, X, out=out), TypeError, "a must be a SparseTensor"),
+        (lambda out: sprat.matmul(X, X, out=out), TypeError, "a or b must be a sparse tensor"),
         (lambda out: sprat.matmul(A, "X", out=out), TypeError, "b must be an array of numbers"),
         (
             lambda out: sprat.matmul(A.with_values(X), X, out=out),

@@ -6,6 +6,8 @@
 #define SPRAT_KERNELS_REDUCE_KERNEL_INL
 #endif
 
+#include "kernels/reduce/blocks-inl.hpp"
+#include "kernels/reduce/column-inl.hpp"
 #include "kernels/reduce/stage-inl.hpp"
 #include "kernels/reduce/tile-inl.hpp"
 
@@ -13,12 +15,20 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
 template <class L, class Policy>
-constexpr ReduceKernel kKernel{.stage_bounds = stage_bounds,
-                               .stage_places = stage_places,
-                               .stage_weights = stage_weights<L>,
-                               .reduce = reduce_batch<L, Policy>,
-                               .merge = merge_pieces<typename L::Element, Policy>,
-                               .fence = fence_streaming_stores};
+constexpr ReduceKernel kKernel = [] {
+  ReduceKernel kernel{.stage_bounds = stage_bounds,
+                      .stage_places = stage_places,
+                      .stage_weights = stage_weights<L>,
+                      .reduce = reduce_batch<L, Policy>,
+                      .merge = merge_pieces<typename L::Element, Policy>,
+                      .fence = fence_streaming_stores};
+  if constexpr (L::kLanes > 1 && Policy::kInterleaves)
+    kernel.reduce_column = reduce_column<L, Policy>;
+  if constexpr (std::is_same_v<Policy, Sum> && std::is_floating_point_v<typename L::Number>) {
+    kernel.reduce_block_line = reduce_block_line<L>;
+  }
+  return kernel;
+}();
 
 template <class L>
 ReduceKernel kernel_on(Reduce reduce, bool with_arg) {

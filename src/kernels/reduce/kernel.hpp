@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/parallel.hpp"
 #include "kernels/cache.hpp"
 #include "kernels/grouped_reduce.hpp"
 
@@ -43,6 +44,14 @@ struct Batch {
   void* partial;
 };
 
+/// One group whose entries are blocks.
+struct BlockLine {
+  Range entries;
+  ConstRows x;
+  std::int64_t blocks_ahead;  ///< How far ahead to prefetch.
+  Destination to;             ///< From its first row on.
+};
+
 /// The partial results of one long group, in order.
 struct Pieces {
   std::int64_t count;
@@ -62,6 +71,10 @@ struct ReduceKernel {
   const void* (*stage_weights)(const Weights& weights, std::int64_t head, Indices ids,
                                std::int64_t first, std::int64_t count, void* buffer);
   void (*reduce)(const Batch& batch);
+  /// Optional: `reduce` for a width of 1. It reads the job's sources, and needs no `places`.
+  void (*reduce_column)(const Batch& batch) = nullptr;
+  /// For sums of floating-point values.
+  void (*reduce_block_line)(const BlockLine& line) = nullptr;
   void (*merge)(const Pieces& pieces);
   /// Orders this thread's streaming stores before whatever it does next.
   void (*fence)();

@@ -1,7 +1,7 @@
 // The reductions, as policies of one loop. `L` is a `Lanes` type.
 //
 //   kTracksArg           whether the position of each winner is wanted
-//   kInterleaves         whether a group's entries may be dealt among several totals
+//   kInterleaves         whether a group's entries may be dealt among several totals, or lanes
 //   kEmpty               what an empty group gives
 //   kRegistersPerVector  bounds the width of a tile
 #if defined(SPRAT_KERNELS_REDUCE_POLICIES_INL) == defined(HWY_TARGET_TOGGLE)
@@ -35,6 +35,10 @@ struct Sum {
   template <class L, class V>
   static HWY_INLINE V step(V total, V weight, V x) {
     return L::mul_add(weight, x, total);
+  }
+  template <class L, class V>
+  static HWY_INLINE auto of_lanes(V v) {
+    return L::sum_of_lanes(v);
   }
 };
 
@@ -79,6 +83,10 @@ struct Extreme {
   template <class L, class V>
   static HWY_INLINE V step(V best, V weight, V x) {
     return combine<L>(best, L::wrapped(L::mul(weight, x)));
+  }
+  template <class L, class V>
+  static HWY_INLINE auto of_lanes(V v) {
+    return L::template extreme_of_lanes<kMax>(v);
   }
 };
 

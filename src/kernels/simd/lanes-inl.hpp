@@ -15,6 +15,7 @@
 #include <hwy/contrib/math/math-inl.h>
 
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "kernels/simd/scalar_lanes.hpp"
@@ -118,6 +119,12 @@ struct VectorLanes {
     } else {
       return select(beats<kMax>(v, best), v, best);
     }
+  }
+
+  template <bool kMax>
+  static HWY_INLINE Number extreme_of_lanes(Vector v) {
+    if (!hn::AllFalse(Tag{}, hn::IsNaN(v))) return std::numeric_limits<Number>::quiet_NaN();
+    return hn::GetLane(kMax ? hn::MaxOfLanes(Tag{}, v) : hn::MinOfLanes(Tag{}, v));
   }
 
   static HWY_INLINE Mask first_lanes(std::int64_t count) {

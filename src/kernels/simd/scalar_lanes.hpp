@@ -54,6 +54,14 @@ struct ScalarLanes {
 
   static Number sum_of_lanes(Vector v) { return v; }
 
+  static auto real(Number v) {
+    if constexpr (ComplexElement<T>) {
+      return v.real();
+    } else {
+      return v;
+    }
+  }
+
   // For floating-point elements only.
   static Vector sub(Vector a, Vector b) { return a - b; }
   static Vector div(Vector a, Vector b) { return a / b; }

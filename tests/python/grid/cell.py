@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grid.samples import BLOCKED, UNBLOCKED, random_sample
+from grid.samples import BLOCKED, LAYOUTS, UNBLOCKED, random_sample, small_values
+from reference import restrided, widened
 
 KINDS = {
     "plain": ((), ()),
@@ -56,11 +57,16 @@ class Cell:
     def __post_init__(self):
         sample = self.sample(density=self.density)
         self.a, self.x, self.stored = sample.tensor, sample.dense, sample.stored
+        self.wide = widened(self.x)
         self.ndim = len(self.shape)
         self.rows = self.ndim - self.dense_dim - 2
         self.cols = self.rows + 1
         self.blocked = self.layout in BLOCKED
         self.unblocked = UNBLOCKED[self.layout]
+
+    @property
+    def is_whole(self):
+        return self.dtype.kind in "biu"
 
     def sample(self, layout=None, shape=None, dtype=None, **options):
         """Another operand, by default of the same form."""
@@ -69,6 +75,16 @@ class Cell:
         matrix = shape[: len(shape) - options["dense_dim"]][-2:]
         options.setdefault("block", tuple(map(int, map(np.gcd, matrix, BLOCK))))
         return random_sample(self.rng, layout or self.layout, shape, dtype or self.dtype, **options)
+
+    def others(self, shape=None):
+        """Operands in this layout and in another, with these blocks and with other ones."""
+        yield self.sample(shape=shape)
+        yield self.sample(self.rng.choice(LAYOUTS), shape)
+        yield self.sample(self.rng.choice(BLOCKED), shape, block=(1, 1))
+
+    def dense(self, shape=None):
+        shape = self.shape if shape is None else shape
+        return restrided(self.rng, small_values(self.rng, shape, self.dtype))
 
     def resized(self, dim, size):
         return (*self.shape[:dim], size, *self.shape[dim + 1 :])

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import ml_dtypes
 import numpy as np
 
 import sprat
-from reference import restrided
+from reference import restrided, widened
 
 LAYOUTS = ["csr", "csc", "bsr", "bsc", "coo"]
 BLOCKED = ("bsr", "bsc")
@@ -99,7 +100,7 @@ def read(tensor):
     return Sample(tensor, dense, stored)
 
 
-def check(result, dense, *, layout=None, stored=None):
+def check(result, dense, *, layout=None, stored=None, ulps=0):
     """`result` is valid, and equals `dense`. Without a `layout`, it is a dense array."""
     if layout is None:
         assert isinstance(result, np.ndarray | np.generic)
@@ -111,4 +112,15 @@ def check(result, dense, *, layout=None, stored=None):
         assert stored is None or np.array_equal(sample.stored, stored)
     dense = np.asarray(dense)
     assert (got.shape, got.dtype) == (dense.shape, dense.dtype)
-    assert ((got == dense) | ((got != got) & (dense != dense))).all(), f"{got}\nis not\n{dense}"
+    right = (got == dense) | ((got != got) & (dense != dense))
+    if ulps and dense.dtype.kind not in "biu":
+        with np.errstate(invalid="ignore"):
+            error = abs(widened(got) - widened(dense))
+            right |= error <= ulps * float(ml_dtypes.finfo(dense.dtype).eps) * abs(widened(dense))
+    assert right.all(), f"{got}\nis not\n{dense}"
+
+
+def rounded(wide, dtype):
+    """A wide answer as `dtype`, in which integers wrap."""
+    with np.errstate(over="ignore"):
+        return np.asarray(wide).astype(dtype)

@@ -1,0 +1,65 @@
+#include <nanobind/stl/pair.h>
+
+#include "bindings.hpp"
+
+namespace sprat::python {
+namespace {
+
+template <class Result>
+void bind_reducing(nb::module_& m, const char* name,
+                   Result (*run)(const SparseTensor&, const Array&, const MatmulOptions&)) {
+  m.def(
+      name,
+      [run](const SparseTensor& a, const Array& b, std::string_view reduce,
+            const std::optional<Array>& out) {
+        return run(a, b, {parse_reduce(reduce, "matmul"), out});
+      },
+      "a"_a, "b"_a, "reduce"_a, "out"_a, WithoutGil{});
+}
+
+template <class A>
+void bind_by_sparse(nb::module_& m) {
+  m.def(
+      "matmul_by_sparse",
+      [](const A& a, const SparseTensor& b, OutFor<A> out) { return matmul(a, b, {target(out)}); },
+      "a"_a, "b"_a, "out"_a, WithoutGil{});
+}
+
+template <class A, class B, class... C>
+void bind_addmm(nb::module_& m) {
+  (m.def(
+       "addmm",
+       [](const C& c, const A& a, const B& b, Scalar beta, Scalar alpha, OutFor<A, B, C> out) {
+         return addmm(c, a, b, {beta, alpha, target(out)});
+       },
+       "c"_a, "a"_a, "b"_a, "beta"_a, "alpha"_a, "out"_a, WithoutGil{}),
+   ...);
+}
+
+}  // namespace
+
+void bind_products(nb::module_& m) {
+  bind_reducing(m, "matmul", matmul);
+  bind_reducing(m, "matmul_with_arg", matmul_with_arg);
+  bind_by_sparse<Array>(m);
+  bind_by_sparse<SparseTensor>(m);
+  bind_addmm<SparseTensor, Array, Array, SparseTensor>(m);
+  bind_addmm<Array, SparseTensor, Array, SparseTensor>(m);
+  bind_addmm<SparseTensor, SparseTensor, Array, SparseTensor>(m);
+  m.def(
+      "sampled_addmm",
+      [](const SparseTensor& c, const Array& a, const Array& b, Scalar beta, Scalar alpha,
+         SparseOut out) { return sampled_addmm(c, a, b, {beta, alpha, target(out)}); },
+      "c"_a, "a"_a, "b"_a, "beta"_a, "alpha"_a, "out"_a, WithoutGil{});
+  m.def(
+      "matmul_backward",
+      [](const Array& grad, const SparseTensor& a, const Array& b, std::string_view reduce,
+         const std::optional<Array>& arg, bool needs_a, bool needs_b) {
+        const MatmulGradients gradients = matmul_backward(
+            grad, a, b, {parse_reduce(reduce, "matmul_backward"), arg, needs_a, needs_b});
+        return std::pair{gradients.a, gradients.b};
+      },
+      "grad"_a, "a"_a, "b"_a, "reduce"_a, "arg"_a, "needs_a"_a, "needs_b"_a, WithoutGil{});
+}
+
+}  // namespace sprat::python

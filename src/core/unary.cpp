@@ -1,0 +1,28 @@
+#include "sprat/unary.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/call.hpp"
+
+namespace sprat {
+namespace {
+
+#define SPRAT_NAME(name) #name,
+constexpr auto kNames = std::to_array<std::string_view>({SPRAT_UNARY_OPERATIONS(SPRAT_NAME)});
+#undef SPRAT_NAME
+
+}  // namespace
+
+std::string_view name_of(Unary operation) noexcept {
+  return kNames[static_cast<std::size_t>(operation)];
+}
+
+Unary parse_unary(std::string_view name) {
+  const auto position = std::ranges::find(kNames, name) - kNames.begin();
+  if (position == std::ssize(kNames))
+    Call{"parse_unary"}.fail("there is no operation '", name, "'");
+  return static_cast<Unary>(position);
+}
+
+}  // namespace sprat

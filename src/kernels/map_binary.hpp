@@ -1,0 +1,43 @@
+// The map engine, for two operands: out[p, :] = op(x[x.rows[p], :], y[y.rows[p], :]).
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "kernels/views.hpp"
+#include "sprat/array.hpp"
+#include "sprat/scalar.hpp"
+
+namespace sprat::kernels {
+
+enum class Binary : std::uint8_t {
+  add,  ///< `beta * x + alpha * y`
+  mul,
+  div,  ///< Not of integers.
+  pow,  ///< An integer's exponent is positive.
+  maximum,
+  minimum,
+  gate,  ///< 0 where the real part of `y` is at most `alpha`, and elsewhere `x`.
+};
+
+struct Operand {
+  Array values;  ///< Contiguous, of the dtype of `out`.
+  /// The row for each of `out`'s, or a negative number for a row of zeros. By default, the same.
+  std::optional<Indices> rows = {};
+};
+
+struct MapBinary {
+  Binary op;
+  Operand x;
+  std::variant<Operand, Scalar> y;
+  Scalar alpha = 1;
+  Scalar beta = 1;
+  /// Contiguous. It may be the values of an operand that has no `rows`.
+  Array out;
+};
+
+/// The arithmetic, and the numbers, are in the wide type.
+void map_binary(const MapBinary& job);
+
+}  // namespace sprat::kernels

@@ -1,0 +1,339 @@
+// Method. This is Gustavson's. The rows are cut into shares of equal work, which is their number of
+// products. One pass counts each row's distinct columns, so that the result is allocated exactly,
+// and a second adds the products up in a table with a slot for every column. A row's columns are
+// then put in order without a comparison that could be mispredicted: a few by counting those that
+// are smaller, in vectors, and many by way of a bitmap.
+//
+// Workspace: two offsets for each row, and a table for each worker. There are no more workers than
+// the products can pay a table for.
+#include "kernels/row_accumulate.hpp"
+
+#include "kernels/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/row_accumulate.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "core/element.hpp"
+#include "core/memory.hpp"
+#include "core/parallel.hpp"
+#include "kernels/simd/scalar_lanes.hpp"
+#include "kernels/views.hpp"
+#include "sprat/runtime.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+namespace {
+
+// Each of up to `kCount` distinct numbers goes to the place that the count of smaller ones gives.
+template <class I, std::size_t kCount>
+HWY_INLINE void sort_by_rank(const I* from, std::int64_t count, I* to) {
+  std::array<I, kCount> ranks{};
+  for (std::int64_t i = 0; i < count; ++i) {
+    const I number = from[i];
+    for (std::size_t k = 0; k < kCount; ++k) ranks[k] += number < from[k] ? 1 : 0;
+  }
+  for (std::int64_t i = 0; i < count; ++i) to[ranks.data()[i]] = from[i];
+}
+
+constexpr std::int64_t kFew = 64;
+
+// `from` has room for `kFew`, and all of that is set.
+template <class I>
+void sort_few(const I* from, std::int64_t count, I* to) {
+  if (count <= kFew / 4) {
+    sort_by_rank<I, kFew / 4>(from, count, to);
+  } else if (count <= kFew / 2) {
+    sort_by_rank<I, kFew / 2>(from, count, to);
+  } else {
+    sort_by_rank<I, kFew>(from, count, to);
+  }
+}
+
+}  // namespace
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sprat::kernels {
+namespace {
+
+using HWY_STATIC_DISPATCH(kFew);
+
+template <class I>
+struct Structure {
+  explicit Structure(const SparseRows& rows)
+      : offsets(rows.offsets.data<I>()), indices(rows.indices.data<I>()) {}
+
+  Range row(std::int64_t r) const { return {offsets[r], offsets[r + 1]}; }
+
+  const I* offsets;
+  const I* indices;
+};
+
+// A set of columns, which gives them back in order. Each bit of `summary_` stands for a word.
+class Bitmap {
+ public:
+  explicit Bitmap(std::int64_t columns)
+      : summaries_(ceil_div(columns, std::int64_t{64} * 64)), memory_(65 * summaries_) {}
+
+  void clear() const { std::fill_n(memory_.data(), 65 * summaries_, 0); }
+  bool pays_for(std::int64_t count) const { return summaries_ <= 16 * count; }
+
+  template <class I>
+  void sort(const I* from, std::int64_t count, I* to) const {
+    std::uint64_t* summary = memory_.data();
+    std::uint64_t* words = summary + summaries_;
+    for (std::int64_t i = 0; i < count; ++i) {
+      words[from[i] >> 6] |= std::uint64_t{1} << (from[i] & 63);
+      summary[from[i] >> 12] |= std::uint64_t{1} << (from[i] >> 6 & 63);
+    }
+    for (std::int64_t s = 0, end = summaries_; s < end; ++s) {
+      for (std::uint64_t set = std::exchange(summary[s], 0); set != 0; set &= set - 1) {
+        const std::int64_t w = s * 64 + std::countr_zero(set);
+        for (std::uint64_t bits = std::exchange(words[w], 0); bits != 0; bits &= bits - 1) {
+          *to++ = static_cast<I>(w * 64 + std::countr_zero(bits));
+        }
+      }
+    }
+  }
+
+ private:
+  std::int64_t summaries_;
+  Scratch<std::uint64_t> memory_;
+};
+
+// What both passes share.
+template <class I>
+class Schedule {
+ public:
+  Schedule(const SparseRows& first, const SparseRows& second, std::int64_t width)
+      : a(first), b(second), rows(first.offsets.numel() - 1), columns(width), work_(rows + 1) {
+    std::atomic<std::int64_t> least = 0;
+    work_[0] = 0;
+    parallel_ranges(rows, kLightGrain / 8, [&](Range range) {
+      std::int64_t longest_of_each = 0;
+      for (std::int64_t r = range.begin; r < range.end; ++r) {
+        std::int64_t products = 0;
+        std::int64_t longest = 0;
+        for (std::int64_t p = a.offsets[r]; p < a.offsets[r + 1]; ++p) {
+          products += b.row(a.indices[p]).size() + 1;
+          longest = std::max(longest, b.row(a.indices[p]).size());
+        }
+        work_[r + 1] = products + 1;
+        longest_of_each += longest;
+      }
+      least += longest_of_each;
+    });
+    std::partial_sum(work_.data(), work_.data() + rows + 1, work_.data(), saturating_sum);
+    least_entries = least;
+    tasks_ = task_count(work_[rows], kLightGrain / 4);
+    workers = std::clamp<std::int64_t>(work_[rows] / (columns + 1), 1,
+                                       std::min<std::int64_t>(tasks_, get_num_threads()));
+  }
+
+  // Calls `worker.start()` on each worker's own thread, and then `worker(row)` for every row.
+  template <class Worker, class... Arguments>
+  void run(const Arguments&... arguments) const {
+    std::vector<Worker> all;
+    all.reserve(static_cast<std::size_t>(workers));
+    for (std::int64_t w = 0; w < workers; ++w) all.emplace_back(*this, arguments...);
+    std::atomic<std::int64_t> next = workers;
+    parallel_for(workers, [&](std::int64_t w) {
+      const Worker worker = all[static_cast<std::size_t>(w)];
+      worker.start();
+      for (std::int64_t task = w; task < tasks_; task = next++) {
+        for (std::int64_t r = first_row(task), end = first_row(task + 1); r < end; ++r) worker(r);
+      }
+    });
+  }
+
+  Structure<I> a;
+  Structure<I> b;
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t least_entries = 0;
+  std::int64_t workers = 1;
+
+ private:
+  std::int64_t first_row(std::int64_t task) const {
+    if (task == tasks_) return rows;
+    const std::int64_t work = share_of(work_[rows], tasks_, task).begin;
+    return std::lower_bound(work_.data(), work_.data() + rows, work) - work_.data();
+  }
+
+  Scratch<std::int64_t> work_;
+  std::int64_t tasks_ = 1;
+};
+
+template <class I>
+class Counter {
+ public:
+  Counter(const Schedule<I>& schedule, std::int64_t* counts)
+      : a_(schedule.a),
+        b_(schedule.b),
+        columns_(schedule.columns),
+        seen_in_(columns_),
+        counts_(counts) {}
+
+  void start() const { std::fill_n(seen_in_.data(), columns_, -1); }
+
+  void operator()(std::int64_t r) const {
+    const Range row = a_.row(r);
+    if (row.size() == 1) {
+      counts_[r] = b_.row(a_.indices[row.begin]).size();
+      return;
+    }
+    I* seen_in = seen_in_.data();
+    const I* column = b_.indices;
+    std::int64_t count = 0;
+    for (std::int64_t p = row.begin; p < row.end; ++p) {
+      const Range other = b_.row(a_.indices[p]);
+      for (std::int64_t q = other.begin; q < other.end; ++q) {
+        count += std::exchange(seen_in[column[q]], static_cast<I>(r)) != r ? 1 : 0;
+      }
+    }
+    counts_[r] = count;
+  }
+
+ private:
+  Structure<I> a_;
+  Structure<I> b_;
+  std::int64_t columns_;
+  Scratch<I> seen_in_;  // the last row that had each column
+  std::int64_t* counts_;
+};
+
+template <class I, class Number>
+class Accumulator {
+ public:
+  Accumulator(const Schedule<I>& schedule, const SparseRows& a, const SparseRows& b,
+              const SparseRows& out)
+      : a_(schedule.a),
+        b_(schedule.b),
+        a_values_(a.values.data<Number>()),
+        b_values_(b.values.data<Number>()),
+        offsets_(out.offsets.data<std::int64_t>()),
+        indices_(out.indices.mutable_data<I>()),
+        values_(out.values.mutable_data<Number>()),
+        columns_(schedule.columns),
+        slots_(columns_),
+        found_(columns_ + kFew),
+        bitmap_(columns_) {}
+
+  void start() const {
+    std::fill_n(slots_.data(), columns_, Slot{Number{0}, -1});
+    std::fill_n(found_.data(), kFew, 0);
+    bitmap_.clear();
+  }
+
+  void operator()(std::int64_t r) const {
+    const Range row = a_.row(r);
+    const std::int64_t count = offsets_[r + 1] - offsets_[r];
+    I* index = indices_ + offsets_[r];
+    Number* value = values_ + offsets_[r];
+    if (row.size() == 1) {
+      const std::int64_t first = b_.offsets[a_.indices[row.begin]];
+      std::copy_n(b_.indices + first, count, index);
+      std::transform(b_values_ + first, b_values_ + first + count, value,
+                     [weight = a_values_[row.begin]](Number x) { return L::mul(weight, x); });
+      return;
+    }
+    add_up(row, static_cast<I>(r));
+    sort_found(count, index);
+    Slot* slots = slots_.data();
+    for (std::int64_t k = 0; k < count; ++k)
+      value[k] = std::exchange(slots[index[k]].sum, Number{0});
+  }
+
+ private:
+  using L = ScalarLanes<Number>;
+
+  struct Slot {
+    Number sum;
+    I seen_in;
+  };
+
+  void add_up(Range row, I r) const {
+    Slot* slots = slots_.data();
+    I* found = found_.data();
+    const I* columns = b_.indices;
+    const Number* values = b_values_;
+    for (std::int64_t p = row.begin; p < row.end; ++p) {
+      const Number weight = a_values_[p];
+      const Range other = b_.row(a_.indices[p]);
+      for (std::int64_t q = other.begin; q < other.end; ++q) {
+        const I column = columns[q];
+        Slot& slot = slots[column];
+        slot.sum = L::mul_add(weight, values[q], slot.sum);
+        *found = column;
+        found += std::exchange(slot.seen_in, r) != r ? 1 : 0;
+      }
+    }
+  }
+
+  void sort_found(std::int64_t count, I* to) const {
+    if (count <= kFew) {
+      sort_few_(found_.data(), count, to);
+    } else if (bitmap_.pays_for(count)) {
+      bitmap_.sort(found_.data(), count, to);
+    } else {
+      std::sort(to, std::copy_n(found_.data(), count, to));
+    }
+  }
+
+  Structure<I> a_;
+  Structure<I> b_;
+  const Number* a_values_;
+  const Number* b_values_;
+  const std::int64_t* offsets_;
+  I* indices_;
+  Number* values_;
+  std::int64_t columns_;
+  Scratch<Slot> slots_;
+  Scratch<I> found_;  // a row's columns, in the order in which they first came
+  Bitmap bitmap_;
+  void (*sort_few_)(const I*, std::int64_t, I*) = SPRAT_DISPATCH(sort_few<I>);
+};
+
+template <class I>
+SparseRows multiply(const SparseRows& a, const SparseRows& b, std::int64_t columns) {
+  const Schedule<I> schedule{a, b, columns};
+  const DType dtype = a.values.dtype();
+  const std::int64_t entry_bytes = size_of(dtype) + size_of(dtype_of<I>);
+  expect_memory(saturating_product(schedule.least_entries, entry_bytes));
+
+  const Array offsets = Array::empty({schedule.rows + 1}, DType::int64);
+  auto* offset = offsets.mutable_data<std::int64_t>();
+  offset[0] = 0;
+  schedule.template run<Counter<I>>(offset + 1);
+  std::partial_sum(offset, offset + schedule.rows + 1, offset);
+  const std::int64_t entries = offset[schedule.rows];
+  expect_memory(saturating_product(entries, entry_bytes));
+
+  SparseRows out{offsets, Array::empty({entries}, dtype_of<I>), Array::empty({entries}, dtype)};
+  visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+    schedule.template run<Accumulator<I, Wide<T>>>(a, b, out);
+  });
+  return out;
+}
+
+}  // namespace
+
+SparseRows row_accumulate(const SparseRows& a, const SparseRows& b, std::int64_t columns) {
+  return visit_index_dtype(a.indices.dtype(), [&]<class I>(std::type_identity<I>) {
+    return multiply<I>(a, b, columns);
+  });
+}
+
+}  // namespace sprat::kernels
+#endif

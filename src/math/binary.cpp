@@ -1,0 +1,127 @@
+// The elementwise operations on two tensors.
+#include "dense/cast.hpp"
+#include "math/combine.hpp"
+#include "math/scalars.hpp"
+#include "sparse/dimensions.hpp"
+#include "sparse/entries.hpp"
+#include "sparse/lookup.hpp"
+#include "sparse/output.hpp"
+#include "sprat/elementwise.hpp"
+
+namespace sprat {
+namespace {
+
+using kernels::Binary;
+
+enum class Sign : std::uint8_t { plus, minus };
+
+constexpr Call call_for(Sign sign) { return Call{sign == Sign::plus ? "add" : "sub"}; }
+
+Scalar signed_alpha(Sign sign, Scalar alpha, DType dtype) {
+  const Call call = call_for(sign);
+  alpha = checked_factor(call, "alpha", alpha, dtype);
+  if (sign == Sign::plus) return alpha;
+  if (dtype == DType::boolean) call.fail<DTypeError>("has no meaning for bool values");
+  return negated(alpha);
+}
+
+SparseTensor both_sparse(const Call& call, const Combination& how, const SparseTensor& a,
+                         const SparseTensor& b, SparseTensor* out) {
+  return deliver(call, combine(how, a, b, call.broadcast(a.shape(), b.shape())), out);
+}
+
+SparseTensor sum_of(Sign sign, const SparseTensor& a, const SparseTensor& b,
+                    const SparseAddOptions& options) {
+  const DType dtype = promote(a.dtype(), b.dtype());
+  return both_sparse(call_for(sign),
+                     {Binary::add, dtype, 1, signed_alpha(sign, options.alpha, dtype)}, a, b,
+                     options.out);
+}
+
+Array sum_of(Sign sign, const SparseTensor& sparse, const Array& dense, bool sparse_first,
+             const DenseAddOptions& options) {
+  const Call call = call_for(sign);
+  if (dense.ndim() == 0 && sparse.ndim() > 0) {
+    call.fail<DTypeError>("a number would fill every zero; use .to_dense(), or change .values");
+  }
+  const DType dtype = promote(sparse.dtype(), dense.dtype());
+  Combination how{Binary::add, dtype};
+  (sparse_first ? how.second_factor : how.first_factor) = signed_alpha(sign, options.alpha, dtype);
+  return combine(call, how, sparse, dense, options.out);
+}
+
+DType expect_ordered(const Call& call, DType dtype) {
+  if (kind_of(dtype) == Kind::complex)
+    call.fail<DTypeError>("has no meaning for ", dtype, " values");
+  return dtype;
+}
+
+SparseTensor extreme(const Call& call, Binary op, const SparseTensor& a, const SparseTensor& b,
+                     SparseTensor* out) {
+  return both_sparse(call, {op, expect_ordered(call, promote(a.dtype(), b.dtype()))}, a, b, out);
+}
+
+Array extreme(const Call& call, Binary op, const SparseTensor& a, const Array& b,
+              const std::optional<Array>& out) {
+  const DType dtype =
+      expect_ordered(call, (b.ndim() == 0 ? promote_weakly : promote)(a.dtype(), b.dtype()));
+  if (b.ndim() == 0 && kind_of(dtype) == Kind::integer && !faithful_cast(b, dtype)) {
+    call.fail<DTypeError>("the number does not fit in ", dtype);
+  }
+  return combine(call, {op, dtype}, a, b, out);
+}
+
+}  // namespace
+
+SparseTensor add(const SparseTensor& a, const SparseTensor& b, const SparseAddOptions& options) {
+  return sum_of(Sign::plus, a, b, options);
+}
+Array add(const SparseTensor& a, const Array& b, const DenseAddOptions& options) {
+  return sum_of(Sign::plus, a, b, true, options);
+}
+Array add(const Array& a, const SparseTensor& b, const DenseAddOptions& options) {
+  return sum_of(Sign::plus, b, a, false, options);
+}
+
+SparseTensor sub(const SparseTensor& a, const SparseTensor& b, const SparseAddOptions& options) {
+  return sum_of(Sign::minus, a, b, options);
+}
+Array sub(const SparseTensor& a, const Array& b, const DenseAddOptions& options) {
+  return sum_of(Sign::minus, a, b, true, options);
+}
+Array sub(const Array& a, const SparseTensor& b, const DenseAddOptions& options) {
+  return sum_of(Sign::minus, b, a, false, options);
+}
+
+SparseTensor mul(const SparseTensor& a, const SparseTensor& b, const SparseOutOptions& options) {
+  return both_sparse(Call{"mul"}, {Binary::mul, promote(a.dtype(), b.dtype())}, a, b, options.out);
+}
+
+SparseTensor mul(const SparseTensor& a, const Array& b, const SparseOutOptions& options) {
+  if (b.ndim() == 0) return mul(a, scalar_of(b), options);
+  const Call call{"mul"};
+  const Dims shape = call.broadcast(a.shape(), b.shape());
+  const DType dtype = promote(a.dtype(), b.dtype());
+  const SparseTensor wide = broadcast_to(a.astype(dtype), shape);
+  const Array factors = values_at(b.expand(shape), points_of(wide.pattern())).astype(dtype);
+  const Array products = combine({Binary::mul, dtype}, element_values(wide), factors);
+  return deliver(call, with_element_values(wide, products), options.out);
+}
+
+SparseTensor maximum(const SparseTensor& a, const SparseTensor& b,
+                     const SparseOutOptions& options) {
+  return extreme(Call{"maximum"}, Binary::maximum, a, b, options.out);
+}
+Array maximum(const SparseTensor& a, const Array& b, const OutOptions& options) {
+  return extreme(Call{"maximum"}, Binary::maximum, a, b, options.out);
+}
+
+SparseTensor minimum(const SparseTensor& a, const SparseTensor& b,
+                     const SparseOutOptions& options) {
+  return extreme(Call{"minimum"}, Binary::minimum, a, b, options.out);
+}
+Array minimum(const SparseTensor& a, const Array& b, const OutOptions& options) {
+  return extreme(Call{"minimum"}, Binary::minimum, a, b, options.out);
+}
+
+}  // namespace sprat

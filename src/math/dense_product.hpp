@@ -1,0 +1,28 @@
+// Products of one sparse and one dense operand.
+#pragma once
+
+#include <optional>
+
+#include "core/call.hpp"
+#include "math/product_shape.hpp"
+#include "sprat/reduce.hpp"
+
+namespace sprat {
+
+/// All of it is checked, but for `out`.
+struct DenseProduct {
+  const ProductShape& shape;
+  DType dtype;
+  Reduce reduce = Reduce::sum;  ///< Dense @ sparse takes only a sum.
+  bool with_arg = false;
+  /// For a sum: the result is `beta * initial + alpha * product`. `initial` broadcasts.
+  std::optional<Array> initial = {};
+  Scalar beta = 1;
+  Scalar alpha = 1;
+  const std::optional<Array>& out;
+};
+
+WithArg multiply(const Call& call, const SparseTensor& a, const Array& b, const DenseProduct& job);
+WithArg multiply(const Call& call, const Array& a, const SparseTensor& b, const DenseProduct& job);
+
+}  // namespace sprat

@@ -1,0 +1,80 @@
+#include "math/sampled_product.hpp"
+
+#include <algorithm>
+
+#include "core/element.hpp"
+#include "dense/cast.hpp"
+#include "dense/rows.hpp"
+#include "kernels/map_binary.hpp"
+#include "kernels/paired_dot.hpp"
+#include "math/product_shape.hpp"
+#include "math/scalars.hpp"
+#include "sparse/dimensions.hpp"
+#include "sparse/entries.hpp"
+#include "sparse/output.hpp"
+#include "sprat/products.hpp"
+
+namespace sprat {
+namespace {
+
+// With size 1 in each batch dimension along which it is only broadcast.
+Array distinct_matrices(Array stack) {
+  for (int d = 0; d < stack.ndim() - 2; ++d) {
+    if (stack.strides()[d] == 0 && stack.size(d) > 1) stack = stack.narrow(d, 0, 1);
+  }
+  return stack;
+}
+
+Folded rows_of(const Array& stack) {
+  return {stack.reshape({volume(stack.shape().first(stack.ndim() - 1)), stack.size(-1)}), 0};
+}
+
+}  // namespace
+
+Array sampled_dots(const Points& elements, const Array& a, const Array& b) {
+  Array dots = Array::empty({elements.count}, wide_dtype(a.dtype()));
+  if (elements.count == 0) return dots;
+  const int rows = elements.coordinates.ndim() - 2;
+  const Array left = distinct_matrices(a);
+  const Array right = distinct_matrices(b);
+  kernels::paired_dot({.dtype = a.dtype(),
+                       .heads = 1,
+                       .width = a.size(-1),
+                       .a = rows_of(left).rows(),
+                       .a_rows = rows_in_stack(elements, rows, left.shape()),
+                       .b = rows_of(right).rows(),
+                       .b_rows = rows_in_stack(elements, rows + 1, right.shape()),
+                       .out = dots.mutable_data(),
+                       .wide_out = true});
+  return dots;
+}
+
+SparseTensor sampled_addmm(const SparseTensor& c, const Array& a, const Array& b,
+                           const SparseAddmmOptions& options) {
+  const Call call{"sampled_addmm"};
+  if (a.ndim() < 2 || b.ndim() < 2) {
+    call.fail("a and b must be matrices, but have shapes ", a.shape(), " and ", b.shape());
+  }
+  const ProductShape product = product_shape(call, a, b);
+  const Dims& own = factor_shape(call, "c", c);
+  const Dims shape = call.broadcast(own.first(std::max(own.size() - 2, 0)), product.batch) +
+                     Dims{product.rows, product.columns};
+  call.expect_broadcasts("c", own, "the product", shape);
+  const DType dtype = promote(c.dtype(), promote(a.dtype(), b.dtype()));
+  const Scalar beta = checked_factor(call, "beta", options.beta, dtype);
+  const Scalar alpha = checked_factor(call, "alpha", options.alpha, dtype);
+
+  const SparseTensor mask = broadcast_to(canonical(c), shape);
+  const Array values = sampled_dots(points_of(mask.pattern()), cast_operand(a, dtype),
+                                    cast_operand(b, dtype).transpose(-1, -2));
+  if (!equals(beta, 0)) {
+    const Array start = element_values(mask).astype(dtype).astype(values.dtype()).contiguous();
+    kernels::map_binary(
+        {kernels::Binary::add, {start}, kernels::Operand{values}, alpha, beta, values});
+  } else if (!equals(alpha, 1)) {
+    kernels::map_binary({.op = kernels::Binary::mul, .x = {values}, .y = alpha, .out = values});
+  }
+  return deliver(call, with_element_values(mask, values.astype(dtype)), options.out);
+}
+
+}  // namespace sprat

@@ -1,0 +1,64 @@
+// The operations on one tensor's stored values, with or without a number.
+#include <optional>
+#include <utility>
+
+#include "core/element.hpp"
+#include "kernels/map_binary.hpp"
+#include "kernels/map_unary.hpp"
+#include "math/scalars.hpp"
+#include "sparse/entries.hpp"
+#include "sparse/output.hpp"
+#include "sprat/elementwise.hpp"
+
+namespace sprat {
+namespace {
+
+using kernels::Binary;
+
+SparseTensor with_number(const Call& call, Binary op, const SparseTensor& a, Scalar number,
+                         SparseTensor* out) {
+  const Array x = a.values().contiguous();
+  ValuesOutput result{call, a, a.dtype(), x, out};
+  kernels::map_binary({.op = op, .x = {x}, .y = number, .out = result.values()});
+  return std::move(result).finish();
+}
+
+}  // namespace
+
+SparseTensor unary(Unary operation, const SparseTensor& a, const SparseOutOptions& options) {
+  const Call call{name_of(operation)};
+  const std::optional<DType> dtype = kernels::unary_dtype(operation, a.dtype());
+  if (!dtype) call.fail<DTypeError>("has no meaning for ", a.dtype(), " values");
+
+  const bool is_linear = operation == Unary::neg || operation == Unary::conj;
+  const bool is_promoted = kind_of(a.dtype()) < kind_of(*dtype);
+  const SparseTensor source =
+      (is_linear ? a : canonical(a)).astype(is_promoted ? *dtype : a.dtype());
+  const Array x = source.values().contiguous();
+  ValuesOutput result{call, source, *dtype, x, options.out};
+  kernels::map_unary(operation, x, result.values());
+  return std::move(result).finish();
+}
+
+SparseTensor mul(const SparseTensor& a, Scalar b, const SparseOutOptions& options) {
+  const SparseTensor source = is_finite(b) ? a : canonical(a);
+  return with_number(Call{"mul"}, Binary::mul, source.astype(promote_weakly(a.dtype(), b.dtype())),
+                     b, options.out);
+}
+
+SparseTensor div(const SparseTensor& a, Scalar b, const SparseOutOptions& options) {
+  const DType dtype = promote_weakly(promote_weakly(a.dtype(), DType::float32), b.dtype());
+  const SparseTensor source = equals(b, 0) ? canonical(a) : a;
+  return with_number(Call{"div"}, Binary::div, source.astype(dtype), b, options.out);
+}
+
+SparseTensor pow(const SparseTensor& a, Scalar exponent, const SparseOutOptions& options) {
+  const Call call{"pow"};
+  if (!(scalar_as<double>(exponent) > 0)) {
+    call.fail("the exponent must be positive, or the zeros would not stay zeros");
+  }
+  const SparseTensor base = canonical(a).astype(promote_weakly(a.dtype(), exponent.dtype()));
+  return with_number(call, Binary::pow, base, exponent, options.out);
+}
+
+}  // namespace sprat
