@@ -99,10 +99,8 @@ Array edge_dot(const Array& a, const Array& b, const Edges& edges) {
   kernels::paired_dot({.dtype = dtype,
                        .heads = volume(out.shape().after(1)),
                        .width = a.size(-1),
-                       .a = left.rows(),
-                       .a_rows = edges.source(),
-                       .b = right.rows(),
-                       .b_rows = edges.target(),
+                       .a = {left.rows(), edges.source(), a.nbytes()},
+                       .b = {right.rows(), edges.target(), b.nbytes()},
                        .out = out.mutable_data()});
   return out;
 }

@@ -13,6 +13,9 @@ namespace sprat::kernels {
 /// What stays in the last level of a typical cache, beside an operation's other data.
 inline constexpr std::int64_t kCacheBytes = 16 << 20;
 
+/// What stays in one core's own cache.
+inline constexpr std::int64_t kCoreCacheBytes = 1 << 20;
+
 /// The lines to keep in flight, to cover the latency of where they come from.
 inline constexpr std::int64_t kLinesFromCache = 56;
 inline constexpr std::int64_t kLinesFromMemory = 128;

@@ -1,4 +1,4 @@
-// The paired-dot engine: out[p, h] = dot(a[a_rows[p], h, :], b[b_rows[p], h, :]).
+// The paired-dot engine: out[p, h] = dot(a[a.index[p], h, :], b[b.index[p], h, :]).
 #pragma once
 
 #include <cstdint>
@@ -7,14 +7,19 @@
 
 namespace sprat::kernels {
 
+struct DotOperand {
+  ConstRows rows;
+  Indices index;
+  /// Their size in all, or 0 if they are named in order. It only decides what is prefetched.
+  std::int64_t scattered_bytes;
+};
+
 struct PairedDot {
   DType dtype;
   std::int64_t heads;
   std::int64_t width;  ///< Of one head. A row holds its heads one after another.
-  ConstRows a;
-  Indices a_rows;
-  ConstRows b;
-  Indices b_rows;
+  DotOperand a;
+  DotOperand b;
   void* out;              ///< Contiguous.
   bool wide_out = false;  ///< Whether `out` has the wide dtype.
 };

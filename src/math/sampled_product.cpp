@@ -5,6 +5,7 @@
 #include "core/element.hpp"
 #include "dense/cast.hpp"
 #include "dense/rows.hpp"
+#include "kernels/index_scan.hpp"
 #include "kernels/map_binary.hpp"
 #include "kernels/paired_dot.hpp"
 #include "math/product_shape.hpp"
@@ -25,9 +26,31 @@ Array distinct_matrices(Array stack) {
   return stack;
 }
 
-Folded rows_of(const Array& stack) {
-  return {stack.reshape({volume(stack.shape().first(stack.ndim() - 1)), stack.size(-1)}), 0};
-}
+// An operand as one stack of rows, and the row of it that each element names.
+class Side {
+ public:
+  Side(const Points& elements, int dim, const Array& given)
+      : stack_(distinct_matrices(given)),
+        rows_(stack_.reshape({volume(stack_.shape().first(stack_.ndim() - 1)), stack_.size(-1)}),
+              0),
+        index_(rows_in_stack(elements, dim, stack_.shape())) {}
+
+  kernels::DotOperand operand() const {
+    return {rows_.rows(), index_, looks_sorted() ? 0 : stack_.nbytes()};
+  }
+
+ private:
+  // As the rows of CSR are, which the hardware then fetches in good time by itself.
+  bool looks_sorted() const {
+    constexpr std::int64_t kSample = 256;
+    const std::int64_t count = std::min(index_.numel(), kSample);
+    return kernels::summarize(index_.narrow(0, (index_.numel() - count) / 2, count)).sorted();
+  }
+
+  Array stack_;
+  Folded rows_;
+  Array index_;
+};
 
 }  // namespace
 
@@ -35,15 +58,13 @@ Array sampled_dots(const Points& elements, const Array& a, const Array& b) {
   Array dots = Array::empty({elements.count}, wide_dtype(a.dtype()));
   if (elements.count == 0) return dots;
   const int rows = elements.coordinates.ndim() - 2;
-  const Array left = distinct_matrices(a);
-  const Array right = distinct_matrices(b);
+  const Side left{elements, rows, a};
+  const Side right{elements, rows + 1, b};
   kernels::paired_dot({.dtype = a.dtype(),
                        .heads = 1,
                        .width = a.size(-1),
-                       .a = rows_of(left).rows(),
-                       .a_rows = rows_in_stack(elements, rows, left.shape()),
-                       .b = rows_of(right).rows(),
-                       .b_rows = rows_in_stack(elements, rows + 1, right.shape()),
+                       .a = left.operand(),
+                       .b = right.operand(),
                        .out = dots.mutable_data(),
                        .wide_out = true});
   return dots;

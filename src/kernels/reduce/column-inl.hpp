@@ -11,34 +11,57 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 #include "kernels/reduce/finish-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
+/// Not inlined, and unrolled by hand, so that it stays plain loads and stores. Those are faster
+/// than a gather instruction, and than what a compiler puts in its place.
+template <class T, class I>
+HWY_NOINLINE void gather_column(const std::byte* x, std::int64_t stride, const I* rows,
+                                std::int64_t count, T* to) {
+  const auto gather = [=](auto step) {
+    std::int64_t p = 0;
+    for (; p + 8 <= count; p += 8) {
+      SPRAT_UNROLL
+      for (int k = 0; k < 8; ++k) std::memcpy(to + p + k, x + rows[p + k] * step, sizeof(T));
+    }
+    for (; p < count; ++p) std::memcpy(to + p, x + rows[p] * step, sizeof(T));
+  };
+  constexpr std::integral_constant<std::int64_t, sizeof(T)> kAdjacent;
+  stride == kAdjacent ? gather(kAdjacent) : gather(stride);
+}
+
 template <class L>
-HWY_INLINE void write_terms(const Batch& batch, std::int64_t count,
-                            typename L::Number* HWY_RESTRICT terms) {
+HWY_INLINE void write_terms(const Batch& batch, std::int64_t count, typename L::Number* terms) {
   using T = typename L::Element;
   using Number = typename L::Number;
-  const auto* weights = static_cast<const Number*>(batch.weights);
-  const auto* x = reinterpret_cast<const T*>(batch.x.data);
-  const std::int64_t step = batch.x.row_stride / std::int64_t{sizeof(T)};
-  const Indices sources = batch.to.job->sources;
-  if (sources) {
-    sources.from(batch.first_entry).visit([=](const auto* row) HWY_ATTR {
-      for (std::int64_t p = 0; p < count; ++p)
-        terms[p] = weights[p] * convert<Number>(x[row[p] * step]);
+  // Values that are wide already are multiplied where they land.
+  alignas(kCacheLine) T narrow[std::is_same_v<T, Number> ? 1 : kBatchEntries];
+  T* gathered = narrow;
+  if constexpr (std::is_same_v<T, Number>) gathered = terms;
+  const ConstRows column = batch.x;
+  const T* x = gathered;
+  if (const Indices sources = batch.to.job->sources) {
+    sources.from(batch.first_entry).visit([&](const auto* rows) {
+      gather_column(column.data, column.row_stride, rows, count, gathered);
     });
-    return;
+  } else if (column.row_stride == sizeof(T)) {
+    x = reinterpret_cast<const T*>(column.row(batch.first_entry));
+  } else {
+    for (std::int64_t p = 0; p < count; ++p)
+      gathered[p] = *reinterpret_cast<const T*>(column.row(batch.first_entry + p));
   }
-  x += batch.first_entry * step;
+  const auto* weights = static_cast<const Number*>(batch.weights);
   std::int64_t p = 0;
-  for (; step == 1 && p + L::kLanes <= count; p += L::kLanes) {
+  for (; p + L::kLanes <= count; p += L::kLanes) {
     L::store_wide(L::mul(L::load_wide(weights + p), L::load(x + p)), terms + p);
   }
-  for (; p < count; ++p) terms[p] = weights[p] * convert<Number>(x[p * step]);
+  for (; p < count; ++p) terms[p] = weights[p] * convert<Number>(x[p]);
 }
 
 /// `terms` may be read up to a vector past `count`.

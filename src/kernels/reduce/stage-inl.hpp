@@ -23,15 +23,20 @@ inline void stage_bounds(Indices offsets, std::int64_t groups, std::int32_t* HWY
   });
 }
 
+/// A function of its own, since in a lambda each store might change what that has captured.
+template <class I>
+void scale_rows(const I* rows, std::int64_t count, std::int64_t stride,
+                std::int64_t* HWY_RESTRICT places) {
+  for (std::int64_t p = 0; p < count; ++p) places[p] = rows[p] * stride;
+}
+
 inline void stage_places(Indices sources, std::int64_t first, std::int64_t count,
                          std::int64_t row_stride, std::int64_t* HWY_RESTRICT places) {
   if (!sources) {
     for (std::int64_t p = 0; p < count; ++p) places[p] = (first + p) * row_stride;
     return;
   }
-  sources.from(first).visit([=](const auto* rows) HWY_ATTR {
-    for (std::int64_t p = 0; p < count; ++p) places[p] = rows[p] * row_stride;
-  });
+  sources.from(first).visit([=](const auto* rows) { scale_rows(rows, count, row_stride, places); });
 }
 
 template <class L>

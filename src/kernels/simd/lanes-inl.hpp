@@ -97,6 +97,10 @@ struct VectorLanes {
   static HWY_INLINE Vector mul(Vector a, Vector b) { return hn::Mul(a, b); }
   static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return hn::MulAdd(a, b, c); }
   static HWY_INLINE Number sum_of_lanes(Vector v) { return hn::GetLane(hn::SumOfLanes(Tag{}, v)); }
+  /// The sums of lanes 0 and 1, 2 and 3, and so on: of `low`, and then of `high`.
+  static HWY_INLINE Vector add_neighbours(Vector low, Vector high) {
+    return hn::Add(hn::ConcatEven(Tag{}, high, low), hn::ConcatOdd(Tag{}, high, low));
+  }
   static HWY_INLINE Vector sub(Vector a, Vector b) { return hn::Sub(a, b); }
   static HWY_INLINE Vector div(Vector a, Vector b) { return hn::Div(a, b); }
   // Highway's gives 0 for NaN.
