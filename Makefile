@@ -6,7 +6,7 @@ BUILD := build/dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch]pp')
 
-.PHONY: demo test lint format bench sanitize extension system clean
+.PHONY: demo test lint format docs bench sanitize extension system clean
 .NOTPARALLEL:
 
 demo: extension
@@ -32,6 +32,9 @@ format: .venv/lint.installed
 	$(BIN)/ruff check --select I,RUF022 --fix --quiet
 	$(BIN)/ruff format --quiet
 	@clang-format-19 -i $(CXX_FILES)
+
+docs: extension .venv/test.installed
+	cd tests/python && ../../$(BIN)/python -m grid.table
 
 # As in: make bench ARGS="--family scatter --input pubmed"
 bench: extension .venv/test.installed .venv/bench.installed

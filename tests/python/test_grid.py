@@ -1,6 +1,6 @@
 import pytest
 
-from grid import OPERATIONS
+from grid import OPERATIONS, table
 from grid.cell import KINDS, cells, kind_of
 from grid.samples import LAYOUTS
 from reference import DTYPES
@@ -21,3 +21,7 @@ def test_a_cell_equals_its_dense_equivalent_or_has_no_meaning(operation, layout,
                 operation.run(cell)
         else:
             operation.run(cell)
+
+
+def test_the_support_table_in_the_docs_is_that_of_this_grid():
+    assert table.table() in table.PAGE.read_text(), "run: make docs"

@@ -54,3 +54,30 @@ def jobs_on(path):
 def test_results_match_float64_and_are_the_same_bits_on_any_threads(path, isa):
     for call, expected in jobs_on(path):
         expected.check(assert_same_bits_on_any_threads(call))
+
+
+@pytest.mark.parametrize("path", data_files("matrices/*.gz"))
+def test_every_product_agrees_with_scipy(path):
+    theirs = scipy.sparse.csr_array(scipy.io.mmread(path))
+    dtype = np.result_type(theirs.dtype, np.float64)
+    a, sizes, rng = sprat.load(path, dtype=dtype), abs(theirs), np.random.default_rng(0)
+    x, y = (random_values(rng, (size, 9), dtype) for size in a.shape[::-1])
+
+    def expect(result, expected, size):
+        """`size` is the product of the operands' magnitudes, which bounds the rounding."""
+        if isinstance(result, sprat.SparseTensor):
+            result.validate()
+            result = result.to("csr").to_scipy()
+        assert (abs(result - expected) - 1e-13 * size).max() <= 0
+
+    block = tuple(np.gcd(a.shape, 12))
+    for form in (a, a.to("csc"), a.to("coo"), a.to("bsr", block), a.to("bsc", block)):
+        expect(form @ x, theirs @ x, sizes @ abs(x))
+        expect(form @ x[:, 0], theirs @ x[:, 0], sizes @ abs(x[:, 0]))
+        expect(y.T @ form, y.T @ theirs, abs(y.T) @ sizes)
+    expected, size = theirs @ theirs.T, sizes @ sizes.T
+    for form in (a, a.to("csc"), a.to("coo")):
+        expect(form @ a.T, expected, size)
+    ones, (rows, columns) = sprat.ones_like(a), a.to("coo").indices
+    dots = (y[rows] * x[columns]).sum(1)
+    expect(sprat.sampled_addmm(ones, y, x.T).values, 1 + dots, 20)
