@@ -26,6 +26,8 @@ def _optional(name: str) -> Any:
 
 
 torch = _optional("torch")
+st = _optional("sprat.torch")
+pyg = _optional("torch_geometric")
 mkl = _optional("sparse_dot_mkl")
 graphblas = _optional("graphblas")
 
@@ -34,6 +36,7 @@ def versions() -> dict[str, str | None]:
     """The version of each peer, or None for one that is missing."""
     return {
         "torch": torch and torch.__version__,
+        "pyg": pyg and pyg.__version__,
         "mkl": mkl and mkl.mkl_get_version_string().partition("Version ")[2].split()[0],
         "graphblas": graphblas and importlib.metadata.version("suitesparse-graphblas"),
         "scipy": importlib.metadata.version("scipy"),

@@ -27,6 +27,7 @@ PUBLIC_HEADERS = {
     "sprat/selection.hpp": "src/sparse",
     "sprat/sparse.hpp": "src/sparse",
     "sprat/elementwise.hpp": "src/math",
+    "sprat/gradients.hpp": "src/math",
     "sprat/products.hpp": "src/math",
     "sprat/reductions.hpp": "src/math",
     "sprat/io.hpp": "src/io",

@@ -12,8 +12,9 @@ set_source_files_properties(core/config.cpp PROPERTIES
 # Kernels say where they fuse a multiply and an add. Left to the compiler, that would vary between
 # a loop's body and its tail, and so with where the threads' shares are cut.
 target_compile_options(sprat PRIVATE -ffp-contract=off)
-# Nothing reads errno or a floating-point flag, and keeping them set would stop sqrt and the rounding
-# functions from being vectorised.
-set_source_files_properties(kernels/map_unary.cpp kernels/map_binary.cpp PROPERTIES
+# Nothing reads errno or a floating-point flag, and keeping them set would stop sqrt, the rounding
+# functions and conditional arithmetic from being vectorised.
+set_source_files_properties(kernels/map_unary.cpp kernels/map_binary.cpp
+                            kernels/extreme_gradient.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 sprat_warnings(sprat)

@@ -1,6 +1,6 @@
 """The families of operations. To add one, yield its `Case`s and list it in a module here."""
 
-from bench.families import arithmetic, conversion, message_passing, products, scatter
+from bench.families import arithmetic, conversion, message_passing, products, scatter, training
 
 FAMILIES = [
     *products.FAMILIES,
@@ -8,4 +8,5 @@ FAMILIES = [
     *message_passing.FAMILIES,
     *arithmetic.FAMILIES,
     *conversion.FAMILIES,
+    *training.FAMILIES,
 ]

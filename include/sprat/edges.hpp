@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "sprat/array.hpp"
+#include "sprat/groups.hpp"
 #include "sprat/reduce.hpp"
 
 namespace sprat {
@@ -27,10 +29,19 @@ class Edges {
   const Array& source() const noexcept;
   const Array& target() const noexcept;
 
+  /// Whether these are the same edges, in the same order.
+  bool equals(const Array& source, const Array& target) const;
+  /// The same edges, each turned round. They are kept, and so is their sort.
+  Edges reversed() const;
+  /// The edges, grouped by their targets. It shares the sort.
+  Groups by_target() const;
+
   /// For sprat's own use.
   const EdgeList& list() const noexcept { return *list_; }
 
  private:
+  explicit Edges(std::shared_ptr<const EdgeList> list) : list_(std::move(list)) {}
+
   std::shared_ptr<const EdgeList> list_;
 };
 
@@ -38,11 +49,13 @@ struct PropagateOptions {
   Reduce reduce = Reduce::sum;
   /// Of shape (edges), or (edges, heads) for `x` of shape (nodes, heads, ...).
   std::optional<Array> weight = {};
+  /// The rows of the result, for edges without `num_targets`. By default, as many as `x` has.
+  std::optional<std::int64_t> size = {};
   std::optional<Array> out = {};
 };
 
 /// `out[t]` is the reduction of `weight[e] * x[source[e]]` over the edges `e` into `t`, or 0
-/// (`prod`: 1) if there are none. Without `num_targets`, the result has as many rows as `x`.
+/// (`prod`: 1) if there are none.
 Array propagate(const Array& x, const Edges& edges, const PropagateOptions& options = {});
 
 /// For `max` and `min`. The arg is an edge's position, or `edges.size()` where there is none.

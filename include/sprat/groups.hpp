@@ -34,6 +34,7 @@ class Groups {
   const Grouping& grouping() const noexcept { return *grouping_; }
 
  private:
+  friend class Edges;
   explicit Groups(std::shared_ptr<const Grouping> grouping) : grouping_(std::move(grouping)) {}
 
   std::shared_ptr<const Grouping> grouping_;

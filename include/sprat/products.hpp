@@ -61,12 +61,17 @@ SparseTensor addmm(const SparseTensor& c, const SparseTensor& a, const SparseTen
 SparseTensor sampled_addmm(const SparseTensor& c, const Array& a, const Array& b,
                            const SparseAddmmOptions& options = {});
 
+/// For sparse matrices. The rest of their product, which may be far larger, is never worked out.
+SparseTensor sampled_addmm(const SparseTensor& c, const SparseTensor& a, const SparseTensor& b,
+                           const SparseAddmmOptions& options = {});
+
 struct MatmulBackwardOptions {
   Reduce reduce = Reduce::sum;
   /// For `max` and `min`, from `matmul_with_arg`. If it is not given, it is worked out again.
   std::optional<Array> arg = {};
   bool needs_a = true;
   bool needs_b = true;
+  Ties ties = Ties::first;
 };
 
 struct MatmulGradients {
@@ -74,8 +79,7 @@ struct MatmulGradients {
   std::optional<Array> b;
 };
 
-/// The gradients of sparse @ dense, given `grad`, that of its result. A tie goes to the first
-/// winner.
+/// The gradients of sparse @ dense, given `grad`, that of its result.
 MatmulGradients matmul_backward(const Array& grad, const SparseTensor& a, const Array& b,
                                 const MatmulBackwardOptions& options = {});
 

@@ -19,6 +19,9 @@ std::string_view name_of(Reduce reduce) noexcept;
 /// An error starts with `operation`.
 Reduce parse_reduce(std::string_view name, std::string_view operation = "parse_reduce");
 
+/// Who gets the gradient of a `max` or `min` that several values tie for.
+enum class Ties : std::uint8_t { first, share };
+
 /// The result of a `max` or `min`, with the int64 position of each value's first winner.
 struct WithArg {
   Array values;

@@ -25,11 +25,18 @@ struct ReduceOptions {
 std::variant<SparseTensor, Array> reduce_stored(const SparseTensor& a, Reduce reduce,
                                                 const ReduceOptions& options = {});
 
+struct DenseReduceOptions {
+  std::optional<Dims> dim = {};
+  bool keepdim = false;
+  std::optional<DType> dtype = {};
+  std::optional<Array> out = {};
+};
+
 // These count the zeros too.
-Array sum(const SparseTensor& a, const ReduceOptions& options = {});
-Array mean(const SparseTensor& a, const ReduceOptions& options = {});
-Array max(const SparseTensor& a, const ReduceOptions& options = {});
-Array min(const SparseTensor& a, const ReduceOptions& options = {});
+Array sum(const SparseTensor& a, const DenseReduceOptions& options = {});
+Array mean(const SparseTensor& a, const DenseReduceOptions& options = {});
+Array max(const SparseTensor& a, const DenseReduceOptions& options = {});
+Array min(const SparseTensor& a, const DenseReduceOptions& options = {});
 
 /// Over the stored entries along `dim`, as if the others were minus infinity.
 SparseTensor softmax(const SparseTensor& a, int dim = -1, const SparseOutOptions& options = {});

@@ -60,6 +60,8 @@ class SparseTensor {
   const Array& values() const noexcept { return values_; }
   /// The same pattern with other values, which are shared.
   SparseTensor with_values(const Array& values) const;
+  /// Whether both have the very same pattern, and not just equal ones.
+  bool shares_pattern(const SparseTensor& other) const noexcept;
 
   // The read-only indices in PyTorch's shapes, which need the same nnz in each member of a batch.
   Array crow_indices() const;

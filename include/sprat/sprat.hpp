@@ -8,6 +8,7 @@
 #include "sprat/edges.hpp"
 #include "sprat/elementwise.hpp"
 #include "sprat/error.hpp"
+#include "sprat/gradients.hpp"
 #include "sprat/groups.hpp"
 #include "sprat/half.hpp"
 #include "sprat/io.hpp"

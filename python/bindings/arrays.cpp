@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "bindings.hpp"
+#include "core/memory.hpp"
 
 namespace sprat::python {
 namespace {
@@ -29,6 +30,10 @@ void bind_arrays(nb::module_& m) {
       "has_dtype", [](nb::handle dtype) { return dtype_from_numpy(dtype).has_value(); }, "dtype"_a);
   m.def(
       "can_view", [](nb::handle array) { return array_from_numpy(array).has_value(); }, "array"_a);
+  m.def(
+      "advise_huge_pages",
+      [](const Array& fresh) { advise_huge_pages(fresh.mutable_data(), fresh.nbytes()); },
+      "fresh"_a);
   m.def("bfloat16_from_dlpack", bfloat16_from_dlpack, "source"_a);
 }
 

@@ -43,5 +43,6 @@ NB_MODULE(_core, m) {
   bind_elementwise(m);
   bind_reductions(m);
   bind_products(m);
+  bind_gradients(m);
   bind_io(m);
 }

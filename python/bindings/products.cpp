@@ -1,5 +1,3 @@
-#include <nanobind/stl/pair.h>
-
 #include "bindings.hpp"
 
 namespace sprat::python {
@@ -36,6 +34,15 @@ void bind_addmm(nb::module_& m) {
    ...);
 }
 
+template <class Operand>
+void bind_sampled(nb::module_& m) {
+  m.def(
+      "sampled_addmm",
+      [](const SparseTensor& c, const Operand& a, const Operand& b, Scalar beta, Scalar alpha,
+         SparseOut out) { return sampled_addmm(c, a, b, {beta, alpha, target(out)}); },
+      "c"_a, "a"_a, "b"_a, "beta"_a, "alpha"_a, "out"_a, WithoutGil{});
+}
+
 }  // namespace
 
 void bind_products(nb::module_& m) {
@@ -46,20 +53,8 @@ void bind_products(nb::module_& m) {
   bind_addmm<SparseTensor, Array, Array, SparseTensor>(m);
   bind_addmm<Array, SparseTensor, Array, SparseTensor>(m);
   bind_addmm<SparseTensor, SparseTensor, Array, SparseTensor>(m);
-  m.def(
-      "sampled_addmm",
-      [](const SparseTensor& c, const Array& a, const Array& b, Scalar beta, Scalar alpha,
-         SparseOut out) { return sampled_addmm(c, a, b, {beta, alpha, target(out)}); },
-      "c"_a, "a"_a, "b"_a, "beta"_a, "alpha"_a, "out"_a, WithoutGil{});
-  m.def(
-      "matmul_backward",
-      [](const Array& grad, const SparseTensor& a, const Array& b, std::string_view reduce,
-         const std::optional<Array>& arg, bool needs_a, bool needs_b) {
-        const MatmulGradients gradients = matmul_backward(
-            grad, a, b, {parse_reduce(reduce, "matmul_backward"), arg, needs_a, needs_b});
-        return std::pair{gradients.a, gradients.b};
-      },
-      "grad"_a, "a"_a, "b"_a, "reduce"_a, "arg"_a, "needs_a"_a, "needs_b"_a, WithoutGil{});
+  bind_sampled<Array>(m);
+  bind_sampled<SparseTensor>(m);
 }
 
 }  // namespace sprat::python

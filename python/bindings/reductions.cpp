@@ -6,12 +6,13 @@ namespace sprat::python {
 namespace {
 
 void bind_dense(nb::module_& m, const char* name,
-                Array (*run)(const SparseTensor&, const ReduceOptions&)) {
+                Array (*run)(const SparseTensor&, const DenseReduceOptions&)) {
   m.def(
       name,
       [run](const SparseTensor& a, const std::optional<Dims>& dim, bool keepdim,
-            std::optional<DType> dtype) { return run(a, {dim, keepdim, dtype}); },
-      "a"_a, "dim"_a, "keepdim"_a, "dtype"_a, WithoutGil{});
+            std::optional<DType> dtype,
+            const std::optional<Array>& out) { return run(a, {dim, keepdim, dtype, out}); },
+      "a"_a, "dim"_a, "keepdim"_a, "dtype"_a, "out"_a, WithoutGil{});
 }
 
 void bind_softmax(nb::module_& m, const char* name,

@@ -32,6 +32,7 @@ void bind_facts(Class& tensor) {
 
 void bind_conversions(Class& tensor) {
   tensor.def("with_values", &SparseTensor::with_values, "values"_a)
+      .def("shares_pattern", &SparseTensor::shares_pattern, "other"_a)
       .def(
           "to",
           [](const SparseTensor& self, std::string_view layout,

@@ -23,6 +23,7 @@ Layout: TypeAlias = Literal["csr", "csc", "bsr", "bsc", "coo"]
 Reduce: TypeAlias = Literal[
     "sum", "mean", "prod", "max", "min", "add", "mul", "multiply", "amax", "amin"
 ]
+Ties: TypeAlias = Literal["first", "share"]
 Blocksize: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 Dims: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | list[int] | None
 Number: TypeAlias = complex | np.number[Any] | np.bool
@@ -84,6 +85,12 @@ def as_reduce(reduce: object, name: str) -> str:
     if not isinstance(reduce, str):
         raise TypeError(f"{name} must be a string, such as 'sum', not {reduce!r}")
     return reduce
+
+
+def shares_ties(ties: object, name: str) -> bool:
+    if ties not in ("first", "share"):
+        raise ValueError(f"{name} must be 'first' or 'share', not {ties!r}")
+    return ties == "share"
 
 
 def as_layout(layout: object, name: str) -> str:

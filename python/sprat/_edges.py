@@ -115,6 +115,7 @@ def propagate(
         _native(edges, "propagate"),
         as_reduce(reduce, "propagate: reduce"),
         None if weight is None else as_array(weight, "propagate: weight"),
+        None,
         as_out(out, "propagate: out"),
     )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -28,70 +28,74 @@ _RENAMED = {
 
 
 class Operators:
-    """The base of `SparseTensor`."""
+    """The base of a `SparseTensor`."""
 
     __slots__ = ()
+    __contains__ = None  # Python would look among the rows
+    _functions: ClassVar[Any] = sprat
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
         (out, *_) = options.pop("out", [None])
+        if ufunc is np.matmul and out is inputs[0]:
+            options.pop("axes", None)  # by which `x @= a` names the usual ones
         name = _RENAMED.get(ufunc.__name__, ufunc.__name__)
         if method != "__call__" or options or name not in sprat.__all__:
             return NotImplemented
-        return getattr(sprat, name)(*inputs, out=out)
+        return getattr(self._functions, name)(*inputs, out=out)
 
-    def __neg__(self) -> sprat.SparseTensor:
-        return sprat.neg(self)
+    def __neg__(self) -> Any:
+        return self._functions.neg(self)
 
-    def __abs__(self) -> sprat.SparseTensor:
-        return sprat.abs(self)
+    def __abs__(self) -> Any:
+        return self._functions.abs(self)
 
     def __add__(self, other: object) -> Any:
-        return sprat.add(self, other)
+        return self._functions.add(self, other)
 
     def __radd__(self, other: object) -> Any:
-        return sprat.add(other, self)
+        return self._functions.add(other, self)
 
-    def __iadd__(self: Any, other: object) -> Any:
-        return sprat.add(self, other, out=self)
+    def __iadd__(self, other: object) -> Any:
+        return self._functions.add(self, other, out=self)
 
     def __sub__(self, other: object) -> Any:
-        return sprat.sub(self, other)
+        return self._functions.sub(self, other)
 
     def __rsub__(self, other: object) -> Any:
-        return sprat.sub(other, self)
+        return self._functions.sub(other, self)
 
-    def __isub__(self: Any, other: object) -> Any:
-        return sprat.sub(self, other, out=self)
+    def __isub__(self, other: object) -> Any:
+        return self._functions.sub(self, other, out=self)
 
-    def __mul__(self, other: object) -> sprat.SparseTensor:
-        return sprat.mul(self, other)
+    def __mul__(self, other: object) -> Any:
+        return self._functions.mul(self, other)
 
-    def __rmul__(self, other: object) -> sprat.SparseTensor:
-        return sprat.mul(other, self)
+    def __rmul__(self, other: object) -> Any:
+        return self._functions.mul(other, self)
 
-    def __imul__(self: Any, other: object) -> Any:
-        return sprat.mul(self, other, out=self)
+    def __imul__(self, other: object) -> Any:
+        return self._functions.mul(self, other, out=self)
 
     def __matmul__(self, other: object) -> Any:
-        return sprat.matmul(self, other)
+        return self._functions.matmul(self, other)
 
     def __rmatmul__(self, other: object) -> Any:
-        return sprat.matmul(other, self)
+        return self._functions.matmul(other, self)
 
-    def __imatmul__(self: Any, other: object) -> Any:
-        return sprat.matmul(self, other, out=self)
+    def __imatmul__(self, other: object) -> Any:
+        return self._functions.matmul(self, other, out=self)
 
-    def __truediv__(self, other: Number) -> sprat.SparseTensor:
-        return sprat.div(self, other)
+    def __truediv__(self, other: Number) -> Any:
+        return self._functions.div(self, other)
 
-    def __itruediv__(self: Any, other: Number) -> Any:
-        return sprat.div(self, other, out=self)
+    def __itruediv__(self, other: Number) -> Any:
+        return self._functions.div(self, other, out=self)
 
-    def __pow__(self, other: Number) -> sprat.SparseTensor:
-        return sprat.pow(self, other)
+    def __pow__(self, other: Number) -> Any:
+        return self._functions.pow(self, other)
 
-    def __ipow__(self: Any, other: Number) -> Any:
-        return sprat.pow(self, other, out=self)
+    def __ipow__(self, other: Number) -> Any:
+        return self._functions.pow(self, other, out=self)
 
     def __rtruediv__(self, other: object) -> NoReturn:
         raise TypeError("div: a sparse tensor cannot be a divisor, as most of it is zeros")

@@ -12,11 +12,13 @@ from sprat._arguments import (
     ArrayLike,
     Number,
     Reduce,
+    Ties,
     as_array,
     as_index,
     as_number,
     as_out,
     as_reduce,
+    shares_ties,
 )
 from sprat._operands import as_operand, as_operands, as_out_for, as_sparse, as_sparse_out
 from sprat._tensor import SparseTensor, delivered
@@ -80,22 +82,26 @@ def addmm(
 
 def sampled_addmm(
     c: object,
-    a: ArrayLike,
-    b: ArrayLike,
+    a: object,
+    b: object,
     *,
     beta: Number = 1,
     alpha: Number = 1,
     out: SparseTensor | None = None,
 ) -> SparseTensor:
-    """`beta * c + alpha * (a @ b)` for dense `a` and `b`, at the pattern of the sparse `c` only.
+    """`beta * c + alpha * (a @ b)` at the pattern of the sparse `c` only.
 
-    With `beta=0` the values of `c` are not read. It is fastest if `b` is column-major, as `y.T` is.
+    `a` and `b` are both dense, or both sparse. With `beta=0` the values of `c` are not read. A dense
+    `b` is read fastest if it is column-major, as `y.T` is.
     """
     name = "sampled_addmm"
+    first, second = as_operand(a, f"{name}: a"), as_operand(b, f"{name}: b")
+    if isinstance(first, np.ndarray) != isinstance(second, np.ndarray):
+        raise TypeError(f"{name}: a and b must both be dense, or both sparse")
     result = _core.sampled_addmm(
         as_sparse(c, f"{name}: c"),
-        as_array(a, f"{name}: a"),
-        as_array(b, f"{name}: b"),
+        first,
+        second,
         as_number(beta, f"{name}: beta"),
         as_number(alpha, f"{name}: alpha"),
         as_sparse_out(out, f"{name}: out"),
@@ -111,6 +117,7 @@ def matmul_backward(
     *,
     arg: ArrayLike | None = None,
     needs: tuple[bool, bool] = (True, True),
+    ties: Ties = "first",
 ) -> tuple[SparseTensor | None, Array | None]:
     """The gradients of `matmul(a, b, reduce)` for a sparse `a` and a dense `b`.
 
@@ -118,9 +125,10 @@ def matmul_backward(
         grad: The gradient of the result.
         a: Its gradient has its very pattern.
         b: Its gradient has its shape.
-        reduce: For "max" and "min", a tie goes to the first winner.
+        reduce: As it was given to `matmul`.
         arg: From `return_arg=True`. If it is not given, it is worked out again.
         needs: Which of the two to compute. The other is None.
+        ties: For "max" and "min": the "first" winner gets all, or those that tie "share" it.
     """
     name = "matmul_backward"
     needs_a, needs_b = map(bool, needs)
@@ -130,6 +138,7 @@ def matmul_backward(
         as_array(b, f"{name}: b"),
         as_reduce(reduce, f"{name}: reduce"),
         None if arg is None else as_index(arg, f"{name}: arg"),
+        shares_ties(ties, f"{name}: ties"),
         needs_a,
         needs_b,
     )

@@ -26,6 +26,7 @@ from sprat._arguments import (
     as_layout,
     as_number,
     as_optional_dtype,
+    as_out,
     as_reduce,
     as_shape,
 )
@@ -321,9 +322,10 @@ class SparseTensor(Operators):
         keepdim: bool = False,
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
+        out: ArrayLike | None = None,
     ) -> Array:
         """The dense sum along some dimensions, or all. Integers and bool give int64."""
-        return _core.sum(self._native, *_reduction("sum", dim, axis, keepdim, dtype))
+        return _reduced("sum", self._native, dim, axis, keepdim, dtype, out)
 
     def mean(
         self,
@@ -332,9 +334,10 @@ class SparseTensor(Operators):
         keepdim: bool = False,
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
+        out: ArrayLike | None = None,
     ) -> Array:
         """The dense mean along some dimensions, or all. Integers and bool give float64."""
-        return _core.mean(self._native, *_reduction("mean", dim, axis, keepdim, dtype))
+        return _reduced("mean", self._native, dim, axis, keepdim, dtype, out)
 
     def max(
         self,
@@ -343,9 +346,10 @@ class SparseTensor(Operators):
         keepdim: bool = False,
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
+        out: ArrayLike | None = None,
     ) -> Array:
         """The dense maximum along some dimensions, or all. NaN propagates."""
-        return _core.max(self._native, *_reduction("max", dim, axis, keepdim, dtype))
+        return _reduced("max", self._native, dim, axis, keepdim, dtype, out)
 
     def min(
         self,
@@ -354,9 +358,10 @@ class SparseTensor(Operators):
         keepdim: bool = False,
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
+        out: ArrayLike | None = None,
     ) -> Array:
         """The dense minimum along some dimensions, or all. NaN propagates."""
-        return _core.min(self._native, *_reduction("min", dim, axis, keepdim, dtype))
+        return _reduced("min", self._native, dim, axis, keepdim, dtype, out)
 
     # Display
 
@@ -384,10 +389,20 @@ def delivered(result: Operand, out: object = None) -> SparseTensor | Array:
     return out
 
 
-def _reduction(
-    name: str, dim: Dims, axis: Dims, keepdim: bool, dtype: npt.DTypeLike | None
-) -> tuple[tuple[int, ...] | None, bool, DType | None]:
+def _reduced(
+    name: str,
+    tensor: _core.SparseTensor,
+    dim: Dims,
+    axis: Dims,
+    keepdim: bool,
+    dtype: npt.DTypeLike | None,
+    out: ArrayLike | None,
+) -> Array:
     if dim is not None and axis is not None:
         raise TypeError(f"{name}: give dim or axis, not both")
     dims = as_dims(axis if dim is None else dim, f"{name}: dim")
-    return dims, bool(keepdim), as_optional_dtype(dtype, f"{name}: dtype")
+    cast = as_optional_dtype(dtype, f"{name}: dtype")
+    result: Array = getattr(_core, name)(
+        tensor, dims, bool(keepdim), cast, as_out(out, f"{name}: out")
+    )
+    return result

@@ -72,9 +72,7 @@ void* map(std::int64_t size) noexcept {
   std::byte* data = static_cast<std::byte*>(start) + head;
   unmap({start, head});
   unmap({data + size, slack - head});
-#ifdef MADV_HUGEPAGE
-  madvise(data, static_cast<std::size_t>(size), MADV_HUGEPAGE);
-#endif
+  advise_huge_pages(data, size);
   return data;
 }
 
@@ -166,6 +164,16 @@ std::int64_t usable_bytes() {
 constinit std::atomic<std::int64_t> known_usable = 0;
 
 }  // namespace
+
+void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) noexcept {
+#ifdef MADV_HUGEPAGE
+  const auto address = reinterpret_cast<std::intptr_t>(data);
+  const std::int64_t head = round_up(address, kHugePage) - address;
+  if (bytes - head < kHugePage) return;
+  const auto covered = static_cast<std::size_t>((bytes - head) / kHugePage * kHugePage);
+  madvise(static_cast<std::byte*>(data) + head, covered, MADV_HUGEPAGE);
+#endif
+}
 
 // A limit may be raised while the process runs, so it is read again before any refusal.
 void expect_memory(std::int64_t bytes) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <complex>
 
+#include "core/element.hpp"
 #include "core/parallel.hpp"
 
 namespace sprat {
@@ -38,6 +39,15 @@ std::optional<Array> faithful_cast(const Array& array, DType dtype) {
   };
   if (parallel_find(array.numel(), changed)) return std::nullopt;
   return cast;
+}
+
+bool all_finite(const Array& array) {
+  return visit_dtype(array.dtype(), [flat = array.contiguous()]<class T>(std::type_identity<T>) {
+    return !parallel_find(flat.numel(), [data = flat.data<T>()](std::int64_t i) {
+      const auto value = convert<std::complex<double>>(data[i]);
+      return !std::isfinite(value.real()) || !std::isfinite(value.imag());
+    });
+  });
 }
 
 }  // namespace sprat

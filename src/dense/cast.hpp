@@ -17,4 +17,6 @@ Array cast_operand(const Array& array, DType dtype);
 /// overflow, or by dropping a fraction or an imaginary part.
 std::optional<Array> faithful_cast(const Array& array, DType dtype);
 
+bool all_finite(const Array& array);
+
 }  // namespace sprat

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
 
 #include "core/lazy.hpp"
 #include "indexing/grouping.hpp"
+#include "kernels/grouped_reduce.hpp"
 
 namespace sprat {
 
@@ -31,9 +33,19 @@ struct EdgeList {
   Ends target;
   Grouping by_target{target.nodes};
   Lazy<Array> sorted_sources;
+  Lazy<std::shared_ptr<const EdgeList>> reversed;
 
   /// The source of each edge, in the order of `by_target`.
   const Array& sources_by_target() const;
+  /// The offsets of `by_target` for that many targets, of which the last may have no edges.
+  Array offsets_for(std::int64_t targets) const;
+
+  /// Checks the operands of `propagate`.
+  Dims result_shape(const Call& call, const Array& x, const std::optional<Array>& weight,
+                    std::optional<std::int64_t> size) const;
 };
+
+/// Of shape (edges) or (edges, heads), or none.
+kernels::Weights weights_of(const std::optional<Array>& weight);
 
 }  // namespace sprat

@@ -23,6 +23,39 @@ const Array& EdgeList::sources_by_target() const {
   return sorted_sources.get([&] { return take(source.nodes.values, *order); });
 }
 
+Array EdgeList::offsets_for(std::int64_t targets) const {
+  const Array& offsets = by_target.grouped().offsets;
+  const std::int64_t given = offsets.numel();
+  if (given == targets + 1) return offsets;
+  Array longer = Array::full({targets + 1}, kernels::Indices{offsets}[given - 1], offsets.dtype());
+  longer.narrow(0, 0, given).assign(offsets);
+  return longer;
+}
+
+Dims EdgeList::result_shape(const Call& call, const Array& x, const std::optional<Array>& weight,
+                            std::optional<std::int64_t> size) const {
+  if (x.ndim() == 0) call.fail("x must have at least one dimension");
+  source.expect_rows(call, "x", x.size(0));
+  const std::int64_t rows = size.value_or(target.given_size.value_or(x.size(0)));
+  call.expect_shape({rows});
+  target.expect_rows(call, size ? "the result" : "x", rows);
+
+  const Dims each{source.nodes.values.numel()};
+  const bool has_heads = x.ndim() > 1;
+  if (weight && weight->shape() != each &&
+      (!has_heads || weight->shape() != each + Dims{x.size(1)})) {
+    call.fail("weight has shape ", weight->shape(), ", but must have shape ", each,
+              has_heads ? concat(", or ", each + Dims{x.size(1)}, " with heads") : "");
+  }
+  return x.shape().with(0, rows);
+}
+
+kernels::Weights weights_of(const std::optional<Array>& weight) {
+  if (!weight) return {};
+  if (weight->ndim() == 1) return {weight->data(), weight->strides()[0]};
+  return {weight->data(), weight->strides()[0], weight->strides()[1], weight->size(1)};
+}
+
 Edges::Edges(const Array& source, const Array& target, std::optional<std::int64_t> num_sources,
              std::optional<std::int64_t> num_targets) {
   const Call call{"Edges"};
@@ -42,5 +75,31 @@ std::optional<std::int64_t> Edges::num_targets() const noexcept { return list_->
 const Array& Edges::source() const noexcept { return list_->source.nodes.values; }
 
 const Array& Edges::target() const noexcept { return list_->target.nodes.values; }
+
+bool Edges::equals(const Array& source, const Array& target) const {
+  const auto same = [](kernels::Indices own, const Array& given) {
+    if (given.shape() != Dims{own.size()}) return false;
+    const Array other = as_indices(Call{"equals"}, "an index", given);
+    return own.visit([&](const auto* a) {
+      return kernels::Indices{other}.visit([&](const auto* b) {
+        return !parallel_find(own.size(), [=](std::int64_t e) { return a[e] != b[e]; });
+      });
+    });
+  };
+  return same(this->source(), source) && same(this->target(), target);
+}
+
+Edges Edges::reversed() const {
+  return Edges{list_->reversed.get([&] {
+    Ends sources = list_->target;
+    Ends targets = list_->source;
+    std::swap(sources.name, targets.name);
+    return std::make_shared<const EdgeList>(std::move(sources), std::move(targets));
+  })};
+}
+
+Groups Edges::by_target() const {
+  return Groups{std::shared_ptr<const Grouping>{list_, &list_->by_target}};
+}
 
 }  // namespace sprat

@@ -11,49 +11,22 @@
 namespace sprat {
 namespace {
 
-void expect_weight(const Call& call, const Array& weight, const Array& x, std::int64_t edges) {
-  const bool has_heads = x.ndim() > 1;
-  if (weight.shape() == Dims{edges} || (has_heads && weight.shape() == Dims{edges, x.size(1)}))
-    return;
-  call.fail("weight has shape ", weight.shape(), ", but must have shape ", Dims{edges},
-            has_heads ? concat(", or ", Dims{edges, x.size(1)}, " with heads") : "");
-}
-
-kernels::Weights view_of(const std::optional<Array>& weight) {
-  if (!weight) return {};
-  if (weight->ndim() == 1) return {weight->data(), weight->strides()[0]};
-  return {weight->data(), weight->strides()[0], weight->strides()[1], weight->size(1)};
-}
-
-// Offsets for `groups` groups, of which those past the given ones are empty.
-Array padded(const Array& offsets, std::int64_t groups) {
-  const std::int64_t given = offsets.numel();
-  if (given == groups + 1) return offsets;
-  Array longer = Array::full({groups + 1}, kernels::Indices{offsets}[given - 1], offsets.dtype());
-  longer.narrow(0, 0, given).assign(offsets);
-  return longer;
-}
-
 WithArg pass_messages(const Array& x, const Edges& edges, const PropagateOptions& options,
                       bool with_arg) {
   const Call call{"propagate"};
   const EdgeList& list = edges.list();
-  if (x.ndim() == 0) call.fail("x must have at least one dimension");
-  list.source.expect_rows(call, "x", x.size(0));
-  if (!edges.num_targets()) list.target.expect_rows(call, "x", x.size(0));
   std::optional<Array> weight = options.weight;
-  if (weight) expect_weight(call, *weight, x, edges.size());
+  const Dims shape = list.result_shape(call, x, weight, options.size);
   const DType dtype = promote(x.dtype(), weight.value_or(x).dtype());
   call.expect_reducible(options.reduce, dtype, with_arg);
 
-  const Dims shape = x.shape().with(0, edges.num_targets().value_or(x.size(0)));
   Output out{call, options.out, shape, dtype, 0, {x, weight.value_or(x)}};
   ArgOutput arg{with_arg, shape, 0};
   if (volume(shape) == 0) return {std::move(out).finish(), std::move(arg).finish()};
 
   if (weight) weight = weight->astype(dtype);
   const kernels::Grouped& grouped = list.by_target.grouped();
-  const Array offsets = padded(grouped.offsets, shape[0]);
+  const Array offsets = list.offsets_for(shape[0]);
   const Folded rows{cast_operand(x, dtype), 0};
   kernels::grouped_reduce({.dtype = dtype,
                            .reduce = options.reduce,
@@ -62,7 +35,7 @@ WithArg pass_messages(const Array& x, const Edges& edges, const PropagateOptions
                            .offsets = offsets,
                            .sources = list.sources_by_target(),
                            .ids = grouped.order,
-                           .weights = view_of(weight),
+                           .weights = weights_of(weight),
                            .x = rows.rows(),
                            .x_rows = rows.size(),
                            .out = out.rows(),

@@ -102,10 +102,12 @@ SparseTensor mul(const SparseTensor& a, const Array& b, const SparseOutOptions& 
   const Call call{"mul"};
   const Dims shape = call.broadcast(a.shape(), b.shape());
   const DType dtype = promote(a.dtype(), b.dtype());
-  const SparseTensor wide = broadcast_to(a.astype(dtype), shape);
-  const Array factors = values_at(b.expand(shape), points_of(wide.pattern())).astype(dtype);
-  const Array products = combine({Binary::mul, dtype}, element_values(wide), factors);
-  return deliver(call, with_element_values(wide, products), options.out);
+  const auto multiply = [&](const SparseTensor& tensor) {
+    const SparseTensor whole = broadcast_to(tensor.astype(dtype), shape);
+    return whole.with_values(
+        combine({Binary::mul, dtype}, whole.values(), values_on(b, whole).astype(dtype)));
+  };
+  return deliver(call, linearly(a, multiply), options.out);
 }
 
 SparseTensor maximum(const SparseTensor& a, const SparseTensor& b,

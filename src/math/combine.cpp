@@ -59,7 +59,6 @@ std::pair<kernels::SortedLines, kernels::SortedLines> as_lines(const Pattern& a,
 
 // For canonical tensors of one geometry and dtype.
 SparseTensor merged(const Combination& how, const SparseTensor& a, const SparseTensor& b) {
-  if (a.pattern().is(b.pattern())) return a.with_values(combine(how, a.values(), b.values()));
   const Keep keep = how.op == Binary::mul ? Keep::both : Keep::either;
   const Geometry& geometry = geometry_of(a);
   const auto [first, second] = geometry.compressed()
@@ -138,6 +137,11 @@ Array combine(const Combination& how, const Array& x, Scalar y) {
 
 SparseTensor combine(const Combination& given, const SparseTensor& a, const SparseTensor& b,
                      const Dims& shape) {
+  if (a.shares_pattern(b) && a.shape() == b.shape()) {
+    const SparseTensor first = without_duplicates(a);
+    return first.with_values(combine(given, first.values().astype(given.dtype),
+                                     without_duplicates(b).values().astype(given.dtype)));
+  }
   SparseTensor first = with_rank(canonical(a), shape.size()).astype(given.dtype);
   SparseTensor second = with_rank(canonical(b), shape.size()).astype(given.dtype);
   const Geometry target = geometry_of(first).fitted(shape.first(geometry_of(first).ndim()));

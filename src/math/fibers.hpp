@@ -8,7 +8,8 @@
 
 namespace sprat {
 
-/// A canonical pattern's elements, grouped by their position in the dimensions that are `kept`.
+/// The elements of a pattern without duplicates, grouped by their position in the dimensions that
+/// are `kept`.
 struct Fibers {
   /// `kept` rises.
   static Fibers of(const Pattern& pattern, const Dims& kept);

@@ -3,8 +3,6 @@
 
 #include "core/element.hpp"
 #include "math/combine.hpp"
-#include "sparse/dimensions.hpp"
-#include "sparse/entries.hpp"
 #include "sparse/lookup.hpp"
 #include "sparse/output.hpp"
 #include "sprat/elementwise.hpp"
@@ -13,27 +11,6 @@ namespace sprat {
 namespace {
 
 using kernels::Binary;
-
-// The values of `x`, which broadcasts, in the shape of those of `mask`.
-Array values_on(const SparseTensor& x, const SparseTensor& mask) {
-  if (x.shape() == mask.shape() && x.pattern().is(mask.pattern()) && x.is_coalesced()) {
-    return x.values().copy();
-  }
-  const int ndim = geometry_of(mask).ndim();
-  SparseTensor source = with_rank(x, mask.ndim());
-  if (geometry_of(source).ndim() != ndim) {
-    source = converted(source, {Layout::coo, source.shape().first(ndim)});
-  }
-  Points points = points_of(mask.pattern());
-  for (int d = 0; d < ndim; ++d) {
-    if (source.size(d) != mask.size(d))
-      points.coordinates[d] = Array::zeros({points.count}, DType::int32);
-  }
-  return values_at(source, points)
-      .expand(Dims{points.count} + dense_shape_of(mask))
-      .contiguous()
-      .reshape(mask.values().shape());
-}
 
 // `x`, with zeros where `y` is at most `threshold`.
 Array gated(const Array& x, const Array& y, Scalar threshold) {
@@ -47,8 +24,7 @@ SparseTensor sparse_mask(const Array& x, const SparseTensor& mask,
                          const SparseOutOptions& options) {
   const Call call{"sparse_mask"};
   call.expect_broadcasts("x", x.shape(), "mask", mask.shape());
-  const Array values = values_at(x.expand(mask.shape()), points_of(mask.pattern()));
-  return deliver(call, with_element_values(mask, values), options.out);
+  return deliver(call, mask.with_values(values_on(x, mask)), options.out);
 }
 
 SparseTensor sparse_mask(const SparseTensor& x, const SparseTensor& mask,

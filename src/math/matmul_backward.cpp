@@ -1,26 +1,23 @@
 // The gradients of sparse @ dense. They are worked out in the wide dtype, for the coalesced tensor
 // and the whole batch, and are then summed back to the operands as they were given.
-#include <algorithm>
 #include <array>
 #include <optional>
 
 #include "core/element.hpp"
 #include "dense/cast.hpp"
-#include "indexing/reduce_by_group.hpp"
-#include "indexing/statistics.hpp"
-#include "kernels/map_unary.hpp"
+#include "dense/rows.hpp"
+#include "kernels/extreme_gradient.hpp"
 #include "kernels/tabulate.hpp"
-#include "math/combine.hpp"
+#include "math/gradient_steps.hpp"
 #include "math/product_shape.hpp"
 #include "math/sampled_product.hpp"
 #include "sparse/dimensions.hpp"
 #include "sparse/entries.hpp"
+#include "sprat/gradients.hpp"
 #include "sprat/products.hpp"
 
 namespace sprat {
 namespace {
-
-using kernels::Binary;
 
 constexpr Call kCall{"matmul_backward"};
 
@@ -38,30 +35,6 @@ struct Gradients {
   Array a;  // one for each element
   Array b;  // perhaps for the whole batch
 };
-
-Array conjugated(const Array& x) {
-  if (kind_of(x.dtype()) != Kind::complex) return x;
-  Array result = x.copy();
-  kernels::map_unary(Unary::conj, result, result);
-  return result;
-}
-
-Array times(const Array& x, const Array& y) { return combine({Binary::mul, x.dtype()}, x, y); }
-
-Array sum_by(const Array& index, std::int64_t size, const Array& src) {
-  const Grouping groups{CheckedIndex{kCall, "an index", index, size}};
-  return reduce_by_group({.groups = groups, .reduce = Reduce::sum, .src = src, .dim = 0});
-}
-
-Array sum_to(Array x, const Dims& shape) {
-  const Dims padded = Dims::filled(x.ndim() - shape.size(), 1) + shape;
-  for (int d = 0; d < x.ndim(); ++d) {
-    if (x.size(d) == padded[d]) continue;
-    const Grouping whole{Array::of<std::int64_t>({0, x.size(d)})};
-    x = reduce_by_group({.groups = whole, .reduce = Reduce::sum, .src = x, .dim = d});
-  }
-  return x.reshape(shape);
-}
 
 // The elements of `a`, each once for every member of the batch that it takes part in.
 class Uses {
@@ -81,7 +54,7 @@ class Uses {
 
   Array spread(const Array& by_element) const { return of_ ? take(by_element, *of_) : by_element; }
   Array gathered(const Array& by_use) const {
-    return of_ ? sum_by(*of_, elements_, by_use) : by_use;
+    return of_ ? aggregate(by_use, *of_, {.size = elements_}) : by_use;
   }
 
   Points points;
@@ -104,7 +77,7 @@ Gradients of_sum(const Problem& problem, bool is_mean) {
   const SparseTensor& a = problem.a;
   const Array lengths = is_mean ? row_lengths(a) : Array{};
   const auto shared_out = [&](const Array& by_element) {
-    return is_mean ? combine({Binary::div, a.dtype()}, by_element, lengths) : by_element;
+    return is_mean ? divided(by_element, lengths) : by_element;
   };
   Gradients result;
   if (problem.needs_a) {
@@ -119,92 +92,73 @@ Gradients of_sum(const Problem& problem, bool is_mean) {
   return result;
 }
 
-// An empty row's arg is one past the elements, and what it sends goes to one more slot, which is
-// cut off.
-Gradients of_extreme(const Problem& problem, const Array& arg) {
+Gradients of_winners(const Problem& problem, const Array& arg) {
   const SparseTensor& a = problem.a;
-  const Array& grad = problem.grad;
-  const std::int64_t elements = a.pattern().elements();
-  const std::int64_t inner = a.size(-1);
-  const Array columns = a.pattern().coordinates()[a.ndim() - 1];
-  const Array winners = arg.reshape({arg.numel()});
-  const auto of_winners = [&](const Array& by_element, std::int64_t if_none, DType dtype) {
-    return take(concatenate(std::array{by_element, Array::of({if_none})}, 0, dtype), winners)
-        .reshape(arg.shape());
-  };
-  const Dims full = problem.batch() + Dims{inner, grad.size(-1)};
-
+  const int dim = problem.batch().size();
+  const Dims full = problem.batch() + problem.b.shape().after(problem.b.ndim() - 2);
+  const Array weights = element_values(a);
+  const Folded x{problem.b.expand(full), dim};
+  const Folded grad{problem.grad, dim};
   Gradients result;
-  if (problem.needs_a) {
-    const Array met = gather(problem.b.expand(full), -2, of_winners(columns, 0, columns.dtype()));
-    result.a = sum_by(winners, elements + 1, times(grad, met).reshape(winners.shape()))
-                   .narrow(0, 0, elements);
-  }
-  if (problem.needs_b) {
-    const Array sums = Array::zeros(full.with(full.size() - 2, inner + 1), a.dtype());
-    scatter_add(sums, -2, of_winners(columns, inner, index_dtype_for(inner)),
-                times(grad, of_winners(element_values(a), 0, a.dtype())), {.out = sums});
-    result.b = sums.narrow(-2, 0, inner).contiguous();
-  }
+  if (problem.needs_a) result.a = Array::zeros(weights.shape(), a.dtype());
+  if (problem.needs_b) result.b = Array::zeros(full, a.dtype());
+  kernels::gradient_to_winners(
+      {.dtype = a.dtype(),
+       .groups = grad.size(),
+       .width = x.width(),
+       .entries = weights.numel(),
+       .weights = {weights.data(), weights.strides()[0]},
+       .x = x.rows(),
+       .grad = grad.rows(),
+       .of_x = problem.needs_b ? Folded{result.b, dim}.mutable_rows() : kernels::Rows{},
+       .of_weights = problem.needs_a ? result.a.mutable_data() : nullptr},
+      x.slabs(), Folded{arg, dim}.rows(),
+      a.layout() == Layout::csr ? a.indices() : a.pattern().coordinates()[a.ndim() - 1]);
   return result;
 }
 
-// Workspace: a few arrays of entries x columns.
-Gradients of_product(const Problem& problem) {
+// Each use of an element is an edge, from a row of `b` to a row of the result.
+Gradients as_messages(const Problem& problem, const MatmulBackwardOptions& options) {
   const Uses uses{problem};
   const int rows = problem.grad.ndim() - 2;
   const std::int64_t columns = problem.grad.size(-1);
-  const auto flat = [&](const Array& stack) {
-    return stack.reshape({stack.numel() / columns, columns});
-  };
-  const Array grad = flat(problem.grad);
-  const Array b = conjugated(flat(problem.b));
-  const Array grad_rows = rows_in_stack(uses.points, rows, problem.grad.shape());
-  const Array b_rows = rows_in_stack(uses.points, rows + 1, problem.b.shape());
-
-  const Array factors = take(b, b_rows);
-  const Array weights = uses.spread(conjugated(element_values(problem.a)))
-                            .reshape({uses.points.count, 1})
-                            .expand(factors.shape())
-                            .contiguous();
-  const Grouping by_row{CheckedIndex{kCall, "an index", grad_rows, grad.size(0)}};
-  const Array pulls =
-      times(products_of_others({by_row, times(weights, factors), 0}), take(grad, grad_rows));
-
-  Gradients result;
-  if (problem.needs_a) {
-    result.a = uses.gathered(
-        sum_to(times(pulls, factors), {uses.points.count, 1}).reshape({uses.points.count}));
-  }
-  if (problem.needs_b)
-    result.b = sum_by(b_rows, b.size(0), times(pulls, weights)).reshape(problem.b.shape());
-  return result;
+  const Array grad = problem.grad.reshape({problem.grad.numel() / columns, columns});
+  const Array b = problem.b.reshape({problem.b.numel() / columns, columns});
+  const Edges edges{rows_in_stack(uses.points, rows + 1, problem.b.shape()),
+                    rows_in_stack(uses.points, rows, problem.grad.shape()), b.size(0),
+                    grad.size(0)};
+  const auto [of_b, of_uses] = propagate_backward(grad, b, edges,
+                                                  {.reduce = options.reduce,
+                                                   .weight = uses.spread(element_values(problem.a)),
+                                                   .ties = options.ties,
+                                                   .needs_x = problem.needs_b,
+                                                   .needs_weight = problem.needs_a});
+  return {of_uses ? uses.gathered(*of_uses) : Array{},
+          of_b ? of_b->reshape(problem.b.shape()) : Array{}};
 }
 
-// The winners, as elements of the canonical tensor.
-Array checked_arg(const Array& arg, const SparseTensor& given, const ProductShape& shape) {
-  if (arg.shape() != shape.result()) {
-    kCall.fail("arg has shape ", arg.shape(), ", but the product has shape ", shape.result());
-  }
-  const std::int64_t elements = given.pattern().elements();
-  const Array winners = CheckedIndex{kCall, "arg", arg.reshape({arg.numel()}), elements + 1}.values;
-  if (given.is_coalesced()) return winners.reshape(shape.full());
+// The first winners, as elements of the canonical tensor.
+Array winners_of(const Problem& problem, const SparseTensor& given, const ProductShape& shape,
+                 const MatmulBackwardOptions& options) {
+  if (!options.arg) return matmul_with_arg(problem.a, problem.b, {options.reduce}).arg;
+  const Array arg = checked_arg(kCall, *options.arg, shape.result(), given.pattern().elements());
+  if (given.is_coalesced()) return arg.reshape(shape.full());
   const Arrangement& sorted = given.pattern().arranged(Layout::coo);
   const std::array parts{sorted.entry_of_elements(), Array::of({sorted.entries()})};
-  return take(concatenate(parts, 0, DType::int64), winners).reshape(shape.full());
+  return take(concatenate(parts, 0, DType::int64), arg).reshape(shape.full());
 }
 
-Gradients solve(const Problem& problem, const SparseTensor& a, const Array& b,
-                const ProductShape& shape, const MatmulBackwardOptions& options) {
+Gradients solve(const Problem& problem, const SparseTensor& given, const ProductShape& shape,
+                const MatmulBackwardOptions& options) {
   const std::int64_t elements = problem.a.pattern().elements();
   if (elements == 0 || problem.grad.numel() == 0) {
     return {Array::zeros({elements}, problem.a.dtype()),
             Array::zeros(problem.b.shape(), problem.a.dtype())};
   }
-  if (options.reduce == Reduce::prod) return of_product(problem);
   if (options.reduce <= Reduce::mean) return of_sum(problem, options.reduce == Reduce::mean);
-  const Array arg = options.arg ? *options.arg : matmul_with_arg(a, b, {options.reduce}).arg;
-  return of_extreme(problem, checked_arg(arg, a, shape));
+  if (options.reduce == Reduce::prod || options.ties == Ties::share)
+    return as_messages(problem, options);
+  return of_winners(problem, winners_of(problem, given, shape, options));
 }
 
 }  // namespace
@@ -215,15 +169,14 @@ MatmulGradients matmul_backward(const Array& grad, const SparseTensor& a, const 
   if (grad.shape() != shape.result()) {
     kCall.fail("grad has shape ", grad.shape(), ", but the product has shape ", shape.result());
   }
-  const DType dtype = promote(grad.dtype(), promote(a.dtype(), b.dtype()));
-  if (kind_of(dtype) < Kind::floating) kCall.fail<DTypeError>(dtype, " values have no gradient");
+  const DType dtype = gradient_dtype(kCall, promote(grad.dtype(), promote(a.dtype(), b.dtype())));
   kCall.expect_reducible(options.reduce, dtype, options.arg.has_value());
 
   const DType wide = wide_dtype(dtype);
   const Problem problem{shape.left(canonical(a).astype(wide)), cast_operand(shape.right(b), wide),
                         cast_operand(grad, wide).reshape(shape.full()), options.needs_a,
                         options.needs_b};
-  const Gradients gradients = solve(problem, a, b, shape, options);
+  const Gradients gradients = solve(problem, a, shape, options);
 
   MatmulGradients result;
   if (options.needs_a) {

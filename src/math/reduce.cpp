@@ -2,9 +2,11 @@
 #include <algorithm>
 #include <climits>
 #include <optional>
+#include <utility>
 
 #include "core/element.hpp"
 #include "core/memory.hpp"
+#include "dense/output.hpp"
 #include "dense/rows.hpp"
 #include "indexing/reduce_by_group.hpp"
 #include "kernels/grouped_reduce.hpp"
@@ -31,7 +33,8 @@ DType default_dtype(Reduce reduce, DType dtype) {
 // The checked arguments of a reduction.
 class Plan {
  public:
-  Plan(const Call& call, const SparseTensor& a, Reduce reduce, const ReduceOptions& options)
+  template <class Options>
+  Plan(const Call& call, const SparseTensor& a, Reduce reduce, const Options& options)
       : dtype(options.dtype.value_or(default_dtype(reduce, a.dtype()))),
         given_(a.shape()),
         ndim_(geometry_of(a).ndim()),
@@ -75,6 +78,15 @@ class Plan {
       values = reduce_by_group({.groups = whole, .reduce = reduce, .src = values, .dim = dim});
     }
     return values;
+  }
+
+  // A dense result, from its values in any shape and in the dtype that they were worked out in.
+  Array finish(const Call& call, const Array& values, const std::optional<Array>& out) const {
+    Array result = values.astype(dtype).reshape(shape);
+    if (!out) return result;
+    Output given{call, out, shape, dtype, Output::kAnyStrides, {}};
+    given.array().assign(result);
+    return std::move(given).finish();
   }
 
   DType dtype;
@@ -125,6 +137,7 @@ Array tabled(const Fibers& fibers, const Array& values, Scalar otherwise) {
 // A sum is linear, so it needs neither a coalesced tensor nor a sort.
 Array sums(const Call& call, const Plan& plan, const SparseTensor& a) {
   const SparseTensor wide = plan.widened(a);
+  if (volume(plan.shape) == 0) return Array::empty(plan.shape, wide.dtype());
   const Pattern& pattern = wide.pattern();
   const Array elements = element_values(wide);
   if (is_stored_as_fibers(pattern.geometry(), plan.kept)) {
@@ -146,10 +159,11 @@ Array sums(const Call& call, const Plan& plan, const SparseTensor& a) {
 }
 
 Array extremes(const Call& call, const SparseTensor& a, Reduce reduce,
-               const ReduceOptions& options) {
+               const DenseReduceOptions& options) {
   const Plan plan{call, a, reduce, options};
   if (volume(plan.reduced) == 0) call.fail("there are no values along a dimension of size 0");
-  if (volume(plan.shape) == 0) return Array::empty(plan.shape, plan.dtype);
+  if (volume(plan.shape) == 0)
+    return plan.finish(call, Array::empty(plan.shape, plan.dtype), options.out);
   const SparseTensor unique = canonical(a).astype(plan.dtype);
   const Fibers fibers = Fibers::of(unique.pattern(), plan.kept);
   const Array stored = reduce_fibers(fibers, element_values(unique), reduce);
@@ -164,7 +178,7 @@ Array extremes(const Call& call, const SparseTensor& a, Reduce reduce,
                        .x = {stored},
                        .y = kernels::Operand{stored, rivals},
                        .out = values});
-  return tabled(fibers, plan.reduce_dense(values, reduce), 0).reshape(plan.shape);
+  return plan.finish(call, tabled(fibers, plan.reduce_dense(values, reduce), 0), options.out);
 }
 
 Geometry stored_geometry(const Plan& plan, const Geometry& given, bool keepdim) {
@@ -226,28 +240,27 @@ std::variant<SparseTensor, Array> reduce_stored(const SparseTensor& a, Reduce re
                 a.index_dtype());
 }
 
-Array sum(const SparseTensor& a, const ReduceOptions& options) {
+Array sum(const SparseTensor& a, const DenseReduceOptions& options) {
   const Call call{"sum"};
   const Plan plan{call, a, Reduce::sum, options};
-  return sums(call, plan, a).astype(plan.dtype).reshape(plan.shape);
+  return plan.finish(call, sums(call, plan, a), options.out);
 }
 
-Array mean(const SparseTensor& a, const ReduceOptions& options) {
+Array mean(const SparseTensor& a, const DenseReduceOptions& options) {
   const Call call{"mean"};
   const Plan plan{call, a, Reduce::mean, options};
   double count = 1;
   for (const std::int64_t size : plan.reduced) count *= static_cast<double>(size);
   const Array totals = sums(call, plan, a);
-  return combine({Binary::div, totals.dtype()}, totals, Scalar{count})
-      .astype(plan.dtype)
-      .reshape(plan.shape);
+  return plan.finish(call, combine({Binary::div, totals.dtype()}, totals, Scalar{count}),
+                     options.out);
 }
 
-Array max(const SparseTensor& a, const ReduceOptions& options) {
+Array max(const SparseTensor& a, const DenseReduceOptions& options) {
   return extremes(Call{"max"}, a, Reduce::max, options);
 }
 
-Array min(const SparseTensor& a, const ReduceOptions& options) {
+Array min(const SparseTensor& a, const DenseReduceOptions& options) {
   return extremes(Call{"min"}, a, Reduce::min, options);
 }
 

@@ -8,7 +8,9 @@
 #include "kernels/index_scan.hpp"
 #include "kernels/map_binary.hpp"
 #include "kernels/paired_dot.hpp"
+#include "kernels/paired_sparse_dot.hpp"
 #include "math/product_shape.hpp"
+#include "math/row_stack.hpp"
 #include "math/scalars.hpp"
 #include "sparse/dimensions.hpp"
 #include "sparse/entries.hpp"
@@ -52,6 +54,50 @@ class Side {
   Array index_;
 };
 
+Array products_at(const Points& elements, const Array& a, const Array& b, DType dtype) {
+  return sampled_dots(elements, cast_operand(a, dtype), cast_operand(b, dtype).transpose(-1, -2));
+}
+
+Array products_at(const Points& elements, const SparseTensor& a, const SparseTensor& b,
+                  DType dtype) {
+  const int rows = elements.coordinates.ndim() - 2;
+  RowStack left = RowStack::of(a, dtype);
+  RowStack right = RowStack::of(b.T(), dtype);
+  const Array a_rows = left.find({elements.coordinates.without(rows + 1), elements.count});
+  const Array b_rows = right.find({elements.coordinates.without(rows), elements.count});
+  Array dots = Array::empty({elements.count}, wide_dtype(dtype));
+  kernels::paired_sparse_dot(left.rows, a_rows, right.rows, b_rows, dots);
+  return dots;
+}
+
+template <class Operand>
+SparseTensor add_samples(const SparseTensor& c, const Operand& a, const Operand& b,
+                         const SparseAddmmOptions& options) {
+  const Call call{"sampled_addmm"};
+  if (a.ndim() < 2 || b.ndim() < 2) {
+    call.fail("a and b must be matrices, but have shapes ", a.shape(), " and ", b.shape());
+  }
+  const ProductShape product = product_shape(call, a, b);
+  const Dims& own = factor_shape(call, "c", c);
+  const Dims shape = call.broadcast(own.first(std::max(own.size() - 2, 0)), product.batch) +
+                     Dims{product.rows, product.columns};
+  call.expect_broadcasts("c", own, "the product", shape);
+  const DType dtype = promote(c.dtype(), promote(a.dtype(), b.dtype()));
+  const Scalar beta = checked_factor(call, "beta", options.beta, dtype);
+  const Scalar alpha = checked_factor(call, "alpha", options.alpha, dtype);
+
+  const SparseTensor mask = broadcast_to(canonical(c), shape);
+  const Array values = products_at(points_of(mask.pattern()), a, b, dtype);
+  if (!equals(beta, 0)) {
+    const Array start = element_values(mask).astype(dtype).astype(values.dtype()).contiguous();
+    kernels::map_binary(
+        {kernels::Binary::add, {start}, kernels::Operand{values}, alpha, beta, values});
+  } else if (!equals(alpha, 1)) {
+    kernels::map_binary({.op = kernels::Binary::mul, .x = {values}, .y = alpha, .out = values});
+  }
+  return deliver(call, with_element_values(mask, values.astype(dtype)), options.out);
+}
+
 }  // namespace
 
 Array sampled_dots(const Points& elements, const Array& a, const Array& b) {
@@ -72,30 +118,12 @@ Array sampled_dots(const Points& elements, const Array& a, const Array& b) {
 
 SparseTensor sampled_addmm(const SparseTensor& c, const Array& a, const Array& b,
                            const SparseAddmmOptions& options) {
-  const Call call{"sampled_addmm"};
-  if (a.ndim() < 2 || b.ndim() < 2) {
-    call.fail("a and b must be matrices, but have shapes ", a.shape(), " and ", b.shape());
-  }
-  const ProductShape product = product_shape(call, a, b);
-  const Dims& own = factor_shape(call, "c", c);
-  const Dims shape = call.broadcast(own.first(std::max(own.size() - 2, 0)), product.batch) +
-                     Dims{product.rows, product.columns};
-  call.expect_broadcasts("c", own, "the product", shape);
-  const DType dtype = promote(c.dtype(), promote(a.dtype(), b.dtype()));
-  const Scalar beta = checked_factor(call, "beta", options.beta, dtype);
-  const Scalar alpha = checked_factor(call, "alpha", options.alpha, dtype);
+  return add_samples(c, a, b, options);
+}
 
-  const SparseTensor mask = broadcast_to(canonical(c), shape);
-  const Array values = sampled_dots(points_of(mask.pattern()), cast_operand(a, dtype),
-                                    cast_operand(b, dtype).transpose(-1, -2));
-  if (!equals(beta, 0)) {
-    const Array start = element_values(mask).astype(dtype).astype(values.dtype()).contiguous();
-    kernels::map_binary(
-        {kernels::Binary::add, {start}, kernels::Operand{values}, alpha, beta, values});
-  } else if (!equals(alpha, 1)) {
-    kernels::map_binary({.op = kernels::Binary::mul, .x = {values}, .y = alpha, .out = values});
-  }
-  return deliver(call, with_element_values(mask, values.astype(dtype)), options.out);
+SparseTensor sampled_addmm(const SparseTensor& c, const SparseTensor& a, const SparseTensor& b,
+                           const SparseAddmmOptions& options) {
+  return add_samples(c, a, b, options);
 }
 
 }  // namespace sprat

@@ -27,7 +27,7 @@ SparseTensor normalized(const Call& call, const SparseTensor& a, int dim, bool t
                         SparseTensor* out) {
   dim = call.dimension(dim, a.ndim());
   call.expect_floating("it", a.dtype());
-  const SparseTensor unique = canonical(a);
+  const SparseTensor unique = without_duplicates(a);
   if (unique.values().numel() == 0) return deliver(call, unique.copy(), out);
   const Array values = dim < geometry_of(a).ndim()
                            ? along_fibers(unique, dim, take_log)

@@ -1,79 +1,19 @@
-// The engine multiplies one stack of rows by another. Here a batch becomes such a stack, and rows
-// or columns that far outnumber the entries are renumbered, so that only those in use cost
-// anything.
+// The engine multiplies one stack of rows by another. Columns that far outnumber the entries are
+// renumbered for it, so that only those in use cost anything.
 #include "math/sparse_product.hpp"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <optional>
 
 #include "core/element.hpp"
 #include "dense/rows.hpp"
-#include "kernels/row_accumulate.hpp"
-#include "kernels/tabulate.hpp"
+#include "math/row_stack.hpp"
 #include "sparse/dimensions.hpp"
 #include "sparse/entries.hpp"
 
 namespace sprat {
 namespace {
-
-struct Stack {
-  kernels::SparseRows rows;
-  Dims shape;  // (*batch, rows)
-  // Each row's position in that, if only those with entries are listed.
-  std::optional<Coordinates> places;
-
-  std::int64_t entries() const { return rows.indices.numel(); }
-
-  // The position in `shape` of the row of each entry, under these offsets.
-  Coordinates places_of(const Array& offsets) const {
-    return places ? places->take(keys_of(offsets)) : delinearize(keys_of(offsets), shape);
-  }
-};
-
-Stack stack_of(const SparseTensor& tensor, DType dtype, bool every_row) {
-  const Pattern& pattern = tensor.pattern();
-  const int last = tensor.ndim() - 1;
-  const Dims shape = tensor.shape().first(last);
-  every_row = every_row || tensor.layout() == Layout::csr ||
-              kernels::table_pays(volume(shape), pattern.elements());
-  const Arrangement& sorted = pattern.arranged(every_row ? Layout::csr : Layout::coo);
-  const Array elements = element_values(tensor);
-  const Array values = (sorted.firsts ? sorted.values_from(elements) : elements)
-                           .astype(dtype)
-                           .astype(wide_dtype(dtype))
-                           .contiguous();
-  if (every_row) return {{sorted.indptr, sorted.indices, values}, shape, std::nullopt};
-
-  const Coordinates all = Coordinates::rows_of(sorted.indices);
-  const Array offsets = group_by_position(all.first(last), sorted.entries(), shape).offsets;
-  return {{offsets, all[last], values},
-          shape,
-          all.first(last).take(offsets.narrow(0, 0, offsets.numel() - 1))};
-}
-
-// Makes the indices of `a` name rows of `b`, which gets an empty one for those that it lacks.
-void link(Stack& a, Stack& b) {
-  if (b.shape.size() == 1 && !b.places) return;
-  const int last = b.shape.size() - 1;
-  Coordinates sought = a.places_of(a.rows.offsets).first(last) + Coordinates{a.rows.indices};
-  for (int d = 0; d < last; ++d) {
-    if (b.shape[d] == 1) sought[d] = Array::zeros({a.entries()}, DType::int32);
-  }
-  if (!b.places) {
-    a.rows.indices = linearize(sought, a.entries(), b.shape);
-    return;
-  }
-  const std::int64_t listed = b.rows.offsets.numel() - 1;
-  const PositionSearch search{*b.places, listed, sought};
-  a.rows.indices = kernels::tabulate(a.entries(), index_dtype_for(listed), [&](std::int64_t p) {
-    const Range found = search(p);
-    return found.size() == 0 ? listed : found.begin;
-  });
-  b.rows.offsets =
-      concatenate(std::array{b.rows.offsets, Array::of({b.entries()})}, 0, b.rows.offsets.dtype());
-}
 
 kernels::SparseRows accumulate(const kernels::SparseRows& a, kernels::SparseRows b,
                                std::int64_t columns) {
@@ -97,10 +37,12 @@ kernels::SparseRows accumulate(const kernels::SparseRows& a, kernels::SparseRows
 // As CSR or COO.
 SparseTensor by_rows(const SparseTensor& a, const SparseTensor& b, const Dims& batch, DType dtype,
                      Layout layout) {
-  Stack left = stack_of(broadcast_to(a, batch + a.shape().after(a.ndim() - 2)), dtype,
-                        layout == Layout::csr);
-  Stack right = stack_of(with_rank(b, batch.size() + 2), dtype, false);
-  link(left, right);
+  RowStack left = RowStack::of(broadcast_to(a, batch + a.shape().after(a.ndim() - 2)), dtype,
+                               layout == Layout::csr);
+  RowStack right = RowStack::of(b, dtype);
+  const Coordinates members =
+      b.ndim() == 2 ? Coordinates{} : left.places_of(left.rows.offsets).first(batch.size());
+  left.rows.indices = right.find({members + Coordinates{left.rows.indices}, left.entries()});
   const kernels::SparseRows product = accumulate(left.rows, right.rows, b.size(-1));
 
   const Geometry geometry{layout, left.shape + Dims{b.size(-1)}};

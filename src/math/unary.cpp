@@ -23,6 +23,16 @@ SparseTensor with_number(const Call& call, Binary op, const SparseTensor& a, Sca
   return std::move(result).finish();
 }
 
+SparseTensor scaled(const Call& call, Binary op, const SparseTensor& a, DType dtype, Scalar number,
+                    SparseTensor* out) {
+  if (a.pattern().order() == Order::canonical)
+    return with_number(call, op, a.astype(dtype), number, out);
+  const auto scale = [&](const SparseTensor& tensor) {
+    return with_number(call, op, tensor.astype(dtype), number, nullptr);
+  };
+  return deliver(call, linearly(a, scale), out);
+}
+
 }  // namespace
 
 SparseTensor unary(Unary operation, const SparseTensor& a, const SparseOutOptions& options) {
@@ -33,7 +43,7 @@ SparseTensor unary(Unary operation, const SparseTensor& a, const SparseOutOption
   const bool is_linear = operation == Unary::neg || operation == Unary::conj;
   const bool is_promoted = kind_of(a.dtype()) < kind_of(*dtype);
   const SparseTensor source =
-      (is_linear ? a : canonical(a)).astype(is_promoted ? *dtype : a.dtype());
+      (is_linear ? a : without_duplicates(a)).astype(is_promoted ? *dtype : a.dtype());
   const Array x = source.values().contiguous();
   ValuesOutput result{call, source, *dtype, x, options.out};
   kernels::map_unary(operation, x, result.values());
@@ -41,15 +51,12 @@ SparseTensor unary(Unary operation, const SparseTensor& a, const SparseOutOption
 }
 
 SparseTensor mul(const SparseTensor& a, Scalar b, const SparseOutOptions& options) {
-  const SparseTensor source = is_finite(b) ? a : canonical(a);
-  return with_number(Call{"mul"}, Binary::mul, source.astype(promote_weakly(a.dtype(), b.dtype())),
-                     b, options.out);
+  return scaled(Call{"mul"}, Binary::mul, a, promote_weakly(a.dtype(), b.dtype()), b, options.out);
 }
 
 SparseTensor div(const SparseTensor& a, Scalar b, const SparseOutOptions& options) {
   const DType dtype = promote_weakly(promote_weakly(a.dtype(), DType::float32), b.dtype());
-  const SparseTensor source = equals(b, 0) ? canonical(a) : a;
-  return with_number(Call{"div"}, Binary::div, source.astype(dtype), b, options.out);
+  return scaled(Call{"div"}, Binary::div, a, dtype, b, options.out);
 }
 
 SparseTensor pow(const SparseTensor& a, Scalar exponent, const SparseOutOptions& options) {
@@ -57,7 +64,8 @@ SparseTensor pow(const SparseTensor& a, Scalar exponent, const SparseOutOptions&
   if (!(scalar_as<double>(exponent) > 0)) {
     call.fail("the exponent must be positive, or the zeros would not stay zeros");
   }
-  const SparseTensor base = canonical(a).astype(promote_weakly(a.dtype(), exponent.dtype()));
+  const SparseTensor base =
+      without_duplicates(a).astype(promote_weakly(a.dtype(), exponent.dtype()));
   return with_number(call, Binary::pow, base, exponent, options.out);
 }
 

@@ -62,11 +62,14 @@ SparseTensor SparseTensor::to(Layout layout, std::optional<Blocksize> blocksize)
 }
 
 SparseTensor SparseTensor::astype(DType dtype, std::optional<DType> index_dtype) const {
-  const bool linear =
-      dtype == this->dtype() || kind_of(std::min(dtype, this->dtype())) >= Kind::floating;
-  const SparseTensor source = with_index_dtype(Call{"astype"}, linear ? *this : canonical(*this),
-                                               index_dtype.value_or(this->index_dtype()));
-  return source.with_values(source.values().astype(dtype));
+  const auto cast = [dtype](const SparseTensor& tensor) {
+    return tensor.with_values(tensor.values().astype(dtype));
+  };
+  const SparseTensor source =
+      with_index_dtype(Call{"astype"}, *this, index_dtype.value_or(this->index_dtype()));
+  if (dtype == this->dtype()) return source;
+  const bool is_linear = kind_of(std::min(dtype, this->dtype())) >= Kind::floating;
+  return is_linear ? linearly(source, cast) : cast(without_duplicates(source));
 }
 
 SparseTensor SparseTensor::coalesce(Reduce reduce) const {

@@ -6,6 +6,7 @@
 #include "core/call.hpp"
 #include "sparse/entries.hpp"
 #include "sparse/lines.hpp"
+#include "sparse/make.hpp"
 #include "sparse/slice.hpp"
 
 namespace sprat {
@@ -86,6 +87,8 @@ SparseTensor broadcast_to(const SparseTensor& a, const Dims& shape) {
   if (a.shape() == shape) return a;
   SparseTensor result = with_rank(a, shape.size());
   const Geometry target = geometry_of(result).fitted(shape.first(geometry_of(result).ndim()));
+  if (a.nnz() == 0)
+    return without_entries(target, shape.after(target.ndim()), a.dtype(), a.index_dtype());
   for (int d = 0; d < shape.size(); ++d) {
     if (result.size(d) == shape[d]) continue;
     result = take_slices(result, d, Array::zeros({shape[d]}, DType::int32));

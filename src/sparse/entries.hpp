@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "dense/cast.hpp"
 #include "sparse/coordinates.hpp"
 #include "sparse/match.hpp"
 #include "sparse/pattern.hpp"
@@ -36,6 +37,22 @@ SparseTensor converted(const SparseTensor& tensor, const Geometry& target);
 /// The tensor itself if it is coalesced, and otherwise a copy that is.
 inline SparseTensor canonical(const SparseTensor& tensor) {
   return tensor.is_coalesced() ? tensor : tensor.coalesce();
+}
+
+/// The tensor itself, sorted or not, unless some of its entries share a position.
+inline SparseTensor without_duplicates(const SparseTensor& tensor) {
+  const bool has_some =
+      tensor.layout() == Layout::coo && tensor.pattern().arranged(Layout::coo).duplicates;
+  return has_some ? tensor.coalesce() : tensor;
+}
+
+/// `map(tensor)`, for a map that is linear and so need not coalesce. But duplicates that have
+/// become infinite could add up to NaN where their sum would not, so then it does.
+template <class Map>
+SparseTensor linearly(const SparseTensor& tensor, const Map& map) {
+  SparseTensor result = map(tensor);
+  if (result.pattern().order() == Order::canonical || all_finite(result.values())) return result;
+  return map(without_duplicates(tensor));
 }
 
 }  // namespace sprat

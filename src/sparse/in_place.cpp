@@ -1,25 +1,19 @@
 // The members that change a tensor. Each builds its result first, so an error changes nothing.
 #include <algorithm>
-#include <string>
+#include <optional>
 
 #include "core/call.hpp"
 #include "dense/output.hpp"
 #include "kernels/random.hpp"
 #include "sparse/entries.hpp"
 #include "sparse/make.hpp"
+#include "sparse/output.hpp"
 #include "sparse/slice.hpp"
 #include "sprat/construct.hpp"
 #include "sprat/selection.hpp"
 
 namespace sprat {
 namespace {
-
-std::string form_of(const SparseTensor& tensor) {
-  const Geometry& geometry = geometry_of(tensor);
-  return concat(tensor.layout(), " of shape ", tensor.shape(), " with ", tensor.dense_dim(),
-                " dense dimensions",
-                geometry.blocked() ? concat(" and blocks of shape ", geometry.block_shape()) : "");
-}
 
 SparseTensor grown(const SparseTensor& tensor, int dim, std::int64_t size) {
   const Geometry& geometry = geometry_of(tensor);
@@ -60,9 +54,12 @@ SparseTensor& SparseTensor::resize_(const Dims& shape) {
 }
 
 SparseTensor& SparseTensor::fill_(Scalar value) {
+  const Call call{"fill_"};
+  const std::optional<Array> number = faithful_cast(Array::full({}, value, value.dtype()), dtype());
+  if (!number) call.fail(dtype(), " cannot hold the value");
+  expect_writable(call, "values", values_);
   const SparseTensor filled = without_duplicates(*this);
-  expect_writable(Call{"fill_"}, "values", values_);
-  filled.values().assign(Array::full({}, value, dtype()));
+  filled.values().assign(*number);
   return *this = filled;
 }
 

@@ -5,6 +5,7 @@
 #include "core/element.hpp"
 #include "dense/rows.hpp"
 #include "kernels/tabulate.hpp"
+#include "sparse/dimensions.hpp"
 #include "sparse/entries.hpp"
 #include "sparse/match.hpp"
 
@@ -63,14 +64,47 @@ Array values_at(const Array& dense, const Points& points) {
   if (dense.numel() == 0) return Array::empty(Dims{points.count} + rest, dense.dtype());
   std::int64_t lowest = 0;
   std::int64_t highest = 0;
+  Dims strides;
   for (int d = 0; d < ndim; ++d) {
-    (dense.strides()[d] < 0 ? lowest : highest) += (dense.shape()[d] - 1) * dense.strides()[d];
+    strides.push_back(dense.shape()[d] == 1 ? 0 : dense.strides()[d]);
+    (strides[d] < 0 ? lowest : highest) += (dense.shape()[d] - 1) * strides[d];
   }
   const Array memory = Array::view(
       static_cast<const std::byte*>(dense.data()) + lowest * size_of(dense.dtype()), dense.dtype(),
       Dims{highest - lowest + 1} + rest, Dims{1} + dense.strides().after(ndim), false);
-  return take(memory, offsets_of(points.coordinates, points.count, dense.strides(), -lowest,
+  return take(memory, offsets_of(points.coordinates, points.count, strides, -lowest,
                                  index_dtype_for(highest - lowest)));
+}
+
+Array values_on(const Array& x, const SparseTensor& mask) {
+  const Dims padded = Dims::filled(mask.ndim() - x.ndim(), 1) + x.shape();
+  const Array stretched = x.expand(padded.first(geometry_of(mask).ndim()) + dense_shape_of(mask));
+  return values_at(stretched, points_of(mask.pattern())).reshape(mask.values().shape());
+}
+
+// Whichever has fewer sparse dimensions is given more, which costs no more than its values do.
+Array values_on(const SparseTensor& x, const SparseTensor& mask) {
+  if (x.shape() == mask.shape() && x.shares_pattern(mask) && x.is_coalesced())
+    return x.values().copy();
+  SparseTensor source = with_rank(x, mask.ndim());
+  const int ndim = std::max(geometry_of(source).ndim(), geometry_of(mask).ndim());
+  if (geometry_of(source).ndim() < ndim)
+    source = converted(source, {Layout::coo, source.shape().first(ndim)});
+
+  const Pattern& pattern = mask.pattern();
+  const Array unread =
+      Array::empty({}, DType::boolean).expand(Dims{pattern.elements()} + dense_shape_of(mask));
+  Points points = Entries{pattern.geometry().shape, pattern.coordinates(), unread, DType::int32}
+                      .spread(ndim)
+                      .points();
+  for (int d = 0; d < ndim; ++d) {
+    if (source.size(d) != mask.size(d))
+      points.coordinates[d] = Array::zeros({points.count}, DType::int32);
+  }
+  return values_at(source, points)
+      .expand(Dims{points.count} + mask.shape().after(ndim))
+      .contiguous()
+      .reshape(mask.values().shape());
 }
 
 }  // namespace sprat

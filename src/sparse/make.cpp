@@ -72,12 +72,6 @@ SparseTensor without_entries(const Geometry& geometry, const Dims& dense, DType 
       Array::empty(Dims{0} + geometry.block_shape() + dense, dtype));
 }
 
-SparseTensor without_duplicates(const SparseTensor& tensor) {
-  const bool has_some =
-      tensor.layout() == Layout::coo && tensor.pattern().arranged(Layout::coo).duplicates;
-  return has_some ? tensor.coalesce() : tensor;
-}
-
 SparseTensor zeros(const Dims& shape, const FormOptions& options) {
   const Form form = checked_form(Call{"zeros"}, shape, 0, options);
   return without_entries(form.geometry, form.dense, options.dtype, form.index_dtype);

@@ -6,12 +6,21 @@
 
 namespace sprat {
 
+std::string form_of(const SparseTensor& tensor) {
+  const Geometry& geometry = geometry_of(tensor);
+  return concat(tensor.layout(), " of shape ", tensor.shape(), " with ", tensor.dense_dim(),
+                " dense dimensions",
+                geometry.blocked() ? concat(" and blocks of shape ", geometry.block_shape()) : "");
+}
+
 SparseTensor deliver(const Call& call, const SparseTensor& result, SparseTensor* out) {
   if (out == nullptr) return result;
   expect_fit(call, out->shape(), out->dtype(), result.shape(), result.dtype());
   if (out->layout() != result.layout()) {
     call.fail("out has layout ", out->layout(), ", but the result has layout ", result.layout());
   }
+  if (geometry_of(*out) != geometry_of(result))
+    call.fail("out is ", form_of(*out), ", but the result is ", form_of(result));
   if (!out->pattern().is(result.pattern()))
     return *out = result.with_values(result.values().astype(out->dtype()));
   expect_writable(call, "out", out->values());

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <string>
+
 #include "core/call.hpp"
 #include "sprat/sparse.hpp"
 
 namespace sprat {
+
+/// Its layout, shape, dense dimensions and blocks, for an error.
+std::string form_of(const SparseTensor& tensor);
 
 /// Hands a fresh result to a sparse `out`, if there is one, and returns what the caller is to get.
 /// An `out` on the result's pattern is written in place, and any other takes that pattern.

@@ -62,6 +62,10 @@ SparseTensor SparseTensor::with_values(const Array& values) const {
   return {pattern_, values};
 }
 
+bool SparseTensor::shares_pattern(const SparseTensor& other) const noexcept {
+  return pattern_->is(*other.pattern_);
+}
+
 SparseTensor SparseTensor::copy() const { return {pattern_, values_.copy()}; }
 
 void SparseTensor::validate() const {

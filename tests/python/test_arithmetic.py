@@ -211,6 +211,13 @@ A, WHOLE = sprat.sparse(X), sprat.sparse(np.int8([[1, 0], [2, 3]]))
         (lambda: sprat.add(WHOLE, WHOLE, alpha=0.5), TypeError, "alpha must be a whole number"),
         (lambda: sprat.add(A, A, alpha=1j), TypeError, "alpha is complex"),
         (lambda: sprat.addmm(WHOLE, WHOLE, WHOLE, beta=0.5), TypeError, "beta must be a whole"),
+        (
+            lambda: sprat.neg(A.to("bsr", 1), out=A.to("bsr", 2)),
+            ValueError,
+            r"blocks of shape \(2, 2\), but",
+        ),
+        (lambda: WHOLE.copy().fill_(300), ValueError, "int8 cannot hold the value"),
+        (lambda: sprat.sampled_addmm(A, A, X), TypeError, "both be dense, or both sparse"),
         (lambda: sprat.div(WHOLE, 2, out=WHOLE), TypeError, "cannot be cast into out"),
         (lambda: sprat.maximum(WHOLE, 1000), TypeError, "does not fit in int8"),
         (lambda: sprat.sparse_mask(np.ones((3, 2, 2)), A), ValueError, "does not broadcast"),
@@ -240,3 +247,48 @@ def test_matmul_backward_computes_what_is_asked_for_from_a_given_arg():
     assert (of_a.values.tolist(), of_x) == ([1, 0, 4], None)
     of_a, of_x = sprat.matmul_backward(X, A, X, "min", arg=arg, needs=(False, True))
     assert (of_a, of_x.tolist()) == (None, [[1, -8], [-8, 0]])
+
+
+def test_duplicates_that_overflow_apart_are_added_up_first():
+    a = sprat.coo([[0, 0], [0, 0]], np.float16([60000, -59968]))
+    assert (a * 2)[0, 0] == (a / 0.5)[0, 0] == (a * np.float16([2]))[0, 0] == 64
+    assert (a * np.array([[np.inf]]))[0, 0] == np.inf
+    assert sprat.coo([[0, 0]], [1e300, -1e300]).astype("f4")[0] == 0
+    assert (a * 0.5).nnz == 2
+
+
+def test_in_place_forms_keep_a_coo_pattern_that_is_only_unsorted():
+    a = sprat.coo([[1, 0]], [1.0, -2])
+    view = a.values
+    a += a
+    a **= 3
+    sprat.abs(a, out=a)
+    assert view.tolist() == [8, 64]
+
+
+def test_broadcasts_and_masks_on_huge_shapes_follow_the_entries():
+    n = 2**16
+    a = sprat.coo([[1]] * 4, [3.0], (n,) * 4)
+    assert (a * np.arange(n)).values.tolist() == [3]
+    assert sprat.sparse_mask(np.arange(n), a).values.tolist() == [1]
+    huge = sprat.coo([[5], [5]], [2.0], (2**40, 2**40))
+    assert (sprat.zeros((1, 2**40), "coo") + huge).values.tolist() == [2]
+    one_row = sprat.coo([[3]], np.ones((1, 10**6)), (10**6, 10**6))
+    assert np.flatnonzero(sprat.sparse_mask(sprat.eye(10**6), one_row).values).tolist() == [3]
+    assert sprat.zeros((2**40, 2, 0), "coo", dense_dim=1).sum(1).shape == (2**40, 0)
+
+
+def test_a_sampled_product_of_sparse_operands_is_never_worked_out_whole():
+    n = 1_000_000
+    column = sprat.sparse(np.full((n, 1), 2, "f4"))
+    check(sprat.sampled_addmm(sprat.eye(n), column, column.T).values, np.full(n, 5, "f4"))
+
+
+def test_numpys_reductions_and_in_place_product_reach_sprat():
+    assert (np.sum(A), np.mean(A), np.max(A, axis=0).tolist()) == (3, 0.75, [1, 4])
+    out = np.zeros(2, complex)
+    assert A.min(1, out=out) is out
+    assert out.tolist() == [0, -2]
+    dense = X.copy()
+    dense @= A
+    check(dense, X @ X)

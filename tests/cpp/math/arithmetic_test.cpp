@@ -48,10 +48,9 @@ TEST(Elementwise, TakesComplex32) {
 
 TEST(Reductions, CountTheZerosOrOnlyWhatIsStored) {
   const SparseTensor a = matrix({-1, 0, -2, -4}, Layout::csc);
-  const ReduceOptions by_rows{.dim = Dims{1}};
-  EXPECT_EQ(elements(max(a, by_rows)), (Numbers{0, -2}));
-  EXPECT_EQ(elements(mean(a, by_rows)), (Numbers{-0.5, -3}));
-  EXPECT_EQ(dense(std::get<SparseTensor>(reduce_stored(a, Reduce::max, by_rows))),
+  EXPECT_EQ(elements(max(a, {.dim = Dims{1}})), (Numbers{0, -2}));
+  EXPECT_EQ(elements(mean(a, {.dim = Dims{1}})), (Numbers{-0.5, -3}));
+  EXPECT_EQ(dense(std::get<SparseTensor>(reduce_stored(a, Reduce::max, {.dim = Dims{1}}))),
             (Numbers{-1, -2}));
   EXPECT_EQ(elements(std::get<Array>(reduce_stored(a, Reduce::prod))), (Numbers{-8}));
   EXPECT_EQ(dense(softmax(a * 0)), (Numbers{1, 0, 0.5, 0.5}));

@@ -153,3 +153,5 @@ def sampled_addmm(c):
         result = sprat.sampled_addmm(c.a, x, y, beta=beta, alpha=3)
         expected = rounded(c.stored * (beta * c.wide + 3 * (widened(x) @ widened(y))), c.dtype)
         check(result, expected, layout=c.layout, stored=np.broadcast_to(c.stored, expected.shape))
+        x, y = sprat.sparse(x, "coo"), sprat.sparse(y, c.unblocked)
+        check(sprat.sampled_addmm(c.a, x, y, beta=beta, alpha=3), expected, layout=c.layout)

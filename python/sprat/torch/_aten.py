@@ -1,0 +1,214 @@
+"""PyTorch's own CPU operators, on sprat where that is faster.
+
+These stand beneath autograd, so PyTorch's formulas give the gradients, and call these in turn. A
+kernel raises `UnsuitedError` before it writes anything. So does any call that sprat finds fault
+with, and then PyTorch's kernel gives its own answer or its own error.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import sprat
+from sprat import _core
+from sprat.torch._bridge import follow_threads, to_array, to_tensor
+from sprat.torch._report import Report, UnsuitedError
+from sprat.torch._scatter import along
+
+LEAST_ELEMENTS = 1 << 16
+"""Below this, the way through Python costs about what sprat would gain."""
+NARROWEST_ROW = 8
+
+_FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+
+
+@contextlib.contextmanager
+def overridden(report: Report) -> Iterator[None]:
+    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+            for key, kernels in _KERNELS.items():
+                for name, kernel in kernels.items():
+                    own = _or_as_before(
+                        name, kernel, torch.library.get_kernel(f"aten::{name}", key), report
+                    )
+                    library.impl(name, own, key, with_keyset=True)  # type: ignore[no-untyped-call]
+        yield
+    finally:
+        library._destroy()  # type: ignore[no-untyped-call]
+
+
+def _or_as_before(
+    name: str, kernel: Callable[..., Any], before: Any, report: Report
+) -> Callable[..., Any]:
+    def run(keys: object, *arguments: Any, **options: Any) -> Any:
+        try:
+            result = kernel(*arguments, **options)
+        except UnsuitedError as error:
+            reason = str(error)
+        except (IndexError, TypeError, ValueError):
+            reason = "arguments that sprat does not take"
+        else:
+            report.taken[name] += 1
+            return result
+        report.fell_back[name, reason] += 1
+        return before.call_boxed(keys, *arguments, **options)
+
+    return run
+
+
+def _expect(elements: int, *values: Tensor) -> None:
+    if elements < LEAST_ELEMENTS:
+        raise UnsuitedError("small")
+    if values[0].dtype not in _FLOATS or any(x.dtype != values[0].dtype for x in values):
+        raise UnsuitedError("not one floating-point dtype")
+    follow_threads()
+
+
+def _expect_rows(x: Tensor, dim: int, index: Tensor) -> None:
+    """The index names whole rows, which is where sprat gains."""
+    if (
+        index.dtype not in (torch.int32, torch.int64)
+        or index.dim() != x.dim()
+        or not -x.dim() <= dim < x.dim()
+    ):
+        raise UnsuitedError("arguments that sprat does not take")
+    dim %= x.dim()
+    varies = any(
+        step and size > 1
+        for d, (step, size) in enumerate(zip(index.stride(), index.shape, strict=True))
+        if d != dim
+    )
+    if varies or x.shape[dim + 1 :].numel() < NARROWEST_ROW or not x.is_contiguous():
+        raise UnsuitedError("not whole, contiguous rows")
+
+
+def _fresh(like: Tensor, shape: Sequence[int]) -> Tensor:
+    """PyTorch's own memory, which a program may go on to resize, unlike sprat's."""
+    result = torch.empty(shape, dtype=like.dtype)
+    _core.advise_huge_pages(to_array(result))
+    return result
+
+
+def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
+    _expect(index.numel(), x)
+    _expect_rows(x, dim, index)
+    result = _fresh(x, index.shape)
+    sprat.gather(to_array(x), dim, to_array(index), out=to_array(result))
+    return result
+
+
+def _index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    shape = list(x.shape)
+    shape[dim] = index.numel()
+    _expect(torch.Size(shape).numel() if index.dim() == 1 else 0, x)
+    return _gather(x, dim, along(index, dim, shape))
+
+
+def _scatter_reduce(
+    in_place: bool,
+    x: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str = "sum",
+    *,
+    include_self: bool = True,
+) -> Tensor:
+    _expect(index.numel(), x, src)
+    _expect_rows(x, dim, index)
+    if reduce not in ("sum", "mean", "prod", "amax", "amin") or src.dim() == 0:
+        raise UnsuitedError("arguments that sprat does not take")
+    result = x if in_place else _fresh(x, x.shape)
+    how: Any = reduce
+    sprat.scatter_reduce(
+        to_array(x),
+        dim,
+        to_array(index),
+        to_array(src),
+        how,
+        include_self=include_self,
+        out=to_array(result),
+    )
+    return result
+
+
+def _index_add(
+    in_place: bool, x: Tensor, dim: int, index: Tensor, src: Tensor, *, alpha: Any = 1
+) -> Tensor:
+    _expect(src.numel(), x, src)
+    shape = list(x.shape)
+    shape[dim] = index.numel()
+    if alpha != 1 or index.dim() != 1 or list(src.shape) != shape:
+        raise UnsuitedError("arguments that sprat does not take")
+    return _scatter_reduce(in_place, x, dim, along(index, dim, shape), src)
+
+
+def _matrix(a: Tensor, x: Tensor) -> sprat.SparseTensor:
+    """`a` as a checked view, if it is one CSR or CSC matrix and `x` is a dense one."""
+    if (
+        a.layout not in (torch.sparse_csr, torch.sparse_csc)
+        or x.layout != torch.strided
+        or (a.dim(), x.dim()) != (2, 2)
+    ):
+        raise UnsuitedError("not a CSR or CSC matrix by a dense one")
+    _expect(a._nnz() * x.shape[1], a, x)
+    if a.layout == torch.sparse_csr:
+        return sprat.csr(
+            *map(to_array, (a.crow_indices(), a.col_indices(), a.values())), a.shape, borrow=True
+        )
+    return sprat.csc(
+        *map(to_array, (a.ccol_indices(), a.row_indices(), a.values())), a.shape, borrow=True
+    )
+
+
+def _mm(a: Tensor, x: Tensor) -> Tensor:
+    matrix, result = _matrix(a, x), _fresh(x, (a.shape[0], x.shape[1]))
+    sprat.matmul(matrix, to_array(x), out=to_array(result))
+    return result
+
+
+def _addmm(c: Tensor, a: Tensor, x: Tensor, *, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    matrix = _matrix(a, x)
+    if c.layout != torch.strided or c.dtype != x.dtype:
+        raise UnsuitedError("arguments that sprat does not take")
+    result = _fresh(x, (a.shape[0], x.shape[1]))
+    sprat.addmm(to_array(c), matrix, to_array(x), beta=beta, alpha=alpha, out=to_array(result))
+    return result
+
+
+def _mm_reduce(a: Tensor, x: Tensor, reduce: Any) -> tuple[Tensor, Tensor]:
+    matrix = _matrix(a, x)
+    if a.layout != torch.sparse_csr or reduce not in ("sum", "mean", "max", "min", "amax", "amin"):
+        raise UnsuitedError("arguments that sprat does not take")
+    result, index = _fresh(x, (a.shape[0], x.shape[1])), a.col_indices()
+    if reduce in ("sum", "mean") or not (
+        torch.is_grad_enabled() and (a.requires_grad or x.requires_grad)
+    ):
+        sprat.matmul(matrix, to_array(x), reduce, out=to_array(result))
+        return result, index.new_empty(0)
+    _, arg = sprat.matmul(matrix, to_array(x), reduce, return_arg=True, out=to_array(result))
+    return result, to_tensor(arg).to(index.dtype)
+
+
+_KERNELS: dict[str, dict[str, Callable[..., Any]]] = {
+    "CPU": {
+        "gather": _gather,
+        "index_select": _index_select,
+        "index_add": partial(_index_add, False),
+        "index_add_": partial(_index_add, True),
+        "scatter_add": partial(_scatter_reduce, False),
+        "scatter_add_": partial(_scatter_reduce, True),
+        "scatter_reduce.two": partial(_scatter_reduce, False),
+        "scatter_reduce_.two": partial(_scatter_reduce, True),
+    },
+    "SparseCsrCPU": {"addmm": _addmm, "mm": _mm, "_sparse_mm_reduce_impl": _mm_reduce},
+}

@@ -1,0 +1,114 @@
+"""Between torch tensors and the arrays that the core takes, without a copy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sprat import _core
+from sprat._arguments import Array, DType, as_array, as_index
+from sprat._torch import as_tensor as to_tensor
+
+__all__ = ["to_tensor"]
+
+_NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
+_DTYPES = {getattr(torch, name): np.dtype(name) for name in _NAMES.split()}
+_NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+_REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod", "amax": "max", "amin": "min"}
+
+
+class _Memory:
+    """A tensor's memory, for NumPy. `Tensor.numpy` would forbid it ever to be resized again."""
+
+    __slots__ = ("__array_interface__", "storage")
+
+    def __init__(self, tensor: Tensor, dtype: DType) -> None:
+        self.storage = tensor.untyped_storage()
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": dtype.str,
+            "shape": tuple(tensor.shape),
+            "strides": tuple(step * dtype.itemsize for step in tensor.stride()),
+            "data": (tensor.data_ptr(), False),
+        }
+
+
+def to_array(tensor: Tensor) -> Array:
+    """The same memory, unless the tensor is lazily conjugated or negated, or is complex32."""
+    if not tensor.is_cpu:
+        raise TypeError(f"sprat.torch takes tensors on the CPU, but one is on {tensor.device}")
+    dtype = _DTYPES.get(tensor.dtype)
+    if dtype is None or tensor.is_conj() or tensor.is_neg() or not tensor.data_ptr():
+        return _to_unusual_array(tensor.detach())
+    array = np.asarray(_Memory(tensor, dtype))
+    return array.view(dtype) if dtype.kind == "V" else array
+
+
+def _to_unusual_array(tensor: Tensor) -> Array:
+    if tensor.dtype is torch.complex32:
+        return to_array(tensor.to(torch.complex64))
+    if tensor.dtype not in _DTYPES:
+        return as_array(tensor, "a tensor")
+    if tensor.numel() == 0:
+        return np.empty(tuple(tensor.shape), _DTYPES[tensor.dtype])
+    return to_array(torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor))
+
+
+def to_optional_array(tensor: Tensor | None) -> Array | None:
+    return None if tensor is None else to_array(tensor)
+
+
+def tensor_or_empty(array: Array | None, like: Tensor) -> Tensor:
+    """An operator cannot return None."""
+    return like.new_empty(0) if array is None else to_tensor(array)
+
+
+def to_numpy_dtype(dtype: Any) -> Any:
+    """A torch dtype as NumPy's. Anything else is left as it is."""
+    return to_array(torch.empty(0, dtype=dtype)).dtype if isinstance(dtype, torch.dtype) else dtype
+
+
+def as_dense(x: object, name: str) -> Tensor:
+    """A tensor, from anything that `sprat` takes as an array. A number gives a 0-d one."""
+    if isinstance(x, Tensor):
+        if x.layout != torch.strided:
+            raise TypeError(f"{name} must be a dense tensor, but has layout {x.layout}")
+        return x
+    if type(x) in _NUMBERS:
+        return torch.tensor(x, dtype=_NUMBERS[type(x)])
+    return to_tensor(np.array(as_array(x, name)))
+
+
+def as_index_tensor(index: object, name: str) -> Tensor:
+    return as_dense(index if isinstance(index, Tensor) else as_index(index, name), name)
+
+
+def plain_name(reduction: str) -> str:
+    return _REDUCTIONS.get(reduction, reduction)
+
+
+def follow_threads() -> None:
+    _core.set_num_threads(torch.get_num_threads())
+
+
+def promoted(tensors: Iterable[Tensor | None]) -> torch.dtype:
+    """The dtype of a result, to which a 0-d tensor adds nothing unless there are only those."""
+    given = [tensor for tensor in tensors if tensor is not None]
+    dtypes = [tensor.dtype for tensor in given if tensor.dim()] or [given[0].dtype]
+    return reduce(torch.promote_types, dtypes)
+
+
+def as_half_complex(result: Tensor) -> Tensor:
+    """NumPy has no complex32, so that is worked out as complex64, and rounded once, here."""
+    narrower = {torch.complex64: torch.complex32, torch.float32: torch.float16}
+    return result.to(narrower.get(result.dtype, result.dtype))
+
+
+def like(gradient: Tensor, operand: Tensor) -> Tensor:
+    """The gradient of a real operand is real, even if the result was complex."""
+    return (gradient if operand.is_complex() else gradient.real).to(operand.dtype)

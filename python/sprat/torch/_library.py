@@ -1,0 +1,159 @@
+"""Operators that `torch.compile`, meta tensors and autograd all know.
+
+Each is registered with PyTorch. An ordinary eager call goes round the dispatcher, which would cost
+more than a small kernel does.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeAlias
+
+import torch
+from torch import Tensor
+
+from sprat.torch._bridge import as_half_complex, follow_threads, promoted, to_array
+
+Keep: TypeAlias = Callable[..., dict[str, Any]]
+"""From the result and the arguments, to what the backward pass needs, by name."""
+Backward: TypeAlias = Callable[..., Sequence[Tensor | None]]
+"""From which arguments need one, the result's gradient and what was kept, to the first arguments'."""
+
+_ORDINARY = (Tensor, torch.nn.Parameter)
+
+
+def is_eager(*arguments: object) -> bool:
+    """Whether all these tensors are ordinary ones, whose memory is there to be read."""
+    if torch.compiler.is_compiling():
+        return False
+    return all(type(x) in _ORDINARY and not x.is_meta for x in arguments if isinstance(x, Tensor))
+
+
+def needs_gradient(*arguments: object) -> bool:
+    return torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in arguments)
+
+
+def define(
+    kernel: Callable[..., Any],
+    fake: Callable[..., Any],
+    keep: Keep | None = None,
+    backward: Backward | None = None,
+) -> Callable[..., Any]:
+    """The operator of `kernel`, from whose annotations PyTorch reads its schema."""
+
+    def run(*arguments: Any) -> Any:
+        follow_threads()
+        return kernel(*arguments)
+
+    name = kernel.__name__.strip("_")
+    schema = torch.library.infer_schema(kernel, mutates_args=())
+    registered = torch.library.custom_op(f"sprat::{name}", run, mutates_args=(), schema=schema)
+    registered.register_fake(fake)
+    recorded = run
+    if keep and backward:
+        remember, differentiate = _autograd(keep, backward)
+        registered.register_autograd(differentiate, setup_context=remember)
+        recorded = _function(name, run, remember, differentiate)
+
+    def call(*arguments: Any) -> Any:
+        if any(isinstance(x, Tensor) and x.dtype is torch.complex32 for x in arguments):
+            return _through_complex64(call, arguments)
+        if not is_eager(*arguments):
+            return registered(*arguments)
+        return (recorded if needs_gradient(*arguments) else run)(*arguments)
+
+    return call
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise NotImplementedError("sprat.torch has no second derivative of max, min or prod")
+
+
+UNDIFFERENTIABLE: tuple[Keep, Backward] = (lambda *_: {}, _refuse)
+"""For an operator that is itself a backward pass, and must not pass for a constant."""
+
+
+def into(out: Tensor | None, name: str, result: Tensor) -> Tensor:
+    """The result, or else `out`, which takes it in a way that autograd sees."""
+    if out is None:
+        return result
+    if not isinstance(out, Tensor):
+        raise TypeError(f"{name}: out must be a tensor, as the result is, not {type(out).__name__}")
+    if out.shape != result.shape:
+        shapes = f"{tuple(out.shape)}, but the result has shape {tuple(result.shape)}"
+        raise ValueError(f"{name}: out has shape {shapes}")
+    if not torch.can_cast(result.dtype, out.dtype):
+        raise TypeError(f"{name}: a {result.dtype} result cannot be cast into out of {out.dtype}")
+    return out.copy_(result)
+
+
+def can_write(out: object, *operands: object) -> bool:
+    """Whether the core may write straight into `out`."""
+    if not isinstance(out, Tensor) or not is_eager(out, *operands):
+        return False
+    is_plain = not (out.is_conj() or out.is_neg() or out.dtype is torch.complex32)
+    return is_plain and not needs_gradient(out, *operands)
+
+
+def write(out: Any, function: Callable[..., Any], *arguments: object, **options: object) -> Tensor:
+    """Call one of `sprat`'s functions with `out`, and let autograd know that it has changed."""
+
+    def lowered(x: object) -> object:
+        return to_array(x) if isinstance(x, Tensor) else x
+
+    follow_threads()
+    options = {key: lowered(value) for key, value in options.items()}
+    function(*map(lowered, arguments), **options, out=to_array(out))
+    torch.autograd.graph.increment_version(out)
+    return out  # type: ignore[no-any-return]
+
+
+def _autograd(keep: Keep, backward: Backward) -> tuple[Callable[..., None], Callable[..., Any]]:
+    def remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        ctx.kept = keep(output, *inputs)
+        if "handle" in ctx.kept and inputs[0].is_meta:
+            ctx.kept["handle"] = ctx.kept["handle"].to("meta")
+        # A handle is not saved, since a hook might put a copy in its place, and let it die.
+        ctx.names = [k for k, x in ctx.kept.items() if isinstance(x, Tensor) and k != "handle"]
+        ctx.save_for_backward(*map(ctx.kept.pop, ctx.names))
+        ctx.is_real = [isinstance(x, Tensor) and not x.is_complex() for x in inputs]
+        ctx.set_materialize_grads(False)
+
+    def differentiate(ctx: Any, grad: Tensor | None, *others: object) -> tuple[Tensor | None, ...]:
+        needs = ctx.needs_input_grad
+        saved = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
+        is_unused = grad is None and all(other is None for other in others)
+        given = () if is_unused else backward(needs, grad, **ctx.kept, **saved)
+        gradients = [
+            g.real if g is not None and real else g
+            for g, real in zip(given, ctx.is_real, strict=False)
+        ]
+        return (*gradients, *[None] * (len(needs) - len(gradients)))
+
+    return remember, differentiate
+
+
+def _function(
+    name: str, run: Callable[..., Any], remember: Callable[..., None], backward: Callable[..., Any]
+) -> Callable[..., Any]:
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        output = run(*arguments)
+        remember(ctx, arguments, output)
+        return output
+
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    function: Any = type(f"sprat_{name}_", (torch.autograd.Function,), methods)
+    return function.apply  # type: ignore[no-any-return]
+
+
+def _through_complex64(call: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    def widened(x: Any) -> Any:
+        is_half = isinstance(x, Tensor) and x.dtype is torch.complex32
+        return x.to(torch.complex64) if is_half else x
+
+    results = call(*map(widened, arguments))
+    if promoted(x for x in arguments if isinstance(x, Tensor)) is not torch.complex32:
+        return results
+    if isinstance(results, Tensor):
+        return as_half_complex(results)
+    return tuple(map(as_half_complex, results))

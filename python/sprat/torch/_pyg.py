@@ -1,0 +1,116 @@
+"""Putting the fused steps into PyG's layers, and taking them out again.
+
+PyG writes `propagate` and `edge_updater` for a class when its first instance is made. So each class
+is wrapped by itself: those that exist now, and later ones once PyG has done that.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch_geometric.nn import GATConv, MessagePassing
+
+from sprat.torch._edge_cache import EdgeCache
+from sprat.torch._pyg_layers import fused_attention, fused_propagate, is_known
+from sprat.torch._report import Report, UnsuitedError
+
+_FUSED: dict[str, Callable[..., Any]] = {
+    "propagate": fused_propagate,
+    "edge_updater": fused_attention,
+}
+
+
+class _Fusion:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.cache: EdgeCache | None = EdgeCache()
+        self.wrapped: dict[tuple[type, str], tuple[Any, Any]] = {}
+        """For each class and method: its wrapper, and what the class itself had, or None."""
+
+    def wrap(self, kind: Any) -> None:
+        for name in _FUSED if issubclass(kind, GATConv) else ["propagate"]:
+            method = getattr(kind, name)
+            if is_known(kind) and _is_pygs(method, name) and (kind, name) not in self.wrapped:
+                wrapper = _wrapper(self.attempt, name, getattr(method, "_sprat_wraps", method))
+                self.wrapped[kind, name] = wrapper, vars(kind).get(name)
+                setattr(kind, name, wrapper)
+
+    def unwrap(self, kinds: Any) -> None:
+        for kind, name in [key for key in self.wrapped if key[0] in kinds]:
+            wrapper, own = self.wrapped.pop((kind, name))
+            if vars(kind).get(name) is wrapper:
+                delattr(kind, name) if own is None else setattr(kind, name, own)
+
+    def attempt(self, name: str, layer: Any, arguments: Any, options: dict[str, Any]) -> Any:
+        """The fused step's result, or None if the call is to run as before."""
+        if torch.compiler.is_compiling() or torch.jit.is_tracing() or self.cache is None:  # type: ignore[attr-defined,no-untyped-call]
+            return None
+        label = f"{type(layer).__name__}.{name}"
+        try:
+            if len(arguments) != 1 or torch._C._are_functorch_transforms_active():
+                raise UnsuitedError("other arguments")
+            result = _FUSED[name](self.cache, layer, *arguments, **options)
+        except UnsuitedError as error:
+            self.report.fell_back[label, str(error)] += 1
+        except (IndexError, TypeError, ValueError):
+            self.report.fell_back[label, "arguments that sprat does not take"] += 1
+        else:
+            self.report.taken[label] += 1
+            return result
+        return None
+
+
+@contextlib.contextmanager
+def fused(report: Report) -> Iterator[None]:
+    fusion, write_methods = _Fusion(report), MessagePassing._set_jittable_templates
+
+    def write_and_wrap(layer: Any, *arguments: Any, **options: Any) -> None:
+        family = [kind for kind in type(layer).__mro__ if issubclass(kind, MessagePassing)]
+        fusion.unwrap(family)  # PyG takes any `propagate` that it did not write for a custom one
+        try:
+            write_methods(layer, *arguments, **options)
+        finally:
+            for kind in family:
+                fusion.wrap(kind)
+
+    try:
+        MessagePassing._set_jittable_templates = write_and_wrap
+        for kind in _subclasses(MessagePassing):
+            fusion.wrap(kind)
+        yield
+    finally:
+        MessagePassing._set_jittable_templates = write_methods
+        fusion.unwrap({kind for kind, _ in fusion.wrapped})
+        fusion.cache = None
+
+
+def _subclasses(kind: type) -> Iterator[type]:
+    for subclass in kind.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
+
+
+def _is_pygs(method: Any, name: str) -> bool:
+    """Whether PyG wrote it, by hand or from its template, rather than a user."""
+    method = getattr(method, "_sprat_wraps", method)
+    return method is getattr(MessagePassing, name) or "CollectArgs" in getattr(
+        method, "__globals__", ()
+    )
+
+
+def _wrapper(attempt: Callable[..., Any], name: str, original: Any) -> Any:
+    def method(layer: Any, *arguments: Any, **options: Any) -> Any:
+        result = attempt(name, layer, arguments, options)
+        return original(layer, *arguments, **options) if result is None else result
+
+    # TorchScript compiles the original's source, and looks its names up in the wrapper's globals.
+    wrapper: Any = types.FunctionType(
+        method.__code__, original.__globals__, closure=method.__closure__
+    )
+    wrapper._sprat_wraps = original
+    return functools.update_wrapper(wrapper, original)

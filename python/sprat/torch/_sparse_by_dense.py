@@ -1,0 +1,248 @@
+"""Sparse @ dense, as operators that `torch.compile` can trace and that have second derivatives.
+
+Here the dense operand is a matrix or a batch of them, and so is the sparse one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sprat import _core
+from sprat.torch._bridge import promoted, tensor_or_empty, to_array, to_optional_array, to_tensor
+from sprat.torch._library import UNDIFFERENTIABLE, define, needs_gradient
+from sprat.torch._pattern import Pattern, bare_at
+
+
+def multiply(
+    pattern: Pattern, values: Tensor, x: Tensor, reduce: str, return_arg: bool, share: bool
+) -> Any:
+    """The product, and the arg if that is asked for or the gradient will need it."""
+    with_arg = return_arg or (reduce in ("max", "min") and not share and needs_gradient(values, x))
+    return _product(
+        values,
+        x,
+        pattern.handle,
+        pattern.is_transposed,
+        pattern.shape[:-1],
+        reduce,
+        with_arg,
+        share,
+    )
+
+
+def _matmul_(
+    values: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+    reduce: str,
+    with_arg: bool,
+    share: bool,
+) -> tuple[Tensor, Tensor]:
+    arguments = (
+        bare_at(handle, is_transposed).with_values(to_array(values)),
+        to_array(x),
+        reduce,
+        None,
+    )
+    if not with_arg:
+        return to_tensor(_core.matmul(*arguments)), torch.empty(0, dtype=torch.int64)
+    result, arg = _core.matmul_with_arg(*arguments)
+    return to_tensor(result), to_tensor(arg)
+
+
+def _fake_product(
+    values: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+    reduce: str,
+    with_arg: bool,
+    share: bool,
+) -> tuple[Tensor, Tensor]:
+    shape = (*torch.broadcast_shapes(rows[:-1], x.shape[:-2]), rows[-1], x.shape[-1])  # type: ignore[no-untyped-call]
+    return x.new_empty(shape, dtype=promoted([values, x])), x.new_empty(
+        shape if with_arg else 0, dtype=torch.int64
+    )
+
+
+def _keep_product(
+    output: tuple[Tensor, Tensor],
+    values: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+    reduce: str,
+    with_arg: bool,
+    share: bool,
+) -> dict[str, Any]:
+    return {
+        "values": values,
+        "x": x if values.requires_grad or reduce != "sum" else None,
+        "shape": x.shape,
+        "handle": handle,
+        "is_transposed": is_transposed,
+        "rows": rows,
+        "reduce": reduce,
+        "arg": output[1] if with_arg and not share else None,
+    }
+
+
+def _product_backward(
+    needs: Sequence[bool],
+    grad: Tensor,
+    values: Tensor,
+    x: Any,
+    shape: Sequence[int],
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+    reduce: str,
+    arg: Tensor | None,
+) -> Sequence[Tensor | None]:
+    where = handle, is_transposed
+    if reduce not in ("sum", "mean"):
+        both = _nonlinear_backward(grad, values, x, *where, reduce, arg, needs[0], needs[1])
+        return [each if needed else None for each, needed in zip(both, needs, strict=False)]
+    if reduce == "mean":
+        grad = grad.to(torch.promote_types(grad.dtype, torch.float32)) / _row_lengths(
+            *where, rows
+        ).clamp(min=1)
+    of_values = _sampled(grad, x, *where, rows, values.shape) if needs[0] else None
+    return of_values, _adjoint(values, grad, *where, rows, shape) if needs[1] else None
+
+
+_product = define(_matmul_, _fake_product, _keep_product, _product_backward)
+
+
+def _adjoint(
+    values: Tensor,
+    grad: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+    shape: Sequence[int],
+) -> Tensor:
+    """The conjugate transpose, which the pattern keeps, times `grad`, summed to `shape`."""
+    turned = values.transpose(1, 2) if values.dim() == 3 else values
+    product = _product(
+        turned.conj(), grad, handle, not is_transposed, [*rows[:-1], shape[-2]], "sum", False, False
+    )[0]
+    return product.sum_to_size(shape)  # type: ignore[no-any-return]
+
+
+def _row_lengths_(handle: Tensor, is_transposed: bool, rows: Sequence[int]) -> Tensor:
+    bare = bare_at(handle, is_transposed)
+    ones = _core.ones_like(bare.with_values(np.empty(bare.values.shape[:-1], np.int64)), None)
+    return to_tensor(_core.sum(ones, (-1,), True, None, None))
+
+
+_row_lengths = define(
+    _row_lengths_, lambda handle, is_transposed, rows: handle.new_empty((*rows, 1))
+)
+
+
+def _sampled_product_(
+    grad: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+    shape: Sequence[int],
+) -> Tensor:
+    """`grad` times the conjugate transpose of `x`, at the pattern, as values of that `shape`."""
+    unread = to_array(x.new_zeros(()).expand(tuple(shape)))
+    a = bare_at(handle, is_transposed).with_values(unread)
+    of_a, _ = _core.matmul_backward(to_array(grad), a, to_array(x), "sum", None, False, True, False)
+    assert of_a is not None
+    return to_tensor(of_a.values)
+
+
+def _keep_sampled(
+    _: Tensor,
+    grad: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+    shape: object,
+) -> dict[str, Any]:
+    return {"left": grad, "x": x, "handle": handle, "is_transposed": is_transposed, "rows": rows}
+
+
+def _sampled_backward(
+    needs: Sequence[bool],
+    grad: Tensor,
+    left: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    rows: Sequence[int],
+) -> list[Tensor | None]:
+    where = handle, is_transposed, rows
+    return [
+        _product(grad, x, *where, "sum", False, False)[0] if needs[0] else None,
+        _adjoint(grad, left, *where, x.shape) if needs[1] else None,
+    ]
+
+
+_sampled = define(
+    _sampled_product_,
+    lambda grad, x, handle, is_transposed, rows, shape: x.new_empty(
+        shape, dtype=promoted([grad, x])
+    ),
+    _keep_sampled,
+    _sampled_backward,
+)
+
+
+def _matmul_backward_(
+    grad: Tensor,
+    values: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    reduce: str,
+    arg: Tensor | None,
+    needs_values: bool,
+    needs_x: bool,
+) -> tuple[Tensor, Tensor]:
+    a = bare_at(handle, is_transposed).with_values(to_array(values))
+    of_a, of_x = _core.matmul_backward(
+        to_array(grad),
+        a,
+        to_array(x),
+        reduce,
+        to_optional_array(arg),
+        arg is None,
+        needs_values,
+        needs_x,
+    )
+    return tensor_or_empty(None if of_a is None else of_a.values, grad), tensor_or_empty(of_x, grad)
+
+
+def _fake_backward(
+    grad: Tensor,
+    values: Tensor,
+    x: Tensor,
+    handle: Tensor,
+    is_transposed: bool,
+    reduce: str,
+    arg: Tensor | None,
+    needs_values: bool,
+    needs_x: bool,
+) -> tuple[Tensor, Tensor]:
+    return grad.new_empty(values.shape if needs_values else 0), grad.new_empty(
+        x.shape if needs_x else 0
+    )
+
+
+_nonlinear_backward = define(_matmul_backward_, _fake_backward, *UNDIFFERENTIABLE)
