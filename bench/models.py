@@ -64,9 +64,7 @@ def main() -> None:
     for kind in KINDS:
         command = [sys.executable, "-m", "bench.models", *sys.argv[1:], "--one", kind]
         stock, own = (int(subprocess.check_output([*command, who])) for who in ("pyg", "sprat"))
-        print(
-            f"{kind:<5} stock {stock / 1e6:6.0f} MB, accelerated {own / 1e6:6.0f} MB: {own / stock:.0%}"
-        )
+        print(f"{kind}: {stock / 1e6:.0f} MB, or {own / 1e6:.0f} MB accelerated: {own / stock:.0%}")
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def train(graph: Graph, seed: int) -> float:
     for _ in range(EPOCHS):
         optimizer.zero_grad()
         scores = model.train()(graph)
-        functional.cross_entropy(scores[graph.train], graph.labels[graph.train]).backward()  # type: ignore[no-untyped-call]
+        functional.cross_entropy(scores[graph.train], graph.labels[graph.train]).backward()
         optimizer.step()
         with torch.no_grad():
             scores = model.eval()(graph)

@@ -53,7 +53,7 @@ def squares(source: Input) -> Iterator[Case]:
 
 
 def merges(source: Input) -> Iterator[Case]:
-    """The second pattern has half of the first one's entries, and the rest moved within their rows."""
+    """The second pattern has half of the first one's entries, and the rest moved along rows."""
     first = source.matrix
     rng = np.random.default_rng(6)
     moved = np.where(rng.random(first.nnz) < 0.5, first.indices, rng.permutation(first.indices))

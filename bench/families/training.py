@@ -67,7 +67,7 @@ def products(source: Input) -> Iterator[Case]:
 
 
 def steps(source: Input) -> Iterator[Case]:
-    """The same program, with and without `accelerate()`. Its result is the first layer's gradient."""
+    """One program, with and without `accelerate()`. Its result is the first layer's gradient."""
     if (
         not pyg
         or not source.is_graph

@@ -67,7 +67,8 @@ SparseTensor sampled_addmm(const SparseTensor& c, const SparseTensor& a, const S
 
 struct MatmulBackwardOptions {
   Reduce reduce = Reduce::sum;
-  /// For `max` and `min`, from `matmul_with_arg`. If it is not given, it is worked out again.
+  /// For `max` and `min`, from `matmul_with_arg`. Without it, or in a batch, it is worked out
+  /// again.
   std::optional<Array> arg = {};
   bool needs_a = true;
   bool needs_b = true;

@@ -36,7 +36,7 @@ def minimum(a: object, b: object, *, out: object = None) -> Any:
 
 
 def mul(a: object, b: object, *, out: SparseTensor | None = None) -> SparseTensor:
-    """`a * b`: on the intersection of the patterns, or with a dense operand, on the one there is."""
+    """`a * b`: on the intersection of the patterns, or on the only one that there is."""
     return delivered(_core.mul(*as_operands("mul", a, b), as_sparse_out(out, "mul: out")), out)
 
 

@@ -91,8 +91,8 @@ def sampled_addmm(
 ) -> SparseTensor:
     """`beta * c + alpha * (a @ b)` at the pattern of the sparse `c` only.
 
-    `a` and `b` are both dense, or both sparse. With `beta=0` the values of `c` are not read. A dense
-    `b` is read fastest if it is column-major, as `y.T` is.
+    `a` and `b` are both dense, or both sparse. With `beta=0` the values of `c` are not read. A
+    dense `b` is read fastest if it is column-major, as `y.T` is.
     """
     name = "sampled_addmm"
     first, second = as_operand(a, f"{name}: a"), as_operand(b, f"{name}: b")
@@ -126,7 +126,7 @@ def matmul_backward(
         a: Its gradient has its very pattern.
         b: Its gradient has its shape.
         reduce: As it was given to `matmul`.
-        arg: From `return_arg=True`. If it is not given, it is worked out again.
+        arg: From `return_arg=True`. Without it, or in a batch, it is worked out again.
         needs: Which of the two to compute. The other is None.
         ties: For "max" and "min": the "first" winner gets all, or those that tie "share" it.
     """

@@ -23,8 +23,8 @@ def reduce_stored(
 ) -> Any:
     """Reduce the stored entries only, and store nothing where there are none.
 
-    The result keeps the layout with `keepdim`, or if both of the matrix's dimensions are left. It is
-    dense if no sparse dimension is left, with 0 (1 for "prod") for no entries. Otherwise it is COO.
+    The result keeps the layout with `keepdim`, or if both of the matrix's dimensions are left. It
+    is dense if no sparse dimension is, with 0 (1 for "prod") for no entries. Otherwise it is COO.
 
     Args:
         a: A sparse tensor.

@@ -1,4 +1,4 @@
-"""Functions of one value that keep 0 at 0, and so apply to a sparse tensor's stored values alone."""
+"""Functions of one value that keep 0 at 0, and so apply to the stored values alone."""
 
 from __future__ import annotations
 

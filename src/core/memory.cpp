@@ -177,7 +177,9 @@ void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::int64_
 
 // A limit may be raised while the process runs, so it is read again before any refusal.
 void expect_memory(std::int64_t bytes) {
-  if (bytes > known_usable && bytes > (known_usable = usable_bytes())) throw OutOfMemory{bytes};
+  if (bytes <= known_usable) return;
+  known_usable = usable_bytes();
+  if (bytes > known_usable) throw OutOfMemory{bytes};
 }
 
 std::shared_ptr<void> allocate(std::int64_t bytes) {

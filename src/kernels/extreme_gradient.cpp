@@ -1,9 +1,7 @@
-// Method. Winners: one step for each element of the result. The weights' gradient is shared out by
-// groups, which own their entries, and that of `x` by strips of columns, since many groups reach
-// one of its rows.
-//
-// Ties: one pass over each group finds its extreme and counts the entries at it. A second, over
-// each source's entries, collects the shares of those that meet their group's extreme.
+// Method. One pass over each source's entries collects, from their groups, the gradient of every
+// column in which the entry won. Its row of the result is then its own, as are its entries'
+// weights. For ties, a pass over each group first finds its extremes, and counts the entries at
+// them.
 //
 // Workspace, for ties: two rows for each group.
 #include "kernels/extreme_gradient.hpp"
@@ -13,16 +11,17 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/extreme_gradient.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <type_traits>
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
 #include "kernels/cache.hpp"
-#include "sprat/runtime.hpp"
+#include "kernels/simd/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -67,8 +66,9 @@ void find_shares(const ExtremeGradient& job, T sign, const EntriesByEnd& entries
     std::fill_n(best, width, -std::numeric_limits<T>::infinity());
     std::fill_n(shares, width, 0);
     for (std::int64_t p = entries.offsets[g], end = entries.offsets[g + 1]; p < end; ++p) {
-      prefetch_row(job.x.row(entries.other_ends[std::min(p + ahead, job.entries - 1)]),
-                   width * std::int64_t{sizeof(T)});
+      prefetch_row(
+          job.x.row(entries.other_ends[std::min(p + ahead, entries.other_ends.size() - 1)]),
+          width * std::int64_t{sizeof(T)});
       const auto* x = reinterpret_cast<const T*>(job.x.row(entries.other_ends[p]));
       for (std::int64_t c = 0, head = 0; c < width; c += run, ++head) {
         contest(sign * weight_of<T>(job.weights, entries.ids.map(p), head), x + c, run, best + c,
@@ -80,43 +80,94 @@ void find_shares(const ExtremeGradient& job, T sign, const EntriesByEnd& entries
   }
 }
 
+// Adds an entry's part to `of_x`, and returns the gradient of its weight.
+template <bool kOfX, class T, class Mark>
+HWY_INLINE T collect(T weight, Mark own, const T* HWY_RESTRICT x, const Mark* HWY_RESTRICT marks,
+                     const T* HWY_RESTRICT shares, std::int64_t count, T* HWY_RESTRICT of_x) {
+  constexpr std::int64_t kSums = kCacheLine / sizeof(T);
+  std::array<T, kSums> partial{};
+  T* sums = partial.data();
+  const auto take = [=](std::int64_t c, std::int64_t k) HWY_ATTR __attribute__((always_inline)) {
+    const bool won = std::is_integral_v<Mark>
+                         ? marks[c] == own
+                         : ties(static_cast<Mark>(static_cast<T>(own) * x[c]), marks[c]);
+    const T to_weight = shares[c] * x[c];
+    const T to_x = shares[c] * weight;
+    sums[k] += won ? to_weight : 0;
+    if constexpr (kOfX) of_x[c] += won ? to_x : 0;
+  };
+  std::int64_t c = 0;
+  for (; c + kSums <= count; c += kSums) {
+#pragma GCC unroll 1  // so that it is vectorised as a loop, before it would be unrolled
+    for (std::int64_t k = 0; k < kSums; ++k) take(c + k, k);
+  }
+  for (; c < count; ++c) take(c, c % kSums);
+
+  using L = Lanes<T>;
+  auto total = L::load_wide(sums);
+  for (std::int64_t k = L::kLanes; k < kSums; k += L::kLanes)
+    total = L::add(total, L::load_wide(sums + k));
+  return L::sum_of_lanes(total);
+}
+
+// In the order of their sources, the entries' numbers are scattered.
 template <class T>
-HWY_INLINE void collect(T weight, T sign, const T* HWY_RESTRICT x, const T* HWY_RESTRICT best,
-                        const T* HWY_RESTRICT shares, std::int64_t count, T* HWY_RESTRICT of_x) {
-  for (std::int64_t c = 0; c < count; ++c) {
-    const T pull = weight * shares[c];
-    of_x[c] += ties(sign * weight * x[c], best[c]) ? pull : 0;
+HWY_INLINE void prefetch_entry(const ExtremeGradient& job, std::int64_t entry) {
+  const Weights& weights = job.weights;
+  if (weights.data != nullptr)
+    __builtin_prefetch(static_cast<const T*>(weights.data) + entry * weights.entry_stride);
+  if (job.of_weights != nullptr)
+    __builtin_prefetch(static_cast<T*>(job.of_weights) + entry * weights.heads, 1);
+}
+
+// A group's marks are its columns' winning entries, or as `T`, their extremes times `sign`.
+template <class T, class Mark>
+void collect_awards(const ExtremeGradient& shared, ConstRows all_marks, ConstRows all_shares,
+                    T sign, Range sources) {
+  const ExtremeGradient job = shared;
+  const EntriesByEnd& entries = job.by_source;
+  const std::int64_t width = job.width;
+  const std::int64_t run = width / job.weights.heads;
+  const std::int64_t ahead =
+      rows_ahead(width * std::int64_t{sizeof(T) + sizeof(Mark)}, kLinesFromMemory);
+  for (std::int64_t s = sources.begin; s < sources.end; ++s) {
+    const auto* x = reinterpret_cast<const T*>(job.x.row(s));
+    T* of_x = job.of_x ? reinterpret_cast<T*>(job.of_x.row(s)) : nullptr;
+    if (of_x != nullptr) std::fill_n(of_x, width, 0);
+    for (std::int64_t p = entries.offsets[s], end = entries.offsets[s + 1]; p < end; ++p) {
+      const std::int64_t later =
+          entries.other_ends[std::min(p + ahead, entries.other_ends.size() - 1)];
+      prefetch_row(all_marks.row(later), width * std::int64_t{sizeof(Mark)});
+      prefetch_row(all_shares.row(later), width * std::int64_t{sizeof(T)});
+      prefetch_entry<T>(job, entries.ids.map(std::min(p + ahead, entries.other_ends.size() - 1)));
+      const auto* marks = reinterpret_cast<const Mark*>(all_marks.row(entries.other_ends[p]));
+      const auto* shares = reinterpret_cast<const T*>(all_shares.row(entries.other_ends[p]));
+      const std::int64_t entry = entries.ids.map(p);
+      for (std::int64_t c = 0, head = 0; c < width; c += run, ++head) {
+        const T weight = weight_of<T>(job.weights, entry, head);
+        const Mark own =
+            std::is_integral_v<Mark> ? static_cast<Mark>(entry) : static_cast<Mark>(sign * weight);
+        const T of_weight =
+            of_x != nullptr
+                ? collect<true>(weight, own, x + c, marks + c, shares + c, run, of_x + c)
+                : collect<false>(weight, own, x + c, marks + c, shares + c, run, of_x);
+        if (job.of_weights != nullptr)
+          static_cast<T*>(job.of_weights)[entry * job.weights.heads + head] = of_weight;
+      }
+    }
   }
 }
 
 template <class T>
-void collect_shares(const ExtremeGradient& job, T sign, const EntriesByEnd& entries, Range sources,
-                    const T* table) {
-  const std::int64_t width = job.width;
-  const std::int64_t run = width / job.weights.heads;
-  const std::int64_t row_bytes = 2 * width * std::int64_t{sizeof(T)};
-  const std::int64_t ahead = rows_ahead(row_bytes, kLinesFromCache);
-  for (std::int64_t s = sources.begin; s < sources.end; ++s) {
-    const auto* x = reinterpret_cast<const T*>(job.x.row(s));
-    for (std::int64_t p = entries.offsets[s], end = entries.offsets[s + 1]; p < end; ++p) {
-      const std::int64_t later = entries.other_ends[std::min(p + ahead, job.entries - 1)];
-      prefetch_row(reinterpret_cast<const std::byte*>(table + 2 * later * width), row_bytes);
-      const T* best = table + 2 * entries.other_ends[p] * width;
-      const T* shares = best + width;
-      const std::int64_t entry = entries.ids.map(p);
-      for (std::int64_t c = 0, head = 0; c < width; c += run, ++head) {
-        const T weight = weight_of<T>(job.weights, entry, head);
-        if (job.of_x)
-          collect(weight, sign, x + c, best + c, shares + c, run,
-                  reinterpret_cast<T*>(job.of_x.row(s)) + c);
-        if (job.of_weights == nullptr) continue;
-        T sum = 0;
-        for (std::int64_t k = c; k < c + run; ++k)
-          sum += ties(sign * weight * x[k], best[k]) ? shares[k] * x[k] : 0;
-        static_cast<T*>(job.of_weights)[entry * job.weights.heads + head] = sum;
-      }
-    }
-  }
+void collect_wins(const ExtremeGradient& job, ConstRows all_marks, ConstRows all_shares,
+                  Range sources) {
+  collect_awards<T, std::int64_t>(job, all_marks, all_shares, 1, sources);
+}
+
+template <class T>
+void collect_ties(const ExtremeGradient& job, ConstRows all_marks, ConstRows all_shares, T sign,
+                  Range sources) {
+  collect_awards<T, T>(job, all_marks, all_shares, sign, sources);
 }
 
 }  // namespace
@@ -139,85 +190,37 @@ void by_equal_work(Indices offsets, std::int64_t width, const Body& body) {
 }
 
 template <class T>
-void share_among_ties(const ExtremeGradient& job, T sign, const EntriesByEnd& by_group,
-                      const EntriesByEnd& by_source) {
-  const Scratch<T> table{saturating_product(2 * job.groups, job.width)};
+void send_to_winners(const ExtremeGradient& job, ConstRows arg) {
+  const auto collect = SPRAT_DISPATCH(collect_wins<T>);
+  by_equal_work(job.by_source.offsets, job.width,
+                [&](Range sources) { collect(job, arg, job.grad, sources); });
+}
+
+template <class T>
+void share_among_ties(const ExtremeGradient& job, T sign, const EntriesByEnd& by_group) {
+  const Scratch<T> table{saturating_product(2 * (by_group.offsets.size() - 1), job.width)};
   const auto find = SPRAT_DISPATCH(find_shares<T>);
   by_equal_work(by_group.offsets, job.width,
                 [&](Range groups) { find(job, sign, by_group, groups, table.data()); });
-  const auto collect = SPRAT_DISPATCH(collect_shares<T>);
-  by_equal_work(by_source.offsets, job.width,
-                [&](Range sources) { collect(job, sign, by_source, sources, table.data()); });
-}
 
-// Calls `step(entry, source, head, column, gradient)` for the winners of some groups and columns.
-template <class T, class I, class Step>
-void for_each_winner(const ExtremeGradient& job, ConstRows grad, ConstRows arg, const I* sources,
-                     Range groups, Range columns, Step step) {
-  const std::int64_t run = job.width / job.weights.heads;
-  const std::int64_t none = job.entries;
-  for (std::int64_t head = columns.begin / run; head * run < columns.end; ++head) {
-    const Range own{std::max(columns.begin, head * run), std::min(columns.end, (head + 1) * run)};
-    for (std::int64_t g = groups.begin; g < groups.end; ++g) {
-      const auto* winners = reinterpret_cast<const std::int64_t*>(arg.row(g));
-      const auto* gradients = reinterpret_cast<const T*>(grad.row(g));
-      for (std::int64_t c = own.begin; c < own.end; ++c) {
-        if (winners[c] != none) step(winners[c], sources[winners[c]], head, c, gradients[c]);
-      }
-    }
-  }
-}
-
-template <class T, class I>
-void send_to_winners(const ExtremeGradient& job, std::int64_t slabs, ConstRows arg,
-                     const I* sources) {
-  if (job.of_weights != nullptr) {
-    parallel_ranges(job.groups, kLightGrain / 2 / (slabs * job.width), [&](Range groups) {
-      for (std::int64_t s = 0; s < slabs; ++s) {
-        for_each_winner<T>(
-            job, job.grad.from(s, 0), arg.from(s, 0), sources, groups, {0, job.width},
-            [x = job.x.from(s, 0), sums = static_cast<T*>(job.of_weights),
-             heads = job.weights.heads](std::int64_t entry, std::int64_t source, std::int64_t head,
-                                        std::int64_t c, T grad) {
-              sums[entry * heads + head] += grad * reinterpret_cast<const T*>(x.row(source))[c];
-            });
-      }
-    });
-  }
-  if (!job.of_x) return;
-  // The widest strips that give each thread one, in whole cache lines.
-  const std::int64_t strip = round_up(ceil_div(job.width, ceil_div(get_num_threads(), slabs)),
-                                      kCacheLine / std::int64_t{sizeof(T)});
-  parallel_slabs(slabs, ceil_div(job.width, strip), kLightGrain / (job.groups * strip),
-                 [&](std::int64_t s, Range strips) {
-                   for_each_winner<T>(
-                       job, job.grad.from(s, 0), arg.from(s, 0), sources, {0, job.groups},
-                       {strips.begin * strip, std::min(strips.end * strip, job.width)},
-                       [sums = job.of_x.from(s, 0), weights = job.weights](
-                           std::int64_t entry, std::int64_t source, std::int64_t head,
-                           std::int64_t c, T grad) {
-                         reinterpret_cast<T*>(sums.row(source))[c] +=
-                             grad * HWY_STATIC_DISPATCH(weight_of)<T>(weights, entry, head);
-                       });
-                 });
+  const std::int64_t row_bytes = job.width * std::int64_t{sizeof(T)};
+  const ConstRows extremes{reinterpret_cast<const std::byte*>(table.data()), 0, 2 * row_bytes};
+  const auto collect = SPRAT_DISPATCH(collect_ties<T>);
+  by_equal_work(job.by_source.offsets, job.width, [&](Range sources) {
+    collect(job, extremes, extremes.from(0, 0, row_bytes), sign, sources);
+  });
 }
 
 }  // namespace
 
-void gradient_to_winners(const ExtremeGradient& job, std::int64_t slabs, ConstRows arg,
-                         Indices sources) {
-  if (slabs == 0 || job.groups == 0 || job.width == 0) return;
-  sources.visit([&](const auto* source) {
-    job.dtype == DType::float32 ? send_to_winners<float>(job, slabs, arg, source)
-                                : send_to_winners<double>(job, slabs, arg, source);
-  });
+void gradient_to_winners(const ExtremeGradient& job, ConstRows arg) {
+  job.dtype == DType::float32 ? send_to_winners<float>(job, arg)
+                              : send_to_winners<double>(job, arg);
 }
 
-void gradient_to_ties(const ExtremeGradient& job, bool is_max, const EntriesByEnd& by_group,
-                      const EntriesByEnd& by_source) {
-  if (job.width == 0) return;
-  job.dtype == DType::float32 ? share_among_ties<float>(job, is_max ? 1 : -1, by_group, by_source)
-                              : share_among_ties<double>(job, is_max ? 1 : -1, by_group, by_source);
+void gradient_to_ties(const ExtremeGradient& job, bool is_max, const EntriesByEnd& by_group) {
+  job.dtype == DType::float32 ? share_among_ties<float>(job, is_max ? 1 : -1, by_group)
+                              : share_among_ties<double>(job, is_max ? 1 : -1, by_group);
 }
 
 }  // namespace sprat::kernels

@@ -9,24 +9,6 @@
 
 namespace sprat::kernels {
 
-struct ExtremeGradient {
-  DType dtype;
-  std::int64_t groups;
-  std::int64_t width;
-  std::int64_t entries;
-  Weights weights;
-  ConstRows x;
-  ConstRows grad;
-  /// Either is optional, and both start as zeros. `of_weights` is contiguous, (entries, heads).
-  Rows of_x;
-  void* of_weights;
-};
-
-/// Each group's gradient goes to its int64 `arg`: an entry, or `entries` for none. `sources` has
-/// each entry's row of `x`. No entry is in two groups of one slab.
-void gradient_to_winners(const ExtremeGradient& job, std::int64_t slabs, ConstRows arg,
-                         Indices sources);
-
 /// The entries, grouped by one of their ends.
 struct EntriesByEnd {
   Indices offsets;
@@ -34,8 +16,22 @@ struct EntriesByEnd {
   Indices other_ends;  ///< In the same order.
 };
 
+struct ExtremeGradient {
+  DType dtype;
+  std::int64_t width;  ///< Not 0.
+  EntriesByEnd by_source;
+  Weights weights;
+  ConstRows x;
+  ConstRows grad;
+  /// Either is optional. `of_weights` is contiguous, (entries, heads).
+  Rows of_x;
+  void* of_weights;
+};
+
+/// Each group's gradient goes to the entry of it that its int64 `arg` names, if any.
+void gradient_to_winners(const ExtremeGradient& job, ConstRows arg);
+
 /// Each group's gradient is shared equally by the entries that tie for it.
-void gradient_to_ties(const ExtremeGradient& job, bool is_max, const EntriesByEnd& by_group,
-                      const EntriesByEnd& by_source);
+void gradient_to_ties(const ExtremeGradient& job, bool is_max, const EntriesByEnd& by_group);
 
 }  // namespace sprat::kernels

@@ -133,9 +133,9 @@ void combine(const MapBinary& job, const Number* x, const Number* y, Number* out
     case Binary::minimum:
       if constexpr (!ComplexElement<Number>) {
         if (job.op == Binary::maximum) {
-          each([](Number a, Number b) { return (b > a) | (b != b) ? b : a; });
+          each([](Number a, Number b) { return ((b > a) | (b != b)) ? b : a; });
         } else {
-          each([](Number a, Number b) { return (b < a) | (b != b) ? b : a; });
+          each([](Number a, Number b) { return ((b < a) | (b != b)) ? b : a; });
         }
       }
   }

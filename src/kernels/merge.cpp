@@ -101,7 +101,7 @@ class Merger {
 
   Cut cut_at(std::int64_t work) const {
     const std::int64_t line =
-        last_where(0, lines_, [&](std::int64_t l) { return work_before(l) <= work; });
+        last_where(0, lines_, [&](std::int64_t at) { return work_before(at) <= work; });
     const auto before = [&](std::int64_t index) {
       return Cut{line, a_.find(line, index), b_.find(line, index)};
     };

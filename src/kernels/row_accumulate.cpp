@@ -149,7 +149,7 @@ class Schedule {
     for (std::int64_t w = 0; w < workers; ++w) all.emplace_back(*this, arguments...);
     std::atomic<std::int64_t> next = workers;
     parallel_for(workers, [&](std::int64_t w) {
-      const Worker worker = all[static_cast<std::size_t>(w)];
+      const Worker& worker = all[static_cast<std::size_t>(w)];
       worker.start();
       for (std::int64_t task = w; task < tasks_; task = next++) {
         for (std::int64_t r = first_row(task), end = first_row(task + 1); r < end; ++r) worker(r);

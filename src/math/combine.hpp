@@ -21,7 +21,7 @@ Array combine(const Combination& how, const Array& x, const Array& y);
 Array combine(const Combination& how, const Array& x, Scalar y);
 
 /// On the union of the patterns, or for `mul` on their intersection. They broadcast to `shape`.
-SparseTensor combine(const Combination& how, const SparseTensor& a, const SparseTensor& b,
+SparseTensor combine(const Combination& given, const SparseTensor& a, const SparseTensor& b,
                      const Dims& shape);
 
 /// A dense result, with the sparse operand's zeros counted.

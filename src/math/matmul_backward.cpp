@@ -92,28 +92,23 @@ Gradients of_sum(const Problem& problem, bool is_mean) {
   return result;
 }
 
+// For one matrix of each.
 Gradients of_winners(const Problem& problem, const Array& arg) {
-  const SparseTensor& a = problem.a;
-  const int dim = problem.batch().size();
-  const Dims full = problem.batch() + problem.b.shape().after(problem.b.ndim() - 2);
-  const Array weights = element_values(a);
-  const Folded x{problem.b.expand(full), dim};
-  const Folded grad{problem.grad, dim};
+  const Array weights = element_values(problem.a);
+  const Arrangement& columns = problem.a.pattern().arranged(Layout::csc);
   Gradients result;
-  if (problem.needs_a) result.a = Array::zeros(weights.shape(), a.dtype());
-  if (problem.needs_b) result.b = Array::zeros(full, a.dtype());
+  if (problem.needs_a) result.a = Array::empty(weights.shape(), weights.dtype());
+  if (problem.needs_b) result.b = Array::empty(problem.b.shape(), weights.dtype());
   kernels::gradient_to_winners(
-      {.dtype = a.dtype(),
-       .groups = grad.size(),
-       .width = x.width(),
-       .entries = weights.numel(),
+      {.dtype = weights.dtype(),
+       .width = problem.b.size(1),
+       .by_source = {columns.indptr, columns.firsts, columns.indices},
        .weights = {weights.data(), weights.strides()[0]},
-       .x = x.rows(),
-       .grad = grad.rows(),
-       .of_x = problem.needs_b ? Folded{result.b, dim}.mutable_rows() : kernels::Rows{},
+       .x = Folded{problem.b, 0}.rows(),
+       .grad = Folded{problem.grad, 0}.rows(),
+       .of_x = problem.needs_b ? Folded{result.b, 0}.mutable_rows() : kernels::Rows{},
        .of_weights = problem.needs_a ? result.a.mutable_data() : nullptr},
-      x.slabs(), Folded{arg, dim}.rows(),
-      a.layout() == Layout::csr ? a.indices() : a.pattern().coordinates()[a.ndim() - 1]);
+      Folded{arg, 0}.rows());
   return result;
 }
 
@@ -156,7 +151,7 @@ Gradients solve(const Problem& problem, const SparseTensor& given, const Product
             Array::zeros(problem.b.shape(), problem.a.dtype())};
   }
   if (options.reduce <= Reduce::mean) return of_sum(problem, options.reduce == Reduce::mean);
-  if (options.reduce == Reduce::prod || options.ties == Ties::share)
+  if (options.reduce == Reduce::prod || options.ties == Ties::share || !shape.batch.empty())
     return as_messages(problem, options);
   return of_winners(problem, winners_of(problem, given, shape, options));
 }

@@ -72,38 +72,37 @@ PropagateGradients of_extreme(const Problem& problem, bool is_max,
   const DType dtype = problem.x.dtype();
   const Edges& edges = problem.edges;
   PropagateGradients result;
-  if (problem.needs_x) result.x = Array::zeros(problem.x.shape(), dtype);
-  if (problem.needs_weight) result.weight = Array::zeros({edges.size(), problem.heads()}, dtype);
+  if (problem.needs_x) result.x = Array::empty(problem.x.shape(), dtype);
+  if (problem.needs_weight) result.weight = Array::empty({edges.size(), problem.heads()}, dtype);
   const Folded x{problem.x, 0};
   const Folded grad{problem.grad, 0};
+  const EdgeList& backward = edges.reversed().list();
+  const Array by_source = backward.offsets_for(x.size());
   const kernels::ExtremeGradient job{
       .dtype = dtype,
-      .groups = grad.size(),
       .width = x.width(),
-      .entries = edges.size(),
+      .by_source = {by_source, backward.by_target.grouped().order, backward.sources_by_target()},
       .weights = weights_of(problem.weight),
       .x = x.rows(),
       .grad = grad.rows(),
       .of_x = result.x ? Folded{*result.x, 0}.mutable_rows() : kernels::Rows{},
       .of_weights = result.weight ? result.weight->mutable_data() : nullptr};
   if (arg) {
-    kernels::gradient_to_winners(job, 1, Folded{*arg, 0}.rows(), edges.source());
+    kernels::gradient_to_winners(job, Folded{*arg, 0}.rows());
     return result;
   }
   const EdgeList& forward = edges.list();
-  const EdgeList& backward = edges.reversed().list();
   kernels::gradient_to_ties(job, is_max,
                             {forward.offsets_for(grad.size()), forward.by_target.grouped().order,
-                             forward.sources_by_target()},
-                            {backward.offsets_for(x.size()), backward.by_target.grouped().order,
-                             backward.sources_by_target()});
+                             forward.sources_by_target()});
   return result;
 }
 
 PropagateGradients solve(const Problem& problem, const Dims& shape,
                          const PropagateBackwardOptions& options) {
   if (options.reduce == Reduce::prod) return of_product(problem);
-  if (options.reduce <= Reduce::mean) return of_sum(problem, options.reduce == Reduce::mean);
+  if (options.reduce <= Reduce::mean || problem.x.numel() == 0)
+    return of_sum(problem, options.reduce == Reduce::mean);
   std::optional<Array> arg;
   if (options.ties == Ties::first) {
     arg = options.arg ? checked_arg(kCall, *options.arg, shape, problem.edges.size())

@@ -46,7 +46,7 @@ class Plan {
     for (const std::int64_t dim : options.dim.value_or(Dims{})) {
       const int d = call.dimension(
           static_cast<int>(std::clamp<std::int64_t>(dim, INT_MIN, INT_MAX)), a.ndim());
-      if (goes_[d]++ > 0) call.fail("dim ", *options.dim, " names dimension ", d, " twice");
+      if (goes_[d]++ > 0) call.fail("dim names dimension ", d, " twice");
     }
     for (int d = 0; d < a.ndim(); ++d) {
       if (!goes(d) && d < ndim_) kept.push_back(d);

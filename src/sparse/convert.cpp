@@ -65,7 +65,7 @@ SparseTensor SparseTensor::astype(DType dtype, std::optional<DType> index_dtype)
   const auto cast = [dtype](const SparseTensor& tensor) {
     return tensor.with_values(tensor.values().astype(dtype));
   };
-  const SparseTensor source =
+  SparseTensor source =
       with_index_dtype(Call{"astype"}, *this, index_dtype.value_or(this->index_dtype()));
   if (dtype == this->dtype()) return source;
   const bool is_linear = kind_of(std::min(dtype, this->dtype())) >= Kind::floating;

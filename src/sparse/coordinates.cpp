@@ -91,8 +91,8 @@ Array offsets_of(const Coordinates& coordinates, std::int64_t count, const Dims&
 
 Array linearize(const Coordinates& coordinates, std::int64_t count, const Dims& shape) {
   if (coordinates.ndim() == 1) return coordinates[0];
-  Dims strides;
-  for (int d = 0; d < shape.size(); ++d) strides.push_back(volume(shape.after(d + 1)));
+  Dims strides = shape;
+  for (int d = 0; d < shape.size(); ++d) strides[d] = volume(shape.after(d + 1));
   return offsets_of(coordinates, count, strides, 0, index_dtype_for(volume(shape)));
 }
 

@@ -1,6 +1,6 @@
 """Small inputs on which other libraries go wrong. Each answer is that of the dense equivalent.
 
-The cases for scatters and groups are with those operations' tests, and those for files with the reader's.
+Those for scatters, groups, gradients and files are with the other tests of each.
 """
 
 import numpy as np

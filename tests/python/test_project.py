@@ -28,6 +28,15 @@ def test_the_demo_finds_the_labels(graph, least):
     assert float(re.search(r"accuracy +([\d.]+)%", printed)[1]) > least
 
 
+def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat():
+    if not (DATA / "graphs/cora").exists():
+        pytest.skip("no public data folder")
+    printed = run("examples/gcn.py", DATA / "graphs/cora")
+    stock, accelerated = map(float, re.findall(r"accuracy ([\d.]+)%", printed))
+    assert min(stock, accelerated) > 80
+    assert "GCNConv.propagate: on sprat" in printed
+
+
 def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
     (tmp_path / "graphs").mkdir()
     text = "%%MatrixMarket matrix coordinate pattern general\n3 3 3\n1 1\n1 3\n3 2\n"

@@ -10,7 +10,7 @@ from sprat.torch._report import Report
 
 
 class Acceleration:
-    """What `accelerate` gives. Leaving its `with` block undoes it, if that call was what began it."""
+    """What `accelerate` gives. Leaving its `with` block undoes it, if that call began it."""
 
     def __init__(self, report: Report, is_outermost: bool) -> None:
         self.report = report

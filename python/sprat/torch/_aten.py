@@ -31,7 +31,7 @@ _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
 @contextlib.contextmanager
 def overridden(report: Report) -> Iterator[None]:
-    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    library = torch.library.Library("aten", "IMPL")
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -40,10 +40,10 @@ def overridden(report: Report) -> Iterator[None]:
                     own = _or_as_before(
                         name, kernel, torch.library.get_kernel(f"aten::{name}", key), report
                     )
-                    library.impl(name, own, key, with_keyset=True)  # type: ignore[no-untyped-call]
+                    library.impl(name, own, key, with_keyset=True)
         yield
     finally:
-        library._destroy()  # type: ignore[no-untyped-call]
+        library._destroy()
 
 
 def _or_as_before(
@@ -161,13 +161,11 @@ def _matrix(a: Tensor, x: Tensor) -> sprat.SparseTensor:
     ):
         raise UnsuitedError("not a CSR or CSC matrix by a dense one")
     _expect(a._nnz() * x.shape[1], a, x)
-    if a.layout == torch.sparse_csr:
-        return sprat.csr(
-            *map(to_array, (a.crow_indices(), a.col_indices(), a.values())), a.shape, borrow=True
-        )
-    return sprat.csc(
-        *map(to_array, (a.ccol_indices(), a.row_indices(), a.values())), a.shape, borrow=True
-    )
+    by_rows = a.layout == torch.sparse_csr
+    indptr = to_array(a.crow_indices() if by_rows else a.ccol_indices())
+    indices = to_array(a.col_indices() if by_rows else a.row_indices())
+    make = sprat.csr if by_rows else sprat.csc
+    return make(indptr, indices, to_array(a.values()), a.shape, borrow=True)
 
 
 def _mm(a: Tensor, x: Tensor) -> Tensor:

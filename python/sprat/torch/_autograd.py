@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 import sprat
-import sprat.torch as st  # whose names are looked up when they are used, since they need this module
+import sprat.torch as st  # whose names are looked up when used, since they need this module
 from sprat import _operands, _torch
 from sprat.torch._bridge import (
     as_dense,
@@ -142,7 +142,7 @@ def attached(
     watched: Sequence[Tensor] = (),
 ) -> Tensor:
     """A fresh `result`, as a function of `inputs`."""
-    return _Attach.apply((result, backward, watched), *inputs)  # type: ignore[no-any-return,no-untyped-call]
+    return _Attach.apply((result, backward, watched), *inputs)  # type: ignore[no-untyped-call]
 
 
 def pulled(grad: Any, operand: Operand) -> Tensor:
@@ -151,7 +151,7 @@ def pulled(grad: Any, operand: Operand) -> Tensor:
     One that is not coalesced must have an entry for each of the operand's, in the same order.
     """
     if not isinstance(operand, Tensor) and not isinstance(grad, Tensor) and not grad.is_coalesced:
-        return grad.values.sum_to_size(operand.values.shape)  # type: ignore[no-any-return]
+        return grad.values.sum_to_size(operand.values.shape)
     added = grad.ndim - operand.ndim
     dims = tuple(
         d for d, size in enumerate((*[1] * added, *operand.shape)) if size == 1 != grad.shape[d]
@@ -164,7 +164,7 @@ def pulled(grad: Any, operand: Operand) -> Tensor:
             if isinstance(grad, Tensor)
             else grad.to_dense()
         )
-        return total.reshape(operand.shape)  # type: ignore[no-any-return]
+        return total.reshape(operand.shape)
     if dims:
         grad = (
             grad.sum(dims, keepdim=True)

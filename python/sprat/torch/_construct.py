@@ -54,7 +54,7 @@ def sparse(
         if source is None
         else differentiated("sparse", convert, [source], [lambda step: step.grad])
     )
-    return _in_dtype(result, dtype)  # type: ignore[no-any-return]
+    return _in_dtype(result, dtype)
 
 
 def compressed(
@@ -70,18 +70,18 @@ def compressed(
     """As `sprat.compressed`, with a gradient for `values`."""
     structure = [_index(index, f"{layout}: an index") for index in (indptr, indices)]
     given = as_dense(values, f"{layout}: values")
-    build = partial(sprat.compressed, layout, *structure, dtype=to_numpy_dtype(dtype))
+    build: Any = partial(sprat.compressed, layout, *structure, dtype=to_numpy_dtype(dtype))
 
     def pull(step: Step) -> Tensor:
         if flags.get("canonicalize"):
             return sparse_mask(step.grad, unsorted).values.reshape(given.shape)
-        return step.grad.values.reshape(given.shape)  # type: ignore[no-any-return]
+        return step.grad.values.reshape(given.shape)
 
     result = differentiated(layout, lambda array: build(array, shape, **flags), [given], [pull])
     if flags.get("canonicalize") and result.requires_grad:
         # Only its coordinates are read, and those have just been found to be in range.
         unsorted = lifted(build(to_array(given), result.shape, check=False))
-    return _in_dtype(result, dtype)  # type: ignore[no-any-return]
+    return _in_dtype(result, dtype)
 
 
 def _constructor(layout: Layout) -> Callable[..., SparseTensor]:
@@ -122,7 +122,7 @@ def coo(
     result = differentiated(
         "coo", build, [as_dense(values, "coo: values")], [lambda step: step.grad.values]
     )
-    return _in_dtype(result, dtype)  # type: ignore[no-any-return]
+    return _in_dtype(result, dtype)
 
 
 def _constant(

@@ -65,7 +65,7 @@ def propagate(
     ties: Ties = "first",
     out: Tensor | None = None,
 ) -> Any:
-    """As `sprat.propagate`. The gradient of a tie goes to the "first" winner, or they "share" it."""
+    """As `sprat.propagate`. A tie's gradient goes to the "first" winner, or they "share" it."""
     features, how = as_dense(x, "propagate: x"), plain_name(reduce)
     weights = None if weight is None else as_dense(weight, "propagate: weight")
     share = shares_ties(ties, "propagate: ties")
@@ -83,7 +83,7 @@ def propagate(
 def edge_dot(a: object, b: object, edges: Edges | sprat.Edges) -> Tensor:
     """As `sprat.edge_dot`."""
     operands = as_dense(a, "edge_dot: a"), as_dense(b, "edge_dot: b")
-    return _edge_dot(*operands, _handle(edges, "edge_dot"), edges.size)  # type: ignore[no-any-return]
+    return _edge_dot(*operands, _handle(edges, "edge_dot"), edges.size)
 
 
 def _handle(edges: object, name: str) -> Tensor:
@@ -104,7 +104,7 @@ _edges = define(_edges_, fake_handle)
 
 
 def _summed(x: Tensor, weight: Tensor | None, handle: Tensor, reverse: bool, size: int) -> Tensor:
-    return _propagate(x, weight, handle, reverse, size, "sum", False, False)[0]  # type: ignore[no-any-return]
+    return _propagate(x, weight, handle, reverse, size, "sum", False, False)[0]
 
 
 def _propagate_(

@@ -36,7 +36,7 @@ def unary(name: str) -> Callable[..., st.SparseTensor]:
         )
         return differentiated(
             name, getattr(sprat, name), operands, [pull], reads=not is_linear, out=out
-        )  # type: ignore[no-any-return]
+        )
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = getattr(sprat, name).__doc__
@@ -76,13 +76,13 @@ def mul(a: object, b: object, *, out: Any = None) -> Any:
 
 
 def maximum(a: object, b: object, *, out: Any = None) -> Any:
-    """As `sprat.maximum`. In a tie, with a zero that is not stored too, each gets half the gradient."""
+    """As `sprat.maximum`. In a tie, even with an unstored zero, each gets half the gradient."""
     pulls = [partial(_if_chosen, torch.lt, i) for i in (0, 1)]
     return _binary("maximum", sprat.maximum, a, b, pulls, out, reads=True)
 
 
 def minimum(a: object, b: object, *, out: Any = None) -> Any:
-    """As `sprat.minimum`. In a tie, with a zero that is not stored too, each gets half the gradient."""
+    """As `sprat.minimum`. In a tie, even with an unstored zero, each gets half the gradient."""
     pulls = [partial(_if_chosen, torch.gt, i) for i in (0, 1)]
     return _binary("minimum", sprat.minimum, a, b, pulls, out, reads=True)
 
@@ -91,7 +91,7 @@ def div(a: object, b: object, *, out: Any = None) -> Any:
     """As `sprat.div`. `b` may be a 0-d tensor, with a gradient."""
 
     def of_divisor(step: Step) -> Tensor:
-        return -_times(0, step).sum() / step.operands[1].conj() ** 2  # type: ignore[no-any-return]
+        return -_times(0, step).sum() / step.operands[1].conj() ** 2
 
     pulls = [lambda step: div(step.grad, step.operands[1].conj()), of_divisor]
     return _binary("div", sprat.div, a, b, pulls, out, reads=True)
@@ -119,7 +119,7 @@ def sparse_mask(x: object, mask: object, *, out: Any = None) -> st.SparseTensor:
         operands,
         [lambda step: step.grad.coalesce(), None],
         out=out,
-    )  # type: ignore[no-any-return]
+    )
 
 
 def mask_projection(

@@ -44,7 +44,7 @@ class Groups(Holder):
     @property
     def counts(self) -> Tensor:
         """The entries in each group, as int64."""
-        return _counts(self._handle, self.size)  # type: ignore[no-any-return]
+        return _counts(self._handle, self.size)
 
     def __repr__(self) -> str:
         return f"<sprat.torch.Groups: {self.size} groups>"
@@ -68,7 +68,7 @@ def aggregate(
     ties: Ties = "first",
     out: Tensor | None = None,
 ) -> Any:
-    """As `sprat.aggregate`. The gradient of a tie goes to the "first" winner, or they "share" it."""
+    """As `sprat.aggregate`. A tie's gradient goes to the "first" winner, or they "share" it."""
     values, by, how = (
         as_dense(src, "aggregate: src"),
         _as_groups("aggregate", groups, size),
@@ -99,14 +99,14 @@ def group_log_softmax(
 
 def spread(values: Tensor, groups: Groups, dim: int, entries: int) -> Tensor:
     """For each of that many entries, its group's slice of `values`, or zeros if it is in none."""
-    return _spread(values, groups._handle, dim, entries)  # type: ignore[no-any-return]
+    return _spread(values, groups._handle, dim, entries)
 
 
 def _any_softmax(
     name: str, src: object, groups: object, size: int | None, dim: int, is_log: bool
 ) -> Tensor:
     by = _as_groups(name, groups, size)
-    return _softmax(as_dense(src, f"{name}: src"), by._handle, by.size, dim, is_log)  # type: ignore[no-any-return]
+    return _softmax(as_dense(src, f"{name}: src"), by._handle, by.size, dim, is_log)
 
 
 def _as_groups(name: str, groups: object, size: int | None) -> Groups:
@@ -154,7 +154,7 @@ def _resized(x: Tensor, dim: int, size: int) -> Tensor:
 
 def _grouped(by: Groups, dim: int, entries: int) -> _slopes.Grouped:
     def total(values: Tensor, how: Any) -> Tensor:
-        return aggregate(values, by, how, dim=dim)  # type: ignore[no-any-return]
+        return aggregate(values, by, how, dim=dim)
 
     return _slopes.Grouped(total, lambda by_group: spread(by_group, by, dim, entries))
 

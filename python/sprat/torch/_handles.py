@@ -1,4 +1,4 @@
-"""Structure that a compiled graph can carry: `Groups`, `Edges` and patterns, each as a small tensor.
+"""`Groups`, `Edges` and patterns as small tensors, which a compiled graph can carry.
 
 The tensor holds a number by which the structure is found. Its memory keeps the structure alive.
 """

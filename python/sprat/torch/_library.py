@@ -17,7 +17,7 @@ from sprat.torch._bridge import as_half_complex, follow_threads, promoted, to_ar
 Keep: TypeAlias = Callable[..., dict[str, Any]]
 """From the result and the arguments, to what the backward pass needs, by name."""
 Backward: TypeAlias = Callable[..., Sequence[Tensor | None]]
-"""From which arguments need one, the result's gradient and what was kept, to the first arguments'."""
+"""From which arguments need one, the result's gradient and what was kept, to their gradients."""
 
 _ORDINARY = (Tensor, torch.nn.Parameter)
 
@@ -105,7 +105,7 @@ def write(out: Any, function: Callable[..., Any], *arguments: object, **options:
     options = {key: lowered(value) for key, value in options.items()}
     function(*map(lowered, arguments), **options, out=to_array(out))
     torch.autograd.graph.increment_version(out)
-    return out  # type: ignore[no-any-return]
+    return out
 
 
 def _autograd(keep: Keep, backward: Backward) -> tuple[Callable[..., None], Callable[..., Any]]:
@@ -143,7 +143,7 @@ def _function(
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     function: Any = type(f"sprat_{name}_", (torch.autograd.Function,), methods)
-    return function.apply  # type: ignore[no-any-return]
+    return function.apply
 
 
 def _through_complex64(call: Callable[..., Any], arguments: Sequence[Any]) -> Any:

@@ -70,7 +70,7 @@ def block_diag(tensors: Iterable[object]) -> st.SparseTensor:
 
 def diag(v: object, **options: Any) -> st.SparseTensor:
     """As `sprat.diag`."""
-    return moved("diag", partial(sprat.diag, **options), [as_dense(v, "diag: v")])  # type: ignore[no-any-return]
+    return moved("diag", partial(sprat.diag, **options), [as_dense(v, "diag: v")])
 
 
 def _joined(name: str, function: Callable[..., Any], tensors: Iterable[object]) -> st.SparseTensor:
@@ -80,7 +80,7 @@ def _joined(name: str, function: Callable[..., Any], tensors: Iterable[object]) 
     dtype = promoted(part.values for part in parts) if parts else None
     return moved(
         name, function, [part if part.dtype == dtype else part.astype(dtype) for part in parts]
-    )  # type: ignore[no-any-return]
+    )
 
 
 def _numbers_in(

@@ -86,12 +86,14 @@ def matmul_backward(
 def _sparse_by_dense(a: SparseTensor, x: Tensor, reduce: str, return_arg: bool, share: bool) -> Any:
     if a.dense_dim:
         raise ValueError(
-            f"matmul: a must be a matrix or a batch of them, but has shape {a.shape} with {a.dense_dim} dense dimensions"
+            f"matmul: a must be a matrix or a batch of them, but has shape {a.shape} "
+            f"with {a.dense_dim} dense dimensions"
         )
     inner = max(x.dim() - 2, 0)
     if x.shape[inner] != a.shape[-1]:
         raise ValueError(
-            f"matmul: b has shape {tuple(x.shape)}, but its dimension {inner} must match the {a.shape[-1]} columns of a"
+            f"matmul: b has shape {tuple(x.shape)}, "
+            f"but its dimension {inner} must match the {a.shape[-1]} columns of a"
         )
     if a.ndim == 1:
         result, arg = _sparse_by_dense(stack([a]), x, reduce, return_arg, share)

@@ -89,7 +89,7 @@ def fused(report: Report) -> Iterator[None]:
         fusion.cache = None
 
 
-def _subclasses(kind: type) -> Iterator[type]:
+def _subclasses(kind: Any) -> Iterator[type]:
     for subclass in kind.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

@@ -79,7 +79,7 @@ def fused_propagate(
         weight, ties = values, "first"  # as `torch.sparse.mm` does
     if weight is not None and not _is_features(weight, ranks[1]):
         raise UnsuitedError("other arguments")
-    return propagate(x, edges, reduce, weight=weight, ties=ties)  # type: ignore[no-any-return]
+    return propagate(x, edges, reduce, weight=weight, ties=ties)
 
 
 def fused_attention(

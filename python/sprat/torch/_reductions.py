@@ -75,7 +75,7 @@ def with_zeros(
         return getattr(tensor, name)(dim, keepdim=keepdim, dtype=to_numpy_dtype(dtype))
 
     reads = name in ("max", "min")
-    return differentiated(name, function, [a], [pull], reads=reads, reads_result=reads, out=out)  # type: ignore[no-any-return]
+    return differentiated(name, function, [a], [pull], reads=reads, reads_result=reads, out=out)
 
 
 def coalesce(a: st.SparseTensor, reduce: Reduce) -> st.SparseTensor:
@@ -99,7 +99,7 @@ def coalesce(a: st.SparseTensor, reduce: Reduce) -> st.SparseTensor:
         [pull],
         reads=reads,
         reads_result=reads,
-    )  # type: ignore[no-any-return]
+    )
 
 
 def softmax(a: object, dim: int = -1, *, out: Any = None) -> Any:

@@ -170,13 +170,14 @@ def _scatter_backward(
     **values: Tensor,
 ) -> list[Tensor | None]:
     def assigned(x: Tensor, src: Tensor) -> Tensor:
-        return _scatter(x, src, dim, index, ASSIGN, False)  # type: ignore[no-any-return]
+        return _scatter(x, src, dim, index, ASSIGN, False)
 
     shape = index.shape
     if reduce == "mean":
         counts = torch.full(grad.shape, int(include_self), device=grad.device)
         counts = _scatter(counts, counts.new_ones(()), dim, index, "sum", True)
         grad = _slopes.wide(grad) / counts.clamp(min=1)
+    of_src: Tensor | None
     if values:
         of_x, of_src = _competing(grad, dim, index, reduce, include_self, **values)
     else:

@@ -60,7 +60,7 @@ class Slots:
         """An empty slot gives 0, or 1 for "prod"."""
         flat = self._flat(values)
         if self._groups:
-            return aggregate(flat, self._groups, how, dim=self._first).view(self.result_shape)  # type: ignore[no-any-return]
+            return aggregate(flat, self._groups, how, dim=self._first).view(self.result_shape)
         if how in ("sum", "mean"):
             flat = wide(flat) if flat.is_floating_point() or flat.is_complex() else flat.long()
         start = flat.new_full(self._resized(flat, self._size), int(how == "prod"))
@@ -90,7 +90,7 @@ class Slots:
         )
 
     def extreme(self, values: Tensor, how: Any) -> tuple[Tensor, Tensor]:
-        """Also the position along `dim` of each first winner, or that dimension's size if there is none."""
+        """With each first winner's position along `dim`, or that dimension's size for none."""
         length = self._shape[self._dim]
         if self._groups:
             result, arg = aggregate(

@@ -67,7 +67,7 @@ def _fake_product(
     with_arg: bool,
     share: bool,
 ) -> tuple[Tensor, Tensor]:
-    shape = (*torch.broadcast_shapes(rows[:-1], x.shape[:-2]), rows[-1], x.shape[-1])  # type: ignore[no-untyped-call]
+    shape = (*torch.broadcast_shapes(rows[:-1], x.shape[:-2]), rows[-1], x.shape[-1])
     return x.new_empty(shape, dtype=promoted([values, x])), x.new_empty(
         shape if with_arg else 0, dtype=torch.int64
     )
@@ -136,7 +136,7 @@ def _adjoint(
     product = _product(
         turned.conj(), grad, handle, not is_transposed, [*rows[:-1], shape[-2]], "sum", False, False
     )[0]
-    return product.sum_to_size(shape)  # type: ignore[no-any-return]
+    return product.sum_to_size(shape)
 
 
 def _row_lengths_(handle: Tensor, is_transposed: bool, rows: Sequence[int]) -> Tensor:

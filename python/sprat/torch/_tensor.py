@@ -144,27 +144,27 @@ class SparseTensor(Operators):
     # Conversion
 
     def to(self, layout: Layout, blocksize: Blocksize | None = None) -> SparseTensor:
-        return self._converted("to", layout, blocksize)  # type: ignore[no-any-return]
+        return self._converted("to", layout, blocksize)
 
     def astype(self, dtype: Any = None, index_dtype: Any = None) -> SparseTensor:
         cast = self._converted("astype", to_numpy_dtype(dtype), to_numpy_dtype(index_dtype))
-        return cast.with_values(cast.values.to(dtype)) if isinstance(dtype, torch.dtype) else cast  # type: ignore[no-any-return]
+        return cast.with_values(cast.values.to(dtype)) if isinstance(dtype, torch.dtype) else cast
 
     def coalesce(self, reduce: Reduce = "sum") -> SparseTensor:
         return _reductions.coalesce(self, reduce)
 
     def drop_zeros(self) -> SparseTensor:
-        return self._converted("drop_zeros")  # type: ignore[no-any-return]
+        return self._converted("drop_zeros")
 
     def to_dense(self) -> Tensor:
-        return self._converted("to_dense")  # type: ignore[no-any-return]
+        return self._converted("to_dense")
 
     toarray = to_dense
 
     def to_torch(self, *, copy: bool = True) -> Tensor:
         """As `sprat.SparseTensor.to_torch`. If it is to have a gradient, COO is coalesced first."""
         if not needs_gradient(self):
-            return lowered(self).to_torch(copy=copy)  # type: ignore[no-any-return]
+            return lowered(self).to_torch(copy=copy)
         if not copy:
             raise ValueError("to_torch: copy=False, but a view could not have a gradient")
         unique = self if self.is_coalesced else self.coalesce()
@@ -223,7 +223,7 @@ class SparseTensor(Operators):
         return self
 
     def normal_(self, mean: float = 0.0, std: float = 1.0, seed: int | None = None) -> Self:
-        """As `sprat.SparseTensor.normal_`. Without a seed, one is drawn from PyTorch's generator."""
+        """As `sprat.SparseTensor.normal_`. Without a seed, PyTorch's generator draws one."""
         seed = int(torch.randint(2**62, ())) if seed is None else seed
         take(self, lifted(sprat.ones_like(lowered(self)).normal_(mean, std, seed)))
         return self
@@ -242,10 +242,10 @@ class SparseTensor(Operators):
         )
 
     def transpose(self, dim0: int = -2, dim1: int = -1) -> SparseTensor:
-        return moved("transpose", lambda a: a.transpose(dim0, dim1), [self])  # type: ignore[no-any-return]
+        return moved("transpose", lambda a: a.transpose(dim0, dim1), [self])
 
     def select(self, dim: int, index: int, *, copy: bool | None = None) -> SparseTensor:
-        return moved("select", lambda a: a.select(dim, index, copy=copy), [self])  # type: ignore[no-any-return]
+        return moved("select", lambda a: a.select(dim, index, copy=copy), [self])
 
     def __getitem__(self, key: object) -> Any:
         # The backward pass reads the index arrays again, so it gets its own.
@@ -256,7 +256,7 @@ class SparseTensor(Operators):
         return moved("subscript", lambda a: a[items], [self])
 
     def diagonal(self, offset: int = 0) -> Tensor:
-        return moved("diagonal", lambda a: a.diagonal(offset), [self])  # type: ignore[no-any-return]
+        return moved("diagonal", lambda a: a.diagonal(offset), [self])
 
     # Reductions. Elements that tie for a maximum or a minimum, zeros too, share its gradient.
 
@@ -271,7 +271,8 @@ class SparseTensor(Operators):
         stored = (
             "entries" if self.blocksize is None else "blocks of {} x {}".format(*self.blocksize)
         )
-        return f"<sprat.torch.SparseTensor {self.layout} {self.shape} {self.dtype}: {self.nnz} {stored}>"
+        form = f"{self.layout} {self.shape} {self.dtype}"
+        return f"<sprat.torch.SparseTensor {form}: {self.nnz} {stored}>"
 
     def _repr_html_(self) -> str | None:
         return _spy.as_html(self._pattern.bare, repr(self))

@@ -69,7 +69,7 @@ def scatter_min(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> _Pair:
-    """Their minimum, and its position in `src`, which is `src.size(dim)` if it is not from there."""
+    """Their minimum, and its position in `src`, or `src.size(dim)` if it is not from there."""
     return _extreme("min", _slots(src, index, dim, out, dim_size), src, dim, out)
 
 
@@ -80,7 +80,7 @@ def scatter_max(
     out: Tensor | None = None,
     dim_size: int | None = None,
 ) -> _Pair:
-    """Their maximum, and its position in `src`, which is `src.size(dim)` if it is not from there."""
+    """Their maximum, and its position in `src`, or `src.size(dim)` if it is not from there."""
     return _extreme("max", _slots(src, index, dim, out, dim_size), src, dim, out)
 
 
@@ -111,7 +111,7 @@ def scatter_std(
     dim_size: int | None = None,
     unbiased: bool = True,
 ) -> Tensor:
-    """Their standard deviation, or 0 if there are fewer than two. `out` joins the sum of squares."""
+    """Their standard deviation, or 0 for fewer than two. `out` joins the sum of squares."""
     slots, values = _slots(src, index, dim, out, dim_size), wide(src)
     squares = slots.reduce((values - slots.spread(slots.reduce(values, "mean"))).square(), "sum")
     variance = (squares if out is None else squares + out) / (slots.counts() - int(unbiased)).clamp(
@@ -201,7 +201,7 @@ def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
 def segment_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
 ) -> Tensor:
-    """Reduces `src[..., indptr[..., i]:indptr[..., i + 1]]`, along the last dimension of `indptr`."""
+    """Reduces each segment of `src`, along the last dimension of `indptr`."""
     if reduce in ("min", "max"):
         return _segment_extreme(reduce, src, indptr, out)[0]
     dim, size = indptr.dim() - 1, indptr.shape[-1] - 1
@@ -226,7 +226,7 @@ def segment_max_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> _
 
 
 def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor:
-    """Each slice of `src`, repeated over its segment. Outside them `out` is kept, or else it is 0."""
+    """Each slice of `src`, repeated over its segment. Elsewhere it is `out`, or 0."""
     dim, size = indptr.dim() - 1, indptr.shape[-1] - 1
     length = (
         out.shape[dim] if out is not None else int(indptr.flatten()[-1]) if indptr.numel() else 0

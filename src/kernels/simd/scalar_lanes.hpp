@@ -52,6 +52,8 @@ struct ScalarLanes {
 
   static Vector mul_add(Vector a, Vector b, Vector c) { return add(mul(a, b), c); }
 
+  static Number sum_of_lanes(Vector v) { return v; }
+
   static auto real(Number v) {
     if constexpr (ComplexElement<T>) {
       return v.real();

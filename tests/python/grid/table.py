@@ -1,4 +1,4 @@
-"""The support table of docs/math.md. `make docs` writes it, and a test checks that it is current."""
+"""The support table of docs/math.md. `make docs` writes it, and a test checks it."""
 
 import re
 from collections import defaultdict

@@ -106,7 +106,7 @@ def test_a_layer_on_a_bipartite_graph(name, form):
     layer = LAYERS[name](
         flow="target_to_source" if form == "reversed" else "source_to_target", **options
     ).double()
-    # With the other flow, PyG gathers from the first of the pair too, and gives as many rows as that has.
+    # With the other flow, PyG still gathers from the first of the pair, and gives as many rows.
     x, y = features(30), features(30 if form == "reversed" else 12)
     graph = torch.stack([torch.randint(30, (100,)), torch.randint(11, (100,))])
     if form == "adjacency":

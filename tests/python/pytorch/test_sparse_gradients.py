@@ -278,10 +278,12 @@ def test_the_constructors_pass_gradients_to_their_values(layout):
         if layout == "coo":
             return st.coo([[1, 0, 1]], values.flatten(1)).to_dense(), st.diag(values).to_dense()
         indptr = torch.tensor([0, 3])
-        return tuple(
-            getattr(st, layout)(indptr, indices, values, canonicalize=True, dtype=dtype).to_dense()
-            for indices, dtype in [([2, 0, 2], None), ([0, 1, 2], torch.complex128)]
-        ) + (st.compressed(layout, indptr[None], [[0, 1, 4]], values[None]).to_dense(),)
+        make = getattr(st, layout)
+        return (
+            make(indptr, [2, 0, 2], values, canonicalize=True).to_dense(),
+            make(indptr, [0, 1, 2], values, dtype=torch.complex128).to_dense(),
+            st.compressed(layout, indptr[None], [[0, 1, 4]], values[None]).to_dense(),
+        )
 
     assert torch.autograd.gradcheck(
         build, leaf(np.random.default_rng(0), (3, 2, 2), np.dtype(float))
@@ -337,7 +339,7 @@ def test_in_place_changes_bump_the_version():
     a = st.sparse(torch.eye(2))
     for change in (
         lambda: a.fill_(2),
-        lambda: a.normal_(),
+        a.normal_,
         lambda: a.__imul__(2),
         lambda: st.neg(a, out=a),
     ):
