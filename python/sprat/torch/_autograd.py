@@ -8,12 +8,11 @@ the operand's, which may be dense or sparse, on any pattern, and still broadcast
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 import sprat
 import sprat.torch as st  # whose names are looked up when used, since they need this module
@@ -107,7 +106,10 @@ def differentiated(
     result = lifted(function(*map(lowered, operands)))
     view = _as_view(values_of(result), values)
     if view is not None:
-        return deliver(name, with_values(result, view), out)
+        if not (view.requires_grad and any(map(_may_repeat_elements, values))):
+            return deliver(name, with_values(result, view), out)
+        # Such a view would spread each gradient over all the elements that share its memory.
+        result = with_values(result, view.detach().clone())
 
     if any(x.dtype is torch.complex32 for x in values) and promoted(values) is torch.complex32:
         result = with_values(result, as_half_complex(values_of(result)))
@@ -142,7 +144,7 @@ def attached(
     watched: Sequence[Tensor] = (),
 ) -> Tensor:
     """A fresh `result`, as a function of `inputs`."""
-    return _Attach.apply((result, backward, watched), *inputs)  # type: ignore[no-untyped-call]
+    return _Attach.apply((result, backward, watched), *inputs)[0]  # type: ignore[no-untyped-call]
 
 
 def pulled(grad: Any, operand: Operand) -> Tensor:
@@ -202,17 +204,34 @@ def take(out: SparseTensor, source: SparseTensor) -> SparseTensor:
 
 
 class _Attach(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, parts: tuple[Tensor, Any, Sequence[Tensor]], *_: Tensor) -> Tensor:
-        result, ctx.backward_pass, watched = parts
-        ctx.save_for_backward(*watched)
-        return result
+    """Its second, empty result stands for all the inputs, without keeping them alive."""
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        _ = ctx.saved_tensors  # raises if one has been written since
-        return None, *ctx.backward_pass(grad, ctx.needs_input_grad[1:])
+    def forward(
+        ctx: Any, parts: tuple[Tensor, Any, Sequence[Tensor]], *_: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        result, ctx.backward_pass, watched = parts
+        anchor = torch.empty(0)
+        ctx.save_for_backward(anchor, *watched)
+        return result, anchor
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+        anchor = ctx.saved_tensors[0]  # raises if any of them has been written since
+        with torch.no_grad():
+            gradients = ctx.backward_pass(grad, ctx.needs_input_grad[1:])
+        if torch.is_grad_enabled():  # they must not pass for constants
+            gradients = [
+                None if each is None else attached(each.clone().detach(), [anchor, grad], _refuse)
+                for each in gradients
+            ]
+        return None, *gradients
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise NotImplementedError(
+        "sprat.torch has no second derivative of operations on sparse tensors, but sparse @ dense"
+    )
 
 
 def _is_differentiable(values: Tensor) -> bool:
@@ -235,6 +254,16 @@ def _as_view(result: Tensor, sources: Sequence[Tensor]) -> Tensor | None:
         if 0 <= offset < storage.nbytes():
             return source.as_strided(result.shape, result.stride(), offset // source.element_size())
     return None
+
+
+def _may_repeat_elements(x: Tensor) -> bool:
+    """Whether two of its elements may be at one address, as in an expanded tensor."""
+    reach = 0
+    for step, size in sorted(zip(x.stride(), x.shape, strict=True)):
+        if size > 1 and step <= reach:
+            return True
+        reach += step * (size - 1)
+    return False
 
 
 def _from_torch(x: Tensor, name: str) -> SparseTensor:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from sprat import _core
 from sprat._arguments import Array, DType, as_array, as_index
@@ -38,10 +39,16 @@ class _Memory:
         }
 
 
+def in_forward_mode() -> bool:
+    return forward_ad._current_level >= 0
+
+
 def to_array(tensor: Tensor) -> Array:
     """The same memory, unless the tensor is lazily conjugated or negated, or is complex32."""
     if not tensor.is_cpu:
         raise TypeError(f"sprat.torch takes tensors on the CPU, but one is on {tensor.device}")
+    if in_forward_mode() and forward_ad.unpack_dual(tensor).tangent is not None:
+        raise TypeError("sprat.torch has no forward-mode derivatives, but a tensor has a tangent")
     dtype = _DTYPES.get(tensor.dtype)
     if dtype is None or tensor.is_conj() or tensor.is_neg() or not tensor.data_ptr():
         return _to_unusual_array(tensor.detach())
@@ -101,6 +108,11 @@ def promoted(tensors: Iterable[Tensor | None]) -> torch.dtype:
     given = [tensor for tensor in tensors if tensor is not None]
     dtypes = [tensor.dtype for tensor in given if tensor.dim()] or [given[0].dtype]
     return reduce(torch.promote_types, dtypes)
+
+
+def wide(x: Tensor) -> Tensor:
+    """In a dtype that can count."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 def as_half_complex(result: Tensor) -> Tensor:

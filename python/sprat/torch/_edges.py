@@ -20,10 +20,10 @@ from sprat.torch._bridge import (
     to_array,
     to_optional_array,
     to_tensor,
+    wide,
 )
 from sprat.torch._handles import Holder, fake_handle, handle_of, held_by
 from sprat.torch._library import UNDIFFERENTIABLE, define, into, needs_gradient
-from sprat.torch._slopes import wide
 
 
 class Edges(Holder):
@@ -84,6 +84,11 @@ def edge_dot(a: object, b: object, edges: Edges | sprat.Edges) -> Tensor:
     """As `sprat.edge_dot`."""
     operands = as_dense(a, "edge_dot: a"), as_dense(b, "edge_dot: b")
     return _edge_dot(*operands, _handle(edges, "edge_dot"), edges.size)
+
+
+def product_gradient(grad: Tensor, x: Tensor, edges: Edges) -> Tensor:
+    """It multiplies the other factors, where dividing the product would fail at 0 or overflow."""
+    return _nonlinear_backward(grad, x, None, edges._handle, "prod", None, True, False)[0]
 
 
 def _handle(edges: object, name: str) -> Tensor:

@@ -21,7 +21,7 @@ from sprat.torch._autograd import (
     values_of,
     with_values,
 )
-from sprat.torch._slopes import wide
+from sprat.torch._bridge import wide
 
 
 def conjugate(x: Any) -> Any:

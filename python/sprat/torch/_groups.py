@@ -13,7 +13,7 @@ from sprat import _core
 from sprat._arguments import Reduce, Ties, shares_ties
 from sprat._groups import Statistic
 from sprat.torch import _slopes
-from sprat.torch._bridge import as_dense, as_index_tensor, plain_name, to_array, to_tensor
+from sprat.torch._bridge import as_dense, as_index_tensor, plain_name, to_array, to_tensor, wide
 from sprat.torch._handles import Holder, fake_handle, handle_of, held_by
 from sprat.torch._library import define, into, is_eager, needs_gradient
 from sprat.torch._scatter import scatter
@@ -251,11 +251,11 @@ def _aggregate_backward(
     if reduce in ("max", "min", "prod"):
         return [_slopes.of_reduction(groups, reduce, grad, kept["src"], kept["result"])]
 
-    grad = _slopes.wide(grad)
+    grad = wide(grad)
     counts = by.counts.view(-1, *[1] * (grad.dim() - 1 - dim % grad.dim()))
     if reduce == "mean":
         return [groups.spread(grad / counts.clamp(min=1))]
-    src = _slopes.wide(kept["src"])
+    src = wide(kept["src"])
     if reduce == "logsumexp":
         return [groups.spread(grad) * group_softmax(src, by, dim=dim)]
     if reduce == "std":

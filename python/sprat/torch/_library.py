@@ -26,7 +26,11 @@ def is_eager(*arguments: object) -> bool:
     """Whether all these tensors are ordinary ones, whose memory is there to be read."""
     if torch.compiler.is_compiling():
         return False
-    return all(type(x) in _ORDINARY and not x.is_meta for x in arguments if isinstance(x, Tensor))
+    return all(
+        type(x) in _ORDINARY and not x.is_meta and torch._C._has_storage(x)
+        for x in arguments
+        if isinstance(x, Tensor)
+    )
 
 
 def needs_gradient(*arguments: object) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 import torch
 from torch_geometric.nn import GATConv, MessagePassing
 
+from sprat.torch._bridge import in_forward_mode
 from sprat.torch._edge_cache import EdgeCache
 from sprat.torch._pyg_layers import fused_attention, fused_propagate, is_known
 from sprat.torch._report import Report, UnsuitedError
@@ -46,14 +47,21 @@ class _Fusion:
             if vars(kind).get(name) is wrapper:
                 delattr(kind, name) if own is None else setattr(kind, name, own)
 
-    def attempt(self, name: str, layer: Any, arguments: Any, options: dict[str, Any]) -> Any:
+    def attempt(
+        self, name: str, original: Any, layer: Any, arguments: Any, options: dict[str, Any]
+    ) -> Any:
         """The fused step's result, or None if the call is to run as before."""
         if torch.compiler.is_compiling() or torch.jit.is_tracing() or self.cache is None:  # type: ignore[attr-defined,no-untyped-call]
             return None
         label = f"{type(layer).__name__}.{name}"
         try:
-            if len(arguments) != 1 or torch._C._are_functorch_transforms_active():
+            if in_forward_mode() or torch._C._are_functorch_transforms_active():
+                raise UnsuitedError("forward mode or a function transform")
+            if len(arguments) != 1:
                 raise UnsuitedError("other arguments")
+            # Against the flow, PyG's own method and those it writes take opposite sides of a pair.
+            if layer.flow != "source_to_target" and original is getattr(MessagePassing, name):
+                raise UnsuitedError("a reversed flow in a class without source code")
             result = _FUSED[name](self.cache, layer, *arguments, **options)
         except UnsuitedError as error:
             self.report.fell_back[label, str(error)] += 1
@@ -105,7 +113,7 @@ def _is_pygs(method: Any, name: str) -> bool:
 
 def _wrapper(attempt: Callable[..., Any], name: str, original: Any) -> Any:
     def method(layer: Any, *arguments: Any, **options: Any) -> Any:
-        result = attempt(name, layer, arguments, options)
+        result = attempt(name, original, layer, arguments, options)
         return original(layer, *arguments, **options) if result is None else result
 
     # TorchScript compiles the original's source, and looks its names up in the wrapper's globals.

@@ -19,7 +19,7 @@ from sprat.torch._edge_cache import EdgeCache
 from sprat.torch._edges import Edges, propagate
 from sprat.torch._groups import group_softmax, groups_at, spread
 from sprat.torch._handles import handle_of, held_by
-from sprat.torch._library import is_eager
+from sprat.torch._library import is_eager, needs_gradient
 from sprat.torch._report import UnsuitedError
 
 _WEIGHTS: dict[Any, str | None] = {
@@ -79,6 +79,8 @@ def fused_propagate(
         weight, ties = values, "first"  # as `torch.sparse.mm` does
     if weight is not None and not _is_features(weight, ranks[1]):
         raise UnsuitedError("other arguments")
+    if needs_gradient(weight) or (reduce in ("max", "min") and needs_gradient(x)):
+        x = x.clone()  # the backward pass reads it, and stock PyG lets a program write it meanwhile
     return propagate(x, edges, reduce, weight=weight, ties=ties)
 
 

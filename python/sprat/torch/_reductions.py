@@ -14,7 +14,7 @@ import sprat.torch as st
 from sprat._arguments import Dims, Reduce, as_dims
 from sprat.torch import _slopes
 from sprat.torch._autograd import Step, as_sparse, differentiated
-from sprat.torch._bridge import plain_name, to_numpy_dtype
+from sprat.torch._bridge import plain_name, to_numpy_dtype, wide
 from sprat.torch._elementwise import sparse_mask
 
 
@@ -59,7 +59,7 @@ def with_zeros(
         unique = step.operands[0].coalesce()
         dims = _dims(dim, unique)
         count = float(math.prod(unique.shape[d] for d in dims))
-        grad = _slopes.wide(_restored(step.grad, dims, keepdim, unique.ndim))
+        grad = wide(_restored(step.grad, dims, keepdim, unique.ndim))
         if name in ("sum", "mean"):
             return sparse_mask(grad / count if name == "mean" else grad, unique)
         best = _restored(step.result, dims, keepdim, unique.ndim)

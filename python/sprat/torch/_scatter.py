@@ -11,7 +11,15 @@ from torch import Tensor
 import sprat
 from sprat._arguments import Reduce
 from sprat.torch import _slopes
-from sprat.torch._bridge import as_dense, as_index_tensor, plain_name, promoted, to_array, to_tensor
+from sprat.torch._bridge import (
+    as_dense,
+    as_index_tensor,
+    plain_name,
+    promoted,
+    to_array,
+    to_tensor,
+    wide,
+)
 from sprat.torch._library import can_write, define, into, write
 
 ASSIGN = "assign"
@@ -176,7 +184,7 @@ def _scatter_backward(
     if reduce == "mean":
         counts = torch.full(grad.shape, int(include_self), device=grad.device)
         counts = _scatter(counts, counts.new_ones(()), dim, index, "sum", True)
-        grad = _slopes.wide(grad) / counts.clamp(min=1)
+        grad = wide(grad) / counts.clamp(min=1)
     of_src: Tensor | None
     if values:
         of_x, of_src = _competing(grad, dim, index, reduce, include_self, **values)
@@ -214,6 +222,8 @@ def _competing(
         lambda by_slot: joined(by_slot, _gather(by_slot, dim, index)),
     )
     used = src[tuple(map(slice, index.shape))] if src.dim() else src.expand(index.shape)
+    if reduce == "prod" and not include_self:
+        x = torch.ones_like(x)
     values = joined(x.to(result.dtype), used.to(result.dtype))
     return parted(_slopes.of_reduction(groups, reduce, grad, values, result))
 

@@ -8,17 +8,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from sprat.torch._bridge import wide
+from sprat.torch._edges import Edges, product_gradient
+
 
 class Grouped(NamedTuple):
     total: Callable[[Tensor, str], Tensor]
     """Reduces a tensor of the values' shape by group."""
     spread: Callable[[Tensor], Tensor]
     """Gives each value its group's element."""
-
-
-def wide(x: Tensor) -> Tensor:
-    """In a dtype that can count."""
-    return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 def ties(values: Tensor, best: Tensor) -> Tensor:
@@ -38,7 +36,7 @@ def of_reduction(
     if reduce == "mean":
         return spread(grad / total(torch.ones_like(values, dtype=counting), "sum").clamp(min=1))
     if reduce == "prod":
-        return spread(grad) * _product_of_others(groups, wide(values)).conj()
+        return _of_product(groups, grad, values)
     winners = ties(values, spread(result))
     return torch.where(winners, spread(grad / total(winners.to(counting), "sum").clamp(min=1)), 0)
 
@@ -52,9 +50,10 @@ def of_softmax(groups: Grouped, is_log: bool, grad: Tensor, result: Tensor) -> T
     return pulls - result * spread(total(pulls, "sum"))
 
 
-def _product_of_others(groups: Grouped, values: Tensor) -> Tensor:
-    total, spread = groups
-    is_zero = values == 0
-    factors = torch.where(is_zero, 1, values)
-    other_zeros = spread(total(is_zero.to(torch.int64), "sum")) - is_zero.to(torch.int64)
-    return torch.where(other_zeros == 0, spread(total(factors, "prod")) / factors, 0)
+def _of_product(groups: Grouped, grad: Tensor, values: Tensor) -> Tensor:
+    """Each value is a message to its group's number, or to 0 if it is in none."""
+    count, size = values.numel(), grad.numel() + 1
+    numbers = groups.spread(torch.arange(1, size, device=grad.device).view(grad.shape))
+    edges = Edges(torch.arange(count, device=grad.device), numbers.flatten(), count, size)
+    pulls = torch.cat([grad.new_zeros(1), grad.flatten()])
+    return product_gradient(pulls, values.flatten(), edges).view(values.shape)

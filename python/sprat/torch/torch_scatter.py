@@ -11,8 +11,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from sprat.torch._bridge import wide
 from sprat.torch._groups import Groups, spread
-from sprat.torch._slopes import wide
 from sprat.torch._slots import Slots, is_sprats
 
 _Pair = tuple[Tensor, Tensor]

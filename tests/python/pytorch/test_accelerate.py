@@ -191,6 +191,42 @@ def test_what_is_not_recognised_runs_as_before(make):
     assert not compared(layer, lambda: layer(x, edge_index), x).taken
 
 
+@pytest.mark.parametrize("aggr", ["sum", "max"])
+def test_the_input_may_be_written_before_the_backward_pass(aggr):
+    layer, x, edge_index = nn.LGConv(False, aggr=aggr), features(9), torch.randint(9, (2, 20))
+    weight = torch.rand(20).double().requires_grad_() if aggr == "sum" else None
+
+    def residual():
+        h = x * 1
+        h += layer(h, edge_index, weight)
+        return h
+
+    assert_fused(compared(layer, residual, x), layer)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("strategy", ["reverse-mode", "forward-mode"])
+@pytest.mark.parametrize("name", ["SAGE", "SAGE max"])
+def test_batched_and_forward_mode_derivatives(name, strategy):
+    layer, x, edge_index = LAYERS[name]().double(), features(9), torch.randint(9, (2, 20))
+
+    def jacobian():
+        return torch.autograd.functional.jacobian(
+            lambda x: layer(x, edge_index), x, vectorize=True, strategy=strategy
+        )
+
+    expected = jacobian()
+    with st.accelerate():
+        torch.testing.assert_close(jacobian(), expected)
+
+
+def test_a_reversed_flow_in_a_class_that_keeps_pygs_own_propagate():
+    kind = type("Sourceless", (nn.GINConv,), {"propagate": nn.MessagePassing.propagate})
+    layer, x, y = kind(torch.nn.Identity(), flow="target_to_source"), features(9), features(9)
+    edge_index = torch.randint(9, (2, 20))
+    assert not compared(layer, lambda: layer((x, y), edge_index), x, y).taken
+
+
 def test_a_bad_edge_index_gets_pygs_own_error():
     layer = nn.SAGEConv(4, 5)
     with st.accelerate(), pytest.raises(IndexError, match="Found indices in 'edge_index'"):

@@ -195,7 +195,7 @@ def gradient_of(function, values):
     return x.grad.tolist()
 
 
-def test_the_gradient_of_a_product_with_a_zero():
+def test_the_gradient_of_a_product_that_cannot_be_divided():
     zeros = torch.zeros(3, dtype=torch.int64)
     for function in (
         lambda x: st.aggregate(x, zeros, "prod"),
@@ -205,6 +205,8 @@ def test_the_gradient_of_a_product_with_a_zero():
     ):
         assert gradient_of(function, [0.0, 3, 4]) == [12, 0, 0]
         assert gradient_of(function, [0.0, 0, 4]) == [0, 0, 0]
+        assert gradient_of(function, [torch.inf, 3, 1]) == [3, torch.inf, torch.inf]
+        assert gradient_of(function, [2.0**-100, 2.0**-100, 1]) == [2.0**-100, 2.0**-100, 0]
 
 
 def test_a_value_that_is_left_out_takes_no_share_of_a_tie():
@@ -244,11 +246,28 @@ def test_many_ties_on_a_large_graph(isa, reduce, ties):
         torch.testing.assert_close(result_and_gradients(function, [x, weight]), expected)
 
 
-def test_a_second_derivative_that_is_not_there_is_an_error():
-    x = torch.ones(5, requires_grad=True)
-    (slope,) = torch.autograd.grad(st.propagate(x, EDGES, "prod").sum(), x, create_graph=True)
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: st.propagate(x, EDGES, "prod"),
+        lambda x: st.aggregate(x, INDEX[:5], "prod"),
+        lambda x: st.scatter_reduce(x, 0, INDEX[:5], x, "prod"),
+        lambda x: st.coo([[0, 1, 2, 3, 4]], x).to_dense() ** 2,
+        lambda x: st.sin(st.coo([[0, 1, 2, 3, 4]], x)).values + x**2,
+    ],
+)
+def test_a_second_derivative_that_is_not_there_is_an_error(function):
     with pytest.raises(NotImplementedError, match="no second derivative"):
-        slope.sum().backward()
+        torch.autograd.functional.hessian(lambda x: function(x).sum(), torch.arange(5.0))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_tangent_is_not_dropped():
+    with torch.autograd.forward_ad.dual_level():
+        x = torch.autograd.forward_ad.make_dual(torch.ones(5), torch.ones(5))
+        for function in (lambda: st.propagate(x, EDGES), lambda: st.sin(st.sparse(x[None]))):
+            with pytest.raises(TypeError, match="no forward-mode"):
+                function()
 
 
 def test_an_in_place_write_bumps_the_version():

@@ -335,6 +335,13 @@ def test_views_are_ones_that_autograd_knows():
         result.sum().backward()
 
 
+def test_each_element_of_expanded_values_gets_its_own_gradient():
+    values = torch.ones(1).expand(3).requires_grad_()
+    a = st.coo([[0, 1, 2], [2, 0, 1]], values)
+    (a.T.values * torch.arange(3)).sum().backward()
+    assert values.grad.tolist() == [0, 1, 2]
+
+
 def test_in_place_changes_bump_the_version():
     a = st.sparse(torch.eye(2))
     for change in (
