@@ -6,7 +6,7 @@
 #include "core/element.hpp"
 #include "dense/cast.hpp"
 #include "dense/rows.hpp"
-#include "kernels/extreme_gradient.hpp"
+#include "kernels/source_gradient.hpp"
 #include "kernels/tabulate.hpp"
 #include "math/gradient_steps.hpp"
 #include "math/product_shape.hpp"
@@ -92,24 +92,34 @@ Gradients of_sum(const Problem& problem, bool is_mean) {
   return result;
 }
 
-// For one matrix of each.
-Gradients of_winners(const Problem& problem, const Array& arg) {
+// For one real matrix of each, in one pass over the kept transpose. Without an `arg`, it is a sum.
+Gradients by_columns(const Problem& problem, const std::optional<Array>& arg) {
   const Array weights = element_values(problem.a);
   const Arrangement& columns = problem.a.pattern().arranged(Layout::csc);
+  const Folded b{problem.b, 0};
+  const Folded grad{problem.grad, 0};
   Gradients result;
   if (problem.needs_a) result.a = Array::empty(weights.shape(), weights.dtype());
   if (problem.needs_b) result.b = Array::empty(problem.b.shape(), weights.dtype());
-  kernels::gradient_to_winners(
-      {.dtype = weights.dtype(),
-       .width = problem.b.size(1),
-       .by_source = {columns.indptr, columns.firsts, columns.indices},
-       .weights = {weights.data(), weights.strides()[0]},
-       .x = Folded{problem.b, 0}.rows(),
-       .grad = Folded{problem.grad, 0}.rows(),
-       .of_x = problem.needs_b ? Folded{result.b, 0}.mutable_rows() : kernels::Rows{},
-       .of_weights = problem.needs_a ? result.a.mutable_data() : nullptr},
-      Folded{arg, 0}.rows());
+  const kernels::SourceGradient job{
+      .dtype = weights.dtype(),
+      .width = b.width(),
+      .by_source = {columns.indptr, columns.firsts, columns.indices},
+      .weights = {weights.data(), weights.strides()[0]},
+      .x = b.rows(),
+      .grad = grad.rows(),
+      .of_x = problem.needs_b ? Folded{result.b, 0}.mutable_rows() : kernels::Rows{},
+      .of_weights = problem.needs_a ? result.a.mutable_data() : nullptr};
+  arg ? kernels::gradient_to_winners(job, Folded{*arg, 0}.rows()) : kernels::gradient_to_all(job);
   return result;
+}
+
+// Narrow rows and blocks are faster by the paths that the separate products have for them.
+bool one_pass_pays(const Problem& problem) {
+  constexpr std::int64_t kUnit = 16;
+  return problem.needs_a && problem.needs_b && problem.grad.ndim() == 2 &&
+         problem.grad.size(1) % kUnit == 0 && kind_of(problem.a.dtype()) == Kind::floating &&
+         !problem.a.blocksize();
 }
 
 // Each use of an element is an edge, from a row of `b` to a row of the result.
@@ -150,10 +160,11 @@ Gradients solve(const Problem& problem, const SparseTensor& given, const Product
     return {Array::zeros({elements}, problem.a.dtype()),
             Array::zeros(problem.b.shape(), problem.a.dtype())};
   }
+  if (options.reduce == Reduce::sum && one_pass_pays(problem)) return by_columns(problem, {});
   if (options.reduce <= Reduce::mean) return of_sum(problem, options.reduce == Reduce::mean);
   if (options.reduce == Reduce::prod || options.ties == Ties::share || !shape.batch.empty())
     return as_messages(problem, options);
-  return of_winners(problem, winners_of(problem, given, shape, options));
+  return by_columns(problem, winners_of(problem, given, shape, options));
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "dense/rows.hpp"
 #include "indexing/edge_list.hpp"
 #include "indexing/statistics.hpp"
-#include "kernels/extreme_gradient.hpp"
+#include "kernels/source_gradient.hpp"
 #include "kernels/tabulate.hpp"
 #include "math/gradient_steps.hpp"
 #include "sprat/gradients.hpp"
@@ -78,7 +78,7 @@ PropagateGradients of_extreme(const Problem& problem, bool is_max,
   const Folded grad{problem.grad, 0};
   const EdgeList& backward = edges.reversed().list();
   const Array by_source = backward.offsets_for(x.size());
-  const kernels::ExtremeGradient job{
+  const kernels::SourceGradient job{
       .dtype = dtype,
       .width = x.width(),
       .by_source = {by_source, backward.by_target.grouped().order, backward.sources_by_target()},

@@ -99,12 +99,11 @@ Array linearize(const Coordinates& coordinates, std::int64_t count, const Dims& 
 Coordinates delinearize(const Array& positions, const Dims& shape) {
   if (shape.size() == 1) return {positions};
   Coordinates coordinates;
-  for (int d = 0; d < shape.size(); ++d) {
-    coordinates.push_back(kernels::map_indices(
-        positions, index_dtype_for(shape[d] - 1),
-        [stride = volume(shape.after(d + 1)), size = shape[d]](std::int64_t position) {
-          return position / stride % size;
-        }));
+  for (const std::int64_t size : shape) {
+    const std::int64_t stride = volume(shape.after(coordinates.ndim() + 1));
+    coordinates.push_back(
+        kernels::map_indices(positions, index_dtype_for(size - 1),
+                             [=](std::int64_t position) { return position / stride % size; }));
   }
   return coordinates;
 }

@@ -292,3 +292,19 @@ def test_numpys_reductions_and_in_place_product_reach_sprat():
     dense = X.copy()
     dense @= A
     check(dense, X @ X)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [1, 7, 16, 48, 127, 128])
+def test_large_gradients_at_every_width(isa, width, dtype):
+    rng = np.random.default_rng(0)
+    matrix = skewed(rng, (400, 500), 6000, dtype)
+    a, (rows, columns) = sprat.sparse(matrix), matrix.tocoo().coords
+    grad, x = (small_values(rng, (size, width), dtype) for size in matrix.shape)
+    arg = sprat.matmul(a, x, "max", return_arg=True)[1]
+    for reduce, taken in [("sum", True), ("max", arg[rows] == np.arange(a.nnz)[:, None])]:
+        pulls, expected = grad[rows] * taken, np.zeros_like(x)
+        np.add.at(expected, columns, pulls * matrix.data[:, None])
+        of_a, of_x = sprat.matmul_backward(grad, a, x, reduce)
+        check(of_a.values, (pulls * x[columns]).sum(1))
+        check(of_x, expected)

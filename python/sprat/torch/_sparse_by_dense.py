@@ -109,8 +109,10 @@ def _product_backward(
     arg: Tensor | None,
 ) -> Sequence[Tensor | None]:
     where = handle, is_transposed
-    if reduce not in ("sum", "mean"):
-        both = _nonlinear_backward(grad, values, x, *where, reduce, arg, needs[0], needs[1])
+    # One pass gives both gradients of a sum, but they then have none of their own.
+    is_last = reduce == "sum" and needs[0] and needs[1] and not torch.is_grad_enabled()
+    if is_last or reduce not in ("sum", "mean"):
+        both = _both_gradients(grad, values, x, *where, reduce, arg, needs[0], needs[1])
         return [each if needed else None for each, needed in zip(both, needs, strict=False)]
     if reduce == "mean":
         grad = grad.to(torch.promote_types(grad.dtype, torch.float32)) / _row_lengths(
@@ -245,4 +247,4 @@ def _fake_backward(
     )
 
 
-_nonlinear_backward = define(_matmul_backward_, _fake_backward, *UNDIFFERENTIABLE)
+_both_gradients = define(_matmul_backward_, _fake_backward, *UNDIFFERENTIABLE)

@@ -95,6 +95,12 @@ struct ScalarLanes {
     return (kMax ? v > best : v < best) ? v : best;
   }
 
+  /// Whether `v` is as good as `best`. A NaN always is.
+  static Mask ties(Vector v, Vector best) { return (v == best) | (v != v); }
+  static Mask equals(const std::int64_t* numbers, std::int64_t number) {
+    return *numbers == number;
+  }
+
   static Vector select(Mask mask, Vector yes, Vector no) { return mask ? yes : no; }
 };
 

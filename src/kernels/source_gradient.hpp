@@ -1,5 +1,5 @@
-// The segment maps that are the gradients of a grouped `max` or `min` of `weight[e] *
-// x[source[e]]`. The values are float32 or float64.
+// Both gradients of a grouped reduction of `weight[e] * x[source[e]]`, in one pass over the
+// sources. The values are float32 or float64.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ struct EntriesByEnd {
   Indices other_ends;  ///< In the same order.
 };
 
-struct ExtremeGradient {
+struct SourceGradient {
   DType dtype;
   std::int64_t width;  ///< Not 0.
   EntriesByEnd by_source;
@@ -28,10 +28,14 @@ struct ExtremeGradient {
   void* of_weights;
 };
 
-/// Each group's gradient goes to the entry of it that its int64 `arg` names, if any.
-void gradient_to_winners(const ExtremeGradient& job, ConstRows arg);
+/// For a sum: every entry gets its group's gradient.
+void gradient_to_all(const SourceGradient& job);
+
+/// Each group's gradient goes to the entry of it that its int64 `arg` names, if any. No arg is
+/// negative, or more than the number of entries.
+void gradient_to_winners(const SourceGradient& job, ConstRows arg);
 
 /// Each group's gradient is shared equally by the entries that tie for it.
-void gradient_to_ties(const ExtremeGradient& job, bool is_max, const EntriesByEnd& by_group);
+void gradient_to_ties(const SourceGradient& job, bool is_max, const EntriesByEnd& by_group);
 
 }  // namespace sprat::kernels
