@@ -52,6 +52,7 @@ struct PropagateOptions {
   /// The rows of the result, for edges without `num_targets`. By default, as many as `x` has.
   std::optional<std::int64_t> size = {};
   std::optional<Array> out = {};
+  DType arg_dtype = DType::int64;  ///< Or int32, from which a backward pass is faster.
 };
 
 /// `out[t]` is the reduction of `weight[e] * x[source[e]]` over the edges `e` into `t`, or 0

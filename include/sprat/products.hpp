@@ -14,6 +14,7 @@ namespace sprat {
 struct MatmulOptions {
   Reduce reduce = Reduce::sum;
   std::optional<Array> out = {};
+  DType arg_dtype = DType::int64;  ///< Or int32, from which a backward pass is faster.
 };
 
 /// `out[i, :]` is the reduction of `a[i, j] * b[j, :]` over the entries stored in row `i`.

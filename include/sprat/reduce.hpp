@@ -22,7 +22,7 @@ Reduce parse_reduce(std::string_view name, std::string_view operation = "parse_r
 /// Who gets the gradient of a `max` or `min` that several values tie for.
 enum class Ties : std::uint8_t { first, share };
 
-/// The result of a `max` or `min`, with the int64 position of each value's first winner.
+/// The result of a `max` or `min`, with the position of each value's first winner.
 struct WithArg {
   Array values;
   Array arg;

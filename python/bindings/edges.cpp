@@ -10,10 +10,11 @@ void bind_propagate(nb::module_& m, const char* name,
       name,
       [run](const Array& x, const Edges& edges, std::string_view reduce,
             const std::optional<Array>& weight, std::optional<std::int64_t> size,
-            const std::optional<Array>& out) {
-        return run(x, edges, {parse_reduce(reduce, "propagate"), weight, size, out});
+            const std::optional<Array>& out, DType arg_dtype) {
+        return run(x, edges, {parse_reduce(reduce, "propagate"), weight, size, out, arg_dtype});
       },
-      "x"_a, "edges"_a, "reduce"_a, "weight"_a, "size"_a, "out"_a, WithoutGil{});
+      "x"_a, "edges"_a, "reduce"_a, "weight"_a, "size"_a, "out"_a, "arg_dtype"_a = DType::int64,
+      WithoutGil{});
 }
 
 }  // namespace

@@ -3,16 +3,21 @@
 namespace sprat::python {
 namespace {
 
-template <class Result>
-void bind_reducing(nb::module_& m, const char* name,
-                   Result (*run)(const SparseTensor&, const Array&, const MatmulOptions&)) {
+void bind_by_dense(nb::module_& m) {
   m.def(
-      name,
-      [run](const SparseTensor& a, const Array& b, std::string_view reduce,
-            const std::optional<Array>& out) {
-        return run(a, b, {parse_reduce(reduce, "matmul"), out});
+      "matmul",
+      [](const SparseTensor& a, const Array& b, std::string_view reduce,
+         const std::optional<Array>& out) {
+        return matmul(a, b, {parse_reduce(reduce, "matmul"), out});
       },
       "a"_a, "b"_a, "reduce"_a, "out"_a, WithoutGil{});
+  m.def(
+      "matmul_with_arg",
+      [](const SparseTensor& a, const Array& b, std::string_view reduce,
+         const std::optional<Array>& out, DType arg_dtype) {
+        return matmul_with_arg(a, b, {parse_reduce(reduce, "matmul"), out, arg_dtype});
+      },
+      "a"_a, "b"_a, "reduce"_a, "out"_a, "arg_dtype"_a = DType::int64, WithoutGil{});
 }
 
 template <class A>
@@ -46,8 +51,7 @@ void bind_sampled(nb::module_& m) {
 }  // namespace
 
 void bind_products(nb::module_& m) {
-  bind_reducing(m, "matmul", matmul);
-  bind_reducing(m, "matmul_with_arg", matmul_with_arg);
+  bind_by_dense(m);
   bind_by_sparse<Array>(m);
   bind_by_sparse<SparseTensor>(m);
   bind_addmm<SparseTensor, Array, Array, SparseTensor>(m);

@@ -52,9 +52,9 @@ class Output {
 /// The arg that goes with a result, if one is wanted.
 class ArgOutput {
  public:
-  ArgOutput(bool wanted, const Dims& shape, int dim) {
+  ArgOutput(bool wanted, const Dims& shape, int dim, DType dtype = DType::int64) {
     if (!wanted) return;
-    array_ = Array::empty(shape, DType::int64);
+    array_ = Array::empty(shape, dtype);
     rows_ = Folded{array_, dim}.mutable_rows();
   }
 

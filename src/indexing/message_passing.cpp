@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "core/call.hpp"
+#include "core/index_dtype.hpp"
 #include "dense/cast.hpp"
 #include "dense/output.hpp"
 #include "indexing/edge_list.hpp"
@@ -19,9 +20,10 @@ WithArg pass_messages(const Array& x, const Edges& edges, const PropagateOptions
   const Dims shape = list.result_shape(call, x, weight, options.size);
   const DType dtype = promote(x.dtype(), weight.value_or(x).dtype());
   call.expect_reducible(options.reduce, dtype, with_arg);
+  expect_index_dtype(call, "arg_dtype", options.arg_dtype, edges.size());
 
   Output out{call, options.out, shape, dtype, 0, {x, weight.value_or(x)}};
-  ArgOutput arg{with_arg, shape, 0};
+  ArgOutput arg{with_arg, shape, 0, options.arg_dtype};
   if (volume(shape) == 0) return {std::move(out).finish(), std::move(arg).finish()};
 
   if (weight) weight = weight->astype(dtype);
@@ -40,6 +42,7 @@ WithArg pass_messages(const Array& x, const Edges& edges, const PropagateOptions
                            .x_rows = rows.size(),
                            .out = out.rows(),
                            .arg = arg.rows(),
+                           .arg_dtype = options.arg_dtype,
                            .arg_if_empty = edges.size()});
   return {std::move(out).finish(), std::move(arg).finish()};
 }

@@ -28,7 +28,6 @@ namespace {
 
 constexpr std::int64_t kGroupCost = 3;    // in entries
 constexpr std::int64_t kTaskCost = 8192;  // in entries of one cache line
-constexpr std::int64_t kArgBytes = sizeof(std::int64_t);
 
 bool is_one(const Scalar& scalar) { return scalar_as<std::complex<double>>(scalar) == 1.0; }
 
@@ -72,6 +71,7 @@ class Reducer {
         kernel_(reduce_kernel(job.dtype, job.reduce, static_cast<bool>(job.arg))),
         element_bytes_(size_of(job.dtype)),
         wide_bytes_(size_of(wide_dtype(job.dtype))),
+        arg_bytes_(size_of(job.arg_dtype)),
         head_width_(job.width / job.weights.heads),
         plain_(!job.epilogue.initial && is_one(job.epilogue.alpha)),
         rows_per_group_(std::max<std::int64_t>(job.weights.block.rows, 1)),
@@ -130,7 +130,7 @@ class Reducer {
       return Rows{memory.data(), slots * row_bytes, row_bytes};
     };
     partials_ = make_rows(partial_memory_, wide_bytes_);
-    if (job_.arg) partial_args_ = make_rows(arg_memory_, kArgBytes);
+    if (job_.arg) partial_args_ = make_rows(arg_memory_, arg_bytes_);
     pieces_done_ = std::vector<std::atomic<std::int64_t>>(static_cast<std::size_t>(rows));
   }
 
@@ -223,7 +223,7 @@ class Reducer {
                   .partial = nullptr};
       if (slot != kNoSlot) {
         batch.partial = partials_.from(slab.number, slot, columns.begin * wide_bytes_).data;
-        batch.to.arg = partial_args_.from(slab.number, slot, columns.begin * kArgBytes);
+        batch.to.arg = partial_args_.from(slab.number, slot, columns.begin * arg_bytes_);
       }
       (is_column() ? kernel_.reduce_column : kernel_.reduce)(batch);
     }
@@ -244,7 +244,7 @@ class Reducer {
             .width = columns.size(),
             .initial = job_.epilogue.initial.from(slab.number, row, bytes),
             .out = job_.out.from(slab.number, row, bytes),
-            .arg = job_.arg.from(slab.number, row, columns.begin * kArgBytes),
+            .arg = job_.arg.from(slab.number, row, columns.begin * arg_bytes_),
             .plain = plain_,
             .stream = stream_};
   }
@@ -255,6 +255,7 @@ class Reducer {
   ReduceKernel kernel_;
   std::int64_t element_bytes_;
   std::int64_t wide_bytes_;
+  std::int64_t arg_bytes_;
   std::int64_t head_width_;
   bool plain_;
   std::int64_t rows_per_group_;

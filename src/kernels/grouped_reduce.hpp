@@ -67,8 +67,9 @@ struct GroupedReduce {
 
   /// Without an initial row, an empty group gives 0, or 1 for `prod`.
   Rows out;
-  /// Optional, for `max` and `min` without initial rows: the int64 id of each first winner.
+  /// Optional, for `max` and `min` without initial rows: the id of each first winner.
   Rows arg = {};
+  DType arg_dtype = DType::int64;
   std::int64_t arg_if_empty = 0;
 };
 

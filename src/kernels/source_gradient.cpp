@@ -101,6 +101,9 @@ HWY_INLINE void prefetch_entry(const SourceGradient& job, std::int64_t entry) {
     __builtin_prefetch(static_cast<T*>(job.of_weights) + entry * weights.heads, 1);
 }
 
+// A mark tells who won a column: the winner's number, or the extreme itself.
+struct NoMark {};
+
 template <class L, class Mark>
 HWY_INLINE typename L::Mask has_won(const Mark* marks, std::int64_t entry,
                                     typename L::Vector term) {
@@ -112,14 +115,14 @@ HWY_INLINE typename L::Mask has_won(const Mark* marks, std::int64_t entry,
 }
 
 // `kVectors` vectors of one head's columns. `is_first` says whether they are its first.
-template <class L, Award kAward, int kVectors>
+template <class L, class Mark, int kVectors>
 HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int64_t head,
                                std::int64_t column, bool is_first) {
   using T = typename L::Element;
-  using Mark = std::conditional_t<kAward == Award::winners, std::int64_t, T>;
+  constexpr bool kAllWin = std::is_same_v<Mark, NoMark>;
   constexpr std::int64_t kColumns = kVectors * L::kLanes;
   constexpr std::int64_t kBytes = kColumns * sizeof(T);
-  constexpr std::int64_t kMarkBytes = kAward == Award::all ? 0 : kColumns * sizeof(Mark);
+  constexpr std::int64_t kMarkBytes = kAllWin ? 0 : kColumns * sizeof(Mark);
   constexpr std::int64_t kAhead =
       rows_ahead(kBytes + kMarkBytes + 2 * kCacheLine, kLinesFromMemory);
   const SourceGradient job = *shared.job;
@@ -140,8 +143,7 @@ HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int
     for (std::int64_t p = entries.offsets[s], end = entries.offsets[s + 1]; p < end; ++p) {
       const std::int64_t later = std::min(p + kAhead, last);
       prefetch_row(shares.row(entries.other_ends[later]), kBytes);
-      if constexpr (kAward != Award::all)
-        prefetch_row(marks.row(entries.other_ends[later]), kMarkBytes);
+      if constexpr (!kAllWin) prefetch_row(marks.row(entries.other_ends[later]), kMarkBytes);
       prefetch_entry<T>(job, entries.ids.map(later));
 
       const std::int64_t group = entries.other_ends[p];
@@ -153,7 +155,7 @@ HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int
         const auto share = L::load(reinterpret_cast<const T*>(shares.row(group)) + k * L::kLanes);
         const auto more_of_x = L::mul_add(L::splat(weight), share, of_x[k]);
         const auto more_dot = L::mul_add(x[k], share, dot);
-        if constexpr (kAward == Award::all) {
+        if constexpr (kAllWin) {
           of_x[k] = more_of_x;
           dot = more_dot;
         } else {
@@ -175,41 +177,38 @@ HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int
 }
 
 // A head's columns from `column` on, in ever narrower tiles.
-template <class L, Award kAward, int kVectors>
+template <class L, class Mark, int kVectors>
 void collect_columns(const Collection& job, Range sources, std::int64_t head, Range columns,
                      std::int64_t column) {
   for (; column + kVectors * L::kLanes <= columns.end; column += kVectors * L::kLanes) {
-    collect_tile<L, kAward, kVectors>(job, sources, head, column, column == columns.begin);
+    collect_tile<L, Mark, kVectors>(job, sources, head, column, column == columns.begin);
   }
   if constexpr (kVectors > 1) {
-    collect_columns<L, kAward, kVectors / 2>(job, sources, head, columns, column);
-  } else if constexpr (L::kLanes > 2) {
-    collect_columns<typename L::Narrower, kAward, 1>(job, sources, head, columns, column);
-  } else if constexpr (L::kLanes == 2) {
-    collect_columns<ScalarLanes<typename L::Element>, kAward, 1>(job, sources, head, columns,
-                                                                 column);
+    collect_columns<L, Mark, kVectors / 2>(job, sources, head, columns, column);
+  } else if constexpr (L::kLanes > 1) {
+    collect_columns<typename L::Narrower, Mark, 1>(job, sources, head, columns, column);
   }
 }
 
-template <class L, Award kAward>
+template <class L, class Mark>
 void collect_heads(const Collection& shared, Range sources) {
   const std::int64_t run = shared.job->width / shared.job->weights.heads;
   for (std::int64_t head = 0; head < shared.job->weights.heads; ++head) {
-    collect_columns<L, kAward, L::kRegisters / 8>(shared, sources, head,
-                                                  {head * run, (head + 1) * run}, head * run);
+    collect_columns<L, Mark, L::kRegisters / 8>(shared, sources, head,
+                                                {head * run, (head + 1) * run}, head * run);
   }
 }
 
 template <class T>
 void collect(const Collection& shared, Range sources) {
   if (shared.award == Award::all) {
-    collect_heads<Lanes<T>, Award::all>(shared, sources);
+    collect_heads<Lanes<T>, NoMark>(shared, sources);
   } else if (shared.award == Award::ties) {
-    collect_heads<Lanes<T>, Award::ties>(shared, sources);
+    collect_heads<Lanes<T>, T>(shared, sources);
   } else if (shared.job->by_source.other_ends.size() <= std::numeric_limits<std::int32_t>::max()) {
-    collect_heads<Lanes<T>, Award::winners>(shared, sources);
+    collect_heads<Lanes<T>, std::int32_t>(shared, sources);
   } else {
-    collect_heads<ScalarLanes<T>, Award::winners>(shared, sources);
+    collect_heads<ScalarLanes<T>, std::int64_t>(shared, sources);
   }
 }
 

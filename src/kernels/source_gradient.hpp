@@ -31,8 +31,8 @@ struct SourceGradient {
 /// For a sum: every entry gets its group's gradient.
 void gradient_to_all(const SourceGradient& job);
 
-/// Each group's gradient goes to the entry of it that its int64 `arg` names, if any. No arg is
-/// negative, or more than the number of entries.
+/// Each group's gradient goes to the entry of it that its `arg` names, if any. The arg is int32 if
+/// that can hold the number of entries, and otherwise int64.
 void gradient_to_winners(const SourceGradient& job, ConstRows arg);
 
 /// Each group's gradient is shared equally by the entries that tie for it.

@@ -84,6 +84,7 @@ void multiply_into(const SparseTensor& a, const Array& b, const DenseProduct& jo
                                         .beta = job.beta},
                            .out = out.mutable_rows(),
                            .arg = arg,
+                           .arg_dtype = job.arg_dtype,
                            .arg_if_empty = a.pattern().elements()});
 }
 
@@ -111,7 +112,7 @@ WithArg multiply(const Call& call, const SparseTensor& a, const Array& b, const 
   const ProductShape& shape = job.shape;
   const int dim = shape.batch.size();
   Output out = output_for(call, job, shape.left_is_vector ? Output::kContiguous : dim, a, b);
-  ArgOutput arg{job.with_arg, shape.full(), dim};
+  ArgOutput arg{job.with_arg, shape.full(), dim, job.arg_dtype};
   if (out.array().numel() > 0) {
     const Folded rows{shape.left_is_vector ? out.array().reshape(shape.full()) : out.array(), dim};
     multiply_into(shape.left(a), shape.right(b), job, full_initial(job), rows, arg.rows());

@@ -20,6 +20,7 @@ struct DenseProduct {
   Scalar beta = 1;
   Scalar alpha = 1;
   const std::optional<Array>& out;
+  DType arg_dtype = DType::int64;
 };
 
 WithArg multiply(const Call& call, const SparseTensor& a, const Array& b, const DenseProduct& job);

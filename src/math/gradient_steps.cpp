@@ -1,5 +1,6 @@
 #include "math/gradient_steps.hpp"
 
+#include "core/element.hpp"
 #include "indexing/reduce_by_group.hpp"
 #include "kernels/map_unary.hpp"
 #include "math/combine.hpp"
@@ -40,7 +41,7 @@ Array checked_arg(const Call& call, const Array& arg, const Dims& shape, std::in
   if (arg.shape() != shape)
     call.fail("arg has shape ", arg.shape(), ", but the result has shape ", shape);
   const CheckedIndex checked{call, "arg", arg.reshape({arg.numel()}), entries + 1};
-  return checked.values.astype(DType::int64).reshape(shape);
+  return checked.values.astype(index_dtype_for(entries)).reshape(shape);
 }
 
 }  // namespace sprat

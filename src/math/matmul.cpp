@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/element.hpp"
+#include "core/index_dtype.hpp"
 #include "dense/cast.hpp"
 #include "dense/output.hpp"
 #include "math/combine.hpp"
@@ -28,12 +29,14 @@ WithArg reduce_product(const SparseTensor& a, const Array& b, const MatmulOption
   const ProductShape shape = product_shape(kMatmul, a, b);
   const DType dtype = promote(a.dtype(), b.dtype());
   kMatmul.expect_reducible(options.reduce, dtype, with_arg);
+  expect_index_dtype(kMatmul, "arg_dtype", options.arg_dtype, a.pattern().elements());
   return multiply(kMatmul, a, b,
                   {.shape = shape,
                    .dtype = dtype,
                    .reduce = options.reduce,
                    .with_arg = with_arg,
-                   .out = options.out});
+                   .out = options.out,
+                   .arg_dtype = options.arg_dtype});
 }
 
 // The checked arguments of `addmm`.

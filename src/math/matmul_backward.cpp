@@ -145,12 +145,15 @@ Gradients as_messages(const Problem& problem, const MatmulBackwardOptions& optio
 // The first winners, as elements of the canonical tensor.
 Array winners_of(const Problem& problem, const SparseTensor& given, const ProductShape& shape,
                  const MatmulBackwardOptions& options) {
-  if (!options.arg) return matmul_with_arg(problem.a, problem.b, {options.reduce}).arg;
+  const DType dtype = index_dtype_for(problem.a.pattern().elements());
+  if (!options.arg)
+    return matmul_with_arg(problem.a, problem.b, {.reduce = options.reduce, .arg_dtype = dtype})
+        .arg;
   const Array arg = checked_arg(kCall, *options.arg, shape.result(), given.pattern().elements());
   if (given.is_coalesced()) return arg.reshape(shape.full());
   const Arrangement& sorted = given.pattern().arranged(Layout::coo);
   const std::array parts{sorted.entry_of_elements(), Array::of({sorted.entries()})};
-  return take(concatenate(parts, 0, DType::int64), arg).reshape(shape.full());
+  return take(concatenate(parts, 0, dtype), arg).reshape(shape.full());
 }
 
 Gradients solve(const Problem& problem, const SparseTensor& given, const ProductShape& shape,

@@ -107,7 +107,10 @@ PropagateGradients solve(const Problem& problem, const Dims& shape,
   if (options.ties == Ties::first) {
     arg = options.arg ? checked_arg(kCall, *options.arg, shape, problem.edges.size())
                       : propagate_with_arg(problem.x, problem.edges,
-                                           {options.reduce, problem.weight, shape[0]})
+                                           {.reduce = options.reduce,
+                                            .weight = problem.weight,
+                                            .size = shape[0],
+                                            .arg_dtype = index_dtype_for(problem.edges.size())})
                             .arg;
   }
   return of_extreme(problem, options.reduce == Reduce::max, arg);

@@ -3,11 +3,11 @@
 
 #include "core/call.hpp"
 #include "core/element.hpp"
+#include "core/index_dtype.hpp"
 #include "dense/rows.hpp"
 #include "kernels/index_scan.hpp"
 #include "kernels/positions.hpp"
 #include "sparse/entries.hpp"
-#include "sparse/index_dtype.hpp"
 #include "sparse/lines.hpp"
 #include "sprat/construct.hpp"
 

@@ -2,10 +2,10 @@
 #include <algorithm>
 
 #include "core/call.hpp"
+#include "core/index_dtype.hpp"
 #include "indexing/index.hpp"
 #include "kernels/index_scan.hpp"
 #include "kernels/tabulate.hpp"
-#include "sparse/index_dtype.hpp"
 #include "sparse/invariants.hpp"
 #include "sparse/pattern.hpp"
 #include "sprat/construct.hpp"

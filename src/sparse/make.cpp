@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/call.hpp"
+#include "core/index_dtype.hpp"
 #include "sparse/entries.hpp"
-#include "sparse/index_dtype.hpp"
 #include "sparse/invariants.hpp"
 #include "sparse/make.hpp"
 #include "sprat/construct.hpp"

@@ -77,7 +77,9 @@ def tensor_or_empty(array: Array | None, like: Tensor) -> Tensor:
 
 def to_numpy_dtype(dtype: Any) -> Any:
     """A torch dtype as NumPy's. Anything else is left as it is."""
-    return to_array(torch.empty(0, dtype=dtype)).dtype if isinstance(dtype, torch.dtype) else dtype
+    if not isinstance(dtype, torch.dtype):
+        return dtype
+    return _DTYPES[dtype] if dtype in _DTYPES else to_array(torch.empty(0, dtype=dtype)).dtype
 
 
 def as_dense(x: object, name: str) -> Tensor:
@@ -93,6 +95,11 @@ def as_dense(x: object, name: str) -> Tensor:
 
 def as_index_tensor(index: object, name: str) -> Tensor:
     return as_dense(index if isinstance(index, Tensor) else as_index(index, name), name)
+
+
+def arg_dtype_for(entries: int, is_returned: bool) -> torch.dtype:
+    """One that only the backward pass reads is as narrow as it can be."""
+    return torch.int64 if is_returned or entries >= 2**31 else torch.int32
 
 
 def plain_name(reduction: str) -> str:

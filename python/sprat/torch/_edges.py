@@ -12,12 +12,14 @@ import sprat
 from sprat import _core
 from sprat._arguments import Reduce, Ties, shares_ties
 from sprat.torch._bridge import (
+    arg_dtype_for,
     as_dense,
     as_index_tensor,
     plain_name,
     promoted,
     tensor_or_empty,
     to_array,
+    to_numpy_dtype,
     to_optional_array,
     to_tensor,
     wide,
@@ -73,8 +75,9 @@ def propagate(
         how in ("max", "min") and not share and needs_gradient(features, weights)
     )
     handle = _handle(edges, "propagate")
+    arg_dtype = arg_dtype_for(edges.size, return_arg) if with_arg else None
     result, arg = _propagate(
-        features, weights, handle, False, edges.num_targets, how, with_arg, share
+        features, weights, handle, False, edges.num_targets, how, arg_dtype, share
     )
     result = into(out, "propagate", result)
     return (result, arg) if return_arg else result
@@ -109,7 +112,7 @@ _edges = define(_edges_, fake_handle)
 
 
 def _summed(x: Tensor, weight: Tensor | None, handle: Tensor, reverse: bool, size: int) -> Tensor:
-    return _propagate(x, weight, handle, reverse, size, "sum", False, False)[0]
+    return _propagate(x, weight, handle, reverse, size, "sum", None, False)[0]
 
 
 def _propagate_(
@@ -119,14 +122,14 @@ def _propagate_(
     reverse: bool,
     size: int | None,
     reduce: str,
-    with_arg: bool,
+    arg_dtype: torch.dtype | None,
     share: bool,
 ) -> tuple[Tensor, Tensor]:
     edges = held_by(handle).reversed() if reverse else held_by(handle)
     arguments = to_array(x), edges, reduce, to_optional_array(weight), size, None
-    if not with_arg:
+    if arg_dtype is None:
         return to_tensor(_core.propagate(*arguments)), torch.empty(0, dtype=torch.int64)
-    result, arg = _core.propagate_with_arg(*arguments)
+    result, arg = _core.propagate_with_arg(*arguments, to_numpy_dtype(arg_dtype))
     return to_tensor(result), to_tensor(arg)
 
 
@@ -137,12 +140,12 @@ def _fake_propagate(
     reverse: bool,
     size: int | None,
     reduce: str,
-    with_arg: bool,
+    arg_dtype: torch.dtype | None,
     share: bool,
 ) -> tuple[Tensor, Tensor]:
     shape = (x.shape[0] if size is None else size, *x.shape[1:])
     return x.new_empty(shape, dtype=promoted([x, weight])), x.new_empty(
-        shape if with_arg else 0, dtype=torch.int64
+        shape if arg_dtype else 0, dtype=arg_dtype or torch.int64
     )
 
 
@@ -154,7 +157,7 @@ def _keep_propagate(
     reverse: bool,
     size: int | None,
     reduce: str,
-    with_arg: bool,
+    arg_dtype: torch.dtype | None,
     share: bool,
 ) -> dict[str, Any]:
     is_linear = reduce in ("sum", "mean")
@@ -165,7 +168,7 @@ def _keep_propagate(
         "handle": handle,
         "reverse": reverse,
         "reduce": reduce,
-        "arg": output[1] if with_arg and not share else None,
+        "arg": output[1] if arg_dtype and not share else None,
     }
 
 

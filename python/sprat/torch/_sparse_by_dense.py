@@ -13,7 +13,15 @@ import torch
 from torch import Tensor
 
 from sprat import _core
-from sprat.torch._bridge import promoted, tensor_or_empty, to_array, to_optional_array, to_tensor
+from sprat.torch._bridge import (
+    arg_dtype_for,
+    promoted,
+    tensor_or_empty,
+    to_array,
+    to_numpy_dtype,
+    to_optional_array,
+    to_tensor,
+)
 from sprat.torch._library import UNDIFFERENTIABLE, define, needs_gradient
 from sprat.torch._pattern import Pattern, bare_at
 
@@ -30,7 +38,7 @@ def multiply(
         pattern.is_transposed,
         pattern.shape[:-1],
         reduce,
-        with_arg,
+        arg_dtype_for(values.numel(), return_arg) if with_arg else None,
         share,
     )
 
@@ -42,7 +50,7 @@ def _matmul_(
     is_transposed: bool,
     rows: Sequence[int],
     reduce: str,
-    with_arg: bool,
+    arg_dtype: torch.dtype | None,
     share: bool,
 ) -> tuple[Tensor, Tensor]:
     arguments = (
@@ -51,9 +59,9 @@ def _matmul_(
         reduce,
         None,
     )
-    if not with_arg:
+    if arg_dtype is None:
         return to_tensor(_core.matmul(*arguments)), torch.empty(0, dtype=torch.int64)
-    result, arg = _core.matmul_with_arg(*arguments)
+    result, arg = _core.matmul_with_arg(*arguments, to_numpy_dtype(arg_dtype))
     return to_tensor(result), to_tensor(arg)
 
 
@@ -64,12 +72,12 @@ def _fake_product(
     is_transposed: bool,
     rows: Sequence[int],
     reduce: str,
-    with_arg: bool,
+    arg_dtype: torch.dtype | None,
     share: bool,
 ) -> tuple[Tensor, Tensor]:
     shape = (*torch.broadcast_shapes(rows[:-1], x.shape[:-2]), rows[-1], x.shape[-1])
     return x.new_empty(shape, dtype=promoted([values, x])), x.new_empty(
-        shape if with_arg else 0, dtype=torch.int64
+        shape if arg_dtype else 0, dtype=arg_dtype or torch.int64
     )
 
 
@@ -81,7 +89,7 @@ def _keep_product(
     is_transposed: bool,
     rows: Sequence[int],
     reduce: str,
-    with_arg: bool,
+    arg_dtype: torch.dtype | None,
     share: bool,
 ) -> dict[str, Any]:
     return {
@@ -92,7 +100,7 @@ def _keep_product(
         "is_transposed": is_transposed,
         "rows": rows,
         "reduce": reduce,
-        "arg": output[1] if with_arg and not share else None,
+        "arg": output[1] if arg_dtype and not share else None,
     }
 
 
@@ -136,7 +144,7 @@ def _adjoint(
     """The conjugate transpose, which the pattern keeps, times `grad`, summed to `shape`."""
     turned = values.transpose(1, 2) if values.dim() == 3 else values
     product = _product(
-        turned.conj(), grad, handle, not is_transposed, [*rows[:-1], shape[-2]], "sum", False, False
+        turned.conj(), grad, handle, not is_transposed, [*rows[:-1], shape[-2]], "sum", None, False
     )[0]
     return product.sum_to_size(shape)
 
@@ -191,7 +199,7 @@ def _sampled_backward(
 ) -> list[Tensor | None]:
     where = handle, is_transposed, rows
     return [
-        _product(grad, x, *where, "sum", False, False)[0] if needs[0] else None,
+        _product(grad, x, *where, "sum", None, False)[0] if needs[0] else None,
         _adjoint(grad, left, *where, x.shape) if needs[1] else None,
     ]
 

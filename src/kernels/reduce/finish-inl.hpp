@@ -83,17 +83,16 @@ void merge_pieces(const Pieces& pieces) {
   using Number = typename L::Number;
   const std::int64_t width = pieces.to.width;
   auto* totals = reinterpret_cast<Number*>(pieces.partials.data);
-  auto* arg = reinterpret_cast<std::int64_t*>(pieces.to.arg.data);
-  if constexpr (Policy::kTracksArg) {
-    std::copy_n(reinterpret_cast<const std::int64_t*>(pieces.args.data), width, arg);
-  }
+  const std::int64_t arg_bytes = size_of(pieces.to.job->arg_dtype);
+  std::byte* arg = pieces.to.arg.data;
+  if constexpr (Policy::kTracksArg) std::copy_n(pieces.args.data, width * arg_bytes, arg);
 
   for (std::int64_t piece = 1; piece < pieces.count; ++piece) {
     const auto* partial = reinterpret_cast<const Number*>(pieces.partials.row(piece));
     for (std::int64_t c = 0; c < width; ++c) {
       if constexpr (Policy::kTracksArg) {
         if (!L::template beats<Policy::kMax>(partial[c], totals[c])) continue;
-        arg[c] = reinterpret_cast<const std::int64_t*>(pieces.args.row(piece))[c];
+        std::copy_n(pieces.args.row(piece) + c * arg_bytes, arg_bytes, arg + c * arg_bytes);
       }
       totals[c] = Policy::template combine<L>(totals[c], partial[c]);
     }

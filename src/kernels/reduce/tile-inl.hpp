@@ -165,18 +165,19 @@ HWY_INLINE Totals reduce_group(const Entries<Totals, kStaged>& entries, Range gr
   return tile;
 }
 
-template <class Number>
+template <class Number, class I>
 HWY_NOINLINE void write_arg(const GroupedReduce& job, Range entries, const Number* winners,
-                            std::int64_t columns, std::int64_t* HWY_RESTRICT arg) {
+                            std::int64_t columns, I* HWY_RESTRICT arg) {
   if (entries.size() == 0) {
-    std::fill_n(arg, columns, job.arg_if_empty);
+    std::fill_n(arg, columns, static_cast<I>(job.arg_if_empty));
   } else if (job.ids) {
     job.ids.from(entries.begin).visit([=](const auto* ids) HWY_ATTR {
-      for (std::int64_t c = 0; c < columns; ++c) arg[c] = ids[static_cast<int>(winners[c])];
+      for (std::int64_t c = 0; c < columns; ++c)
+        arg[c] = static_cast<I>(ids[static_cast<int>(winners[c])]);
     });
   } else {
-    for (std::int64_t c = 0; c < columns; ++c)
-      arg[c] = entries.begin + static_cast<int>(winners[c]);
+    const auto first = static_cast<I>(entries.begin);
+    for (std::int64_t c = 0; c < columns; ++c) arg[c] = first + static_cast<int>(winners[c]);
   }
 }
 
@@ -211,9 +212,11 @@ HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
     }
     if constexpr (Policy::kTracksArg) {
       tile.store_winners(spilled);
-      write_arg(*batch.to.job, {batch.first_entry + entries.begin, batch.first_entry + entries.end},
-                spilled, columns.size(),
-                reinterpret_cast<std::int64_t*>(batch.to.arg.row(g)) + columns.begin);
+      visit_index_dtype(batch.to.job->arg_dtype, [&]<class I>(std::type_identity<I>) {
+        write_arg(*batch.to.job,
+                  {batch.first_entry + entries.begin, batch.first_entry + entries.end}, spilled,
+                  columns.size(), reinterpret_cast<I*>(batch.to.arg.row(g)) + columns.begin);
+      });
     }
   }
 }

@@ -135,15 +135,16 @@ struct VectorLanes {
     return hn::Or(hn::Eq(v, best), hn::IsNaN(v));
   }
 
-  /// For numbers that fit in 32 bits. It needs at least two lanes.
-  static HWY_INLINE Mask equals(const std::int64_t* numbers, std::int64_t number) {
+  static HWY_INLINE Mask equals(const std::int32_t* numbers, std::int64_t number) {
     using Whole = hwy::MakeSigned<Number>;
     const As<Whole> d;
-    const auto* parts = reinterpret_cast<const Whole*>(numbers);
-    auto lanes = hn::LoadU(d, parts);
-    if constexpr (sizeof(Whole) == 4)
-      lanes = hn::ConcatEven(d, hn::LoadU(d, parts + kCount), lanes);
-    return hn::RebindMask(Tag{}, hn::Eq(lanes, hn::Set(d, static_cast<Whole>(number))));
+    const auto wanted = hn::Set(d, static_cast<Whole>(number));
+    const auto lanes = hn::LoadU(As<std::int32_t>{}, numbers);
+    if constexpr (sizeof(Whole) == 4) {
+      return hn::RebindMask(Tag{}, hn::Eq(lanes, wanted));
+    } else {
+      return hn::RebindMask(Tag{}, hn::Eq(hn::PromoteTo(d, lanes), wanted));
+    }
   }
 
   static HWY_INLINE Mask first_lanes(std::int64_t count) {

@@ -97,7 +97,8 @@ struct ScalarLanes {
 
   /// Whether `v` is as good as `best`. A NaN always is.
   static Mask ties(Vector v, Vector best) { return (v == best) | (v != v); }
-  static Mask equals(const std::int64_t* numbers, std::int64_t number) {
+  template <class I>
+  static Mask equals(const I* numbers, std::int64_t number) {
     return *numbers == number;
   }
 
