@@ -6,7 +6,7 @@ BUILD := build/dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch]pp')
 
-.PHONY: demo test lint format docs bench sanitize extension system clean
+.PHONY: demo test lint format docs bench check-install sanitize extension system clean
 .NOTPARALLEL:
 
 demo: extension
@@ -39,6 +39,9 @@ docs: extension .venv/test.installed
 # As in: make bench ARGS="--family scatter --input pubmed"
 bench: extension .venv/test.installed .venv/bench.installed
 	$(BIN)/python -m bench $(ARGS)
+
+check-install: .venv/package.installed
+	scripts/check_install.sh
 
 sanitize: system
 	cmake --preset sanitize

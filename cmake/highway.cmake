@@ -1,6 +1,4 @@
-# Defines `sprat_highway`. Only Highway's headers are used, so nothing links its library.
-add_library(sprat_highway INTERFACE)
-
+# Sets `highway_includes`. Only Highway's headers are used, so nothing links its library.
 find_package(hwy 1.0.3 CONFIG QUIET)
 if(hwy_FOUND)
   get_target_property(highway_includes hwy::hwy INTERFACE_INCLUDE_DIRECTORIES)
@@ -24,4 +22,3 @@ else()
   FetchContent_MakeAvailable(highway)
   set(highway_includes "${highway_SOURCE_DIR}")
 endif()
-target_include_directories(sprat_highway SYSTEM INTERFACE ${highway_includes})

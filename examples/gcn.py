@@ -48,8 +48,8 @@ class Model(torch.nn.Module):
         return scores
 
 
-def train(graph: Graph, seed: int) -> float:
-    """The test accuracy at the epoch with the least validation loss."""
+def train(graph: Graph, seed: int) -> tuple[float, Model]:
+    """The test accuracy at the epoch with the least validation loss, and the last epoch's model."""
     torch.manual_seed(seed)
     model = Model(graph.words.shape[1], int(graph.labels.max()) + 1)
     groups = [
@@ -68,7 +68,17 @@ def train(graph: Graph, seed: int) -> float:
         loss = functional.cross_entropy(scores[graph.val], graph.labels[graph.val])
         is_right = scores[graph.test].argmax(1) == graph.labels[graph.test]
         epochs.append((float(loss), float(is_right.float().mean())))
-    return min(epochs)[1]
+    return min(epochs)[1], model
+
+
+def save(folder: Path, graph: Graph, model: Model) -> None:
+    """What cpp/gcn_inference reads, and the classes that it should print."""
+    folder.mkdir(parents=True, exist_ok=True)
+    st.save(folder / "features.mtx", graph.words)
+    for number, layer in enumerate([model.first, model.second], 1):
+        st.save(folder / f"weights{number}.mtx", layer.lin.weight.T)
+        st.save(folder / f"bias{number}.mtx", layer.bias)
+    np.savetxt(folder / "classes.txt", model.eval()(graph).argmax(1), "%d")
 
 
 def main() -> None:
@@ -77,15 +87,18 @@ def main() -> None:
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--save", type=Path, metavar="FOLDER", help="for cpp/gcn_inference")
     options = parser.parse_args()
     graph = Graph(options.folder)
     for name in ("stock PyG", "accelerated"):
         if name == "accelerated":
             st.accelerate()
         start = time.perf_counter()
-        accuracy = train(graph, options.seed)
+        accuracy, model = train(graph, options.seed)
         print(f"{name:<12} test accuracy {accuracy:.1%}, in {time.perf_counter() - start:.1f} s")
     print(st.report())
+    if options.save:
+        save(options.save, graph, model)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
 //   DTypeError              a dtype that the operation cannot take
 //   std::out_of_range       an index or a dimension
 //   std::bad_alloc          a result that cannot fit
-//   std::system_error       a file that cannot be read
+//   std::system_error       a file that cannot be read or written
 #pragma once
 
 #include <stdexcept>

@@ -31,6 +31,17 @@ class ReleasedGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
+class HeldGil {
+ public:
+  HeldGil() = default;
+  HeldGil(const HeldGil&) = delete;
+  HeldGil& operator=(const HeldGil&) = delete;
+  ~HeldGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_ = take_gil(PyGILState_Ensure);
+};
+
 /// Releases the GIL after the arguments are converted, and takes it before the result is.
 using WithoutGil = nanobind::call_guard<ReleasedGil>;
 

@@ -7,7 +7,7 @@ from sprat._binary import add, div, mask_projection, maximum, minimum, mul, pow,
 from sprat._construct import bsc, bsr, compressed, coo, csc, csr, sparse
 from sprat._edges import Edges, edge_dot, propagate
 from sprat._groups import Groups, aggregate, group_log_softmax, group_softmax
-from sprat._io import load
+from sprat._io import EdgeListOptions, load, save
 from sprat._join import block_diag, cat, stack
 from sprat._make import (
     diag,
@@ -64,6 +64,7 @@ __version__ = config()["version"]
 
 __all__ = [
     "Config",
+    "EdgeListOptions",
     "Edges",
     "Groups",
     "SparseTensor",
@@ -128,6 +129,7 @@ __all__ = [
     "relu",
     "round",
     "sampled_addmm",
+    "save",
     "scatter",
     "scatter_add",
     "scatter_reduce",

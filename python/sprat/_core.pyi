@@ -1,5 +1,4 @@
-import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, final
 
 import numpy as np
@@ -268,4 +267,51 @@ def propagate_backward(
     needs_x: bool,
     needs_weight: bool,
 ) -> tuple[Array | None, Array | None]: ...
-def load(path: str | os.PathLike[str], layout: str, dtype: DType | None) -> Operand: ...
+
+@final
+class EdgeListOptions:
+    def __init__(
+        self,
+        one_based: bool | None,
+        undirected: bool,
+        num_nodes: int | None,
+        columns: list[int | str],
+        header: bool | None,
+        skip_rows: int,
+        delimiter: str | None,
+        decimal: str,
+        comments: str | None,
+    ) -> None: ...
+
+@final
+class AtomicFile:
+    def __init__(self, path: str) -> None: ...
+    @property
+    def descriptor(self) -> int: ...
+    def commit(self) -> None: ...
+    def discard(self) -> None: ...
+
+def load_text(
+    path: str,
+    is_edge_list: bool | None,
+    layout: str,
+    dtype: DType | None,
+    blocksize: tuple[int, ...] | None,
+    edges: EdgeListOptions,
+    renumber: bool,
+    progress: Callable[[float], object] | None,
+) -> tuple[Operand, Array | list[str], str]: ...
+def as_asked(
+    contents: Operand,
+    path: str,
+    layout: str,
+    dtype: DType | None,
+    blocksize: tuple[int, ...] | None,
+) -> Operand: ...
+def save_text(
+    path: str,
+    contents: Operand,
+    symmetry: str,
+    pattern: bool,
+    progress: Callable[[float], object] | None,
+) -> None: ...

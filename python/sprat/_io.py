@@ -3,34 +3,208 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Literal
+import warnings
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, get_args, overload
 
-from sprat import _core
-from sprat._arguments import Array, Layout, as_optional_dtype
+import numpy as np
+
+from sprat import _core, _npz
+from sprat._arguments import (
+    Array,
+    Blocksize,
+    Layout,
+    as_blocksize,
+    as_dim,
+    as_int,
+    as_layout,
+    as_optional_dtype,
+    as_size,
+)
+from sprat._operands import Operand, as_operand
 from sprat._tensor import SparseTensor
 
 if TYPE_CHECKING:
     import numpy.typing as npt
 
+Path: TypeAlias = str | os.PathLike[str]
+Format: TypeAlias = Literal["mtx", "edgelist", "npz", "npy"]
+Symmetry: TypeAlias = Literal["general", "symmetric", "skew-symmetric", "hermitian"]
+Progress: TypeAlias = Callable[[float], object]
 
+_MAGIC: dict[bytes, Format] = {b"PK\x03\x04": "npz", b"PK\x05\x06": "npz", b"\x93NUMPY": "npy"}
+_ARCHIVES = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
+
+
+class EdgeListOptions(TypedDict, total=False):
+    """What is not given is found from the file. Where that is in doubt, the error says so."""
+
+    one_based: bool | None
+    """If unset, ids start at 0, with a warning if the smallest is 1."""
+    undirected: bool
+    """Stores both directions. An edge that is listed in both is one edge, and has one weight."""
+    num_nodes: int | None
+    """By default, up to the largest id."""
+    columns: Iterable[int | str] | None
+    """The source's, the target's and perhaps the weight's: by name, or by position from 0."""
+    header: bool | None
+    """Whether the first row names the columns."""
+    skip_rows: int
+    """Lines to ignore at the top."""
+    delimiter: str | None
+    """One character. A space stands for any run of spaces and tabs."""
+    decimal: str
+    """The weights' decimal mark: a point, or a comma."""
+    comments: str | None
+    """A line that starts with any of these is ignored. By default, `#` and `%`."""
+
+
+class _LoadOptions(EdgeListOptions, total=False):
+    format: Format | None
+    layout: Layout | None
+    dtype: npt.DTypeLike | None
+    blocksize: Blocksize | None
+    progress: Progress | None
+
+
+@overload
 def load(
-    path: str | os.PathLike[str],
+    path: Path, *, renumber: Literal[False] = False, **options: Unpack[_LoadOptions]
+) -> SparseTensor | Array: ...
+@overload
+def load(
+    path: Path, *, renumber: Literal[True], **options: Unpack[_LoadOptions]
+) -> tuple[SparseTensor, Array]: ...
+def load(
+    path: Path,
     *,
-    format: Literal["mtx"] | None = None,
-    layout: Layout = "csr",
+    format: Format | None = None,
+    layout: Layout | None = "csr",
     dtype: npt.DTypeLike | None = None,
-) -> SparseTensor | Array:
-    """Read a Matrix Market file, plain or gzip. Symmetry is expanded and duplicates are added up.
+    blocksize: Blocksize | None = None,
+    renumber: bool = False,
+    progress: Progress | None = None,
+    **edge_list: Unpack[EdgeListOptions],
+) -> Any:
+    """Read Matrix Market or an edge list, plain or gzip, or SciPy's `.npz`, or NumPy's `.npy`.
+
+    Symmetry is expanded and duplicates are added up. A dense file gives a NumPy array.
 
     Args:
         path: The file. Its name does not matter.
-        format: "mtx", or None to go by the contents.
-        layout: "csr", "csc" or "coo". A sparse vector is always COO, and a dense file gives a
-            NumPy array.
+        format: By default, the contents decide.
+        layout: Any, or None for the file's own: as an `.npz` was saved, and COO for text. A sparse
+            vector is always COO.
         dtype: By default float64 for real values, int64 for integers, complex128 for complex
-            ones, and float32 ones for a file without values.
+            ones, and float32 ones for a file without values. An `.npz` keeps its own.
+        blocksize: For "bsr" and "bsc".
+        renumber: For an edge list whose ids are large or are names: number its nodes from 0, and
+            return the matrix and an array of each node's id.
+        progress: Called now and then with the share of a text file that is done.
+        edge_list: `one_based`, `undirected`, `num_nodes`, `columns`, `header`, `skip_rows`,
+            `delimiter`, `decimal` and `comments`. See `EdgeListOptions`.
     """
-    if format not in (None, "mtx"):
-        raise ValueError(f"load: format must be 'mtx' or None, not {format!r}")
-    loaded = _core.load(os.fspath(path), layout, as_optional_dtype(dtype, "load: dtype"))
-    return SparseTensor(loaded) if isinstance(loaded, _core.SparseTensor) else loaded
+    name = os.fsdecode(path)
+    if format not in (None, *get_args(Format)):
+        raise ValueError(f"load: format must be one of {get_args(Format)} or None, not {format!r}")
+    wanted = as_layout("coo" if layout is None else layout, "load: layout")
+    form = as_optional_dtype(dtype, "load: dtype"), as_blocksize(blocksize, "load: blocksize")
+    edges = _as_edge_options(edge_list)
+
+    format = format or _binary_format(name)
+    if format in ("npz", "npy"):
+        if renumber or edge_list:
+            raise ValueError(f"load: {name} is .{format}, which takes no options for edge lists")
+        stored = _npz.read_npz(name) if format == "npz" else _npz.read_npy(name)
+        if layout is not None or isinstance(stored, np.ndarray):
+            return _wrapped(_core.as_asked(stored, name, wanted, *form))
+        if dtype is not None or blocksize is not None:
+            return _wrapped(_core.as_asked(stored, name, stored.layout, *form))
+        return _wrapped(stored)
+
+    is_edge_list = format and format == "edgelist"
+    loaded, ids, warning = _core.load_text(
+        name, is_edge_list, wanted, *form, edges, bool(renumber), progress
+    )
+    if warning:
+        warnings.warn(warning, stacklevel=2)
+    if renumber:
+        return _wrapped(loaded), np.array(ids, object) if isinstance(ids, list) else ids
+    return _wrapped(loaded)
+
+
+def save(
+    path: Path,
+    a: object,
+    *,
+    symmetry: Symmetry = "general",
+    pattern: bool = False,
+    compress: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """Write a sparse tensor or a dense array. If that fails, any file that was there stays whole.
+
+    Args:
+        path: Its extension gives the format. `.npz` holds any sparse tensor just as it is, and
+            `.npy` any dense one. `.mtx` holds a vector or a matrix. `.csv`, `.tsv` and `.txt` are
+            edge lists. After those of text, `.gz` compresses.
+        a: Dense, or a sparse tensor of sprat, SciPy or PyTorch.
+        symmetry: For `.mtx`: lists one triangle. It is an error if the other does not mirror it.
+        pattern: For text: leaves out the values.
+        compress: For `.npz`: smaller, and many times slower.
+        progress: Called now and then with the share of a text file that is done.
+    """
+    name, contents = os.fsdecode(path), as_operand(a, "save: a")
+    extension = os.path.splitext(name)[1].lower()
+    if compress and extension != ".npz":
+        raise ValueError("save: compress is for .npz; to compress text, end its name in .gz")
+    if extension not in (".npz", ".npy"):
+        _core.save_text(name, contents, str(symmetry), bool(pattern), progress)
+    elif symmetry != "general" or pattern:
+        raise ValueError(f"save: {extension} takes neither symmetry nor pattern")
+    elif isinstance(contents, np.ndarray) != (extension == ".npy"):
+        raise ValueError("save: .npz is for sparse tensors, and .npy for dense arrays")
+    elif isinstance(contents, np.ndarray):
+        _npz.write_npy(name, contents)
+    else:
+        _npz.write_npz(name, contents, compress)
+
+
+def _wrapped(contents: Operand) -> SparseTensor | Array:
+    return contents if isinstance(contents, np.ndarray) else SparseTensor(contents)
+
+
+def _binary_format(path: str) -> Format | None:
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return None
+    with open(path, "rb") as file:
+        start = file.read(8)
+    for magic, tool in _ARCHIVES.items():
+        if start.startswith(magic):
+            raise ValueError(f"load: {path} is compressed with {tool}; unpack it, or use gzip")
+    return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
+
+
+def _as_edge_options(given: EdgeListOptions) -> _core.EdgeListOptions:
+    for name in given.keys() - EdgeListOptions.__optional_keys__:
+        raise TypeError(f"load() got an unexpected keyword argument {name!r}")
+    delimiter, decimal = given.get("delimiter"), given.get("decimal", ".")
+    for mark in (decimal, " " if delimiter is None else delimiter):
+        if not isinstance(mark, str) or len(mark.encode()) != 1:
+            raise ValueError(f"load: delimiter and decimal are one ASCII character, not {mark!r}")
+    one_based, header, columns = given.get("one_based"), given.get("header"), given.get("columns")
+    if not isinstance(header, bool | None):
+        raise TypeError(f"load: header must be True, False or None, not {header!r}")
+    if isinstance(columns, str):
+        raise TypeError(f"load: columns must be a list of names or positions, not {columns!r}")
+    return _core.EdgeListOptions(
+        None if one_based is None else bool(one_based),
+        bool(given.get("undirected")),
+        as_size(given.get("num_nodes"), "load: num_nodes"),
+        [c if isinstance(c, str) else as_dim(c, "load: a column") for c in columns or ()],
+        header,
+        as_int(given.get("skip_rows", 0), "load: skip_rows"),
+        delimiter,
+        decimal,
+        given.get("comments"),
+    )

@@ -1,4 +1,4 @@
-"""A picture of where a tensor's entries are, for notebooks."""
+"""A picture of where a tensor's entries are."""
 
 from __future__ import annotations
 
@@ -23,9 +23,7 @@ def as_html(tensor: _core.SparseTensor, caption: str) -> str | None:
     counts = tensor.spy(SIDE, SIDE)
     if counts.size == 0:
         return None
-    # Any entry at all shows, and denser cells are darker.
-    density = np.log1p(counts) / np.log1p(max(counts.max(), 1))
-    picture = _png(np.where(counts > 0, 176 * (1 - density), 255).astype(np.uint8))
+    picture = as_png(counts)
     matrix = tensor.shape[: len(tensor.shape) - tensor.dense_dim][-2:]
     height, width = (max(SIDE * size // max(matrix), SIDE // 16) for size in matrix)
     return (
@@ -36,12 +34,18 @@ def as_html(tensor: _core.SparseTensor, caption: str) -> str | None:
     )
 
 
-def _png(gray: Array) -> bytes:
+def shades(counts: Array) -> Array:
+    """Any entry at all shows, and denser cells are darker."""
+    density = np.log1p(counts) / np.log1p(max(counts.max(), 1))
+    return np.where(counts > 0, 176 * (1 - density), 255).astype(np.uint8)
+
+
+def as_png(counts: Array) -> bytes:
     def chunk(body: bytes) -> bytes:
         return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
 
-    height, width = gray.shape
+    height, width = counts.shape
     header = struct.pack(">2I5B", width, height, 8, 0, 0, 0, 0)
-    rows = np.pad(gray, ((0, 0), (1, 0)))  # each starts with its filter, which is none
+    rows = np.pad(shades(counts), ((0, 0), (1, 0)))  # each starts with its filter, which is none
     chunks = (b"IHDR" + header, b"IDAT" + zlib.compress(rows.tobytes()), b"IEND")
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import secrets
-from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, overload
+import sys
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
+
+import numpy as np
 
 from sprat import _core, _pickle, _scipy, _spy, _torch
 from sprat._arguments import (
@@ -217,7 +220,10 @@ class SparseTensor(Operators):
 
     if not TYPE_CHECKING:  # which would take a tensor for an array
 
-        def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        def __array__(self, dtype: object = None, copy: object = None) -> Array:
+            # SciPy's operators give way to the other operand's only if it is no array at all.
+            if sys._getframe(1).f_globals.get("__package__") == "scipy.sparse":
+                return np.empty((), object)
             raise TypeError("a SparseTensor is not made dense by itself; use .to_dense()")
 
     # Copies

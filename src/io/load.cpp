@@ -1,50 +1,50 @@
-#include <optional>
 #include <utility>
 
 #include "core/call.hpp"
-#include "dense/cast.hpp"
-#include "io/matrix_market.hpp"
+#include "io/edge_list/format.hpp"
+#include "io/loaded.hpp"
+#include "io/matrix_market/format.hpp"
 #include "sprat/construct.hpp"
 #include "sprat/io.hpp"
 
 namespace sprat {
 namespace {
 
-Layout layout_for(int ndim, const LoadOptions& options) {
-  return ndim == 1 ? Layout::coo : options.layout;
-}
-
-// Values may be rounded on their way into the dtype that was asked for, but not otherwise changed.
-Array cast_values(const Array& values, const std::filesystem::path& path,
-                  const LoadOptions& options) {
-  const DType dtype = options.dtype.value_or(values.dtype());
-  if (std::optional<Array> cast =
-          dtype == DType::boolean ? values.astype(dtype) : faithful_cast(values, dtype)) {
-    return *std::move(cast);
+bool holds_edges(const io::TextReader& reader, const LoadOptions& options, bool renumbers) {
+  if (options.format ? options.format == Format::edge_list : !io::is_matrix_market(reader.peek()))
+    return true;
+  if (renumbers || options.edges != EdgeListOptions{}) {
+    Call{"load"}.fail(reader.path(),
+                      " is Matrix Market, which takes none of the options for edge lists");
   }
-  Call{"load"}.fail<DTypeError>(path.string(), " holds ", values.dtype(), " values that ", dtype,
-                                " cannot hold");
+  return false;
 }
 
 }  // namespace
 
 std::variant<SparseTensor, Array> load_any(const std::filesystem::path& path,
                                            const LoadOptions& options) {
-  io::LineReader reader{path};
-  const io::Header header = io::read_header(reader);
-  const auto body = io::read_body(reader, header);
-  if (const auto* dense = std::get_if<Array>(&body)) return cast_values(*dense, path, options);
-  const auto& listed = std::get<SparseTensor>(body);
-  const SparseTensor cast = listed.with_values(cast_values(listed.values(), path, options));
-  const Layout layout = layout_for(cast.ndim(), options);
-  return layout == Layout::coo ? cast.coalesce() : cast.to(layout);
+  io::TextReader reader{path, options.progress};
+  const auto contents = holds_edges(reader, options, false)
+                            ? io::read_edge_list(reader, options, false).matrix
+                            : io::read_body(reader, io::read_header(reader));
+  if (const auto* dense = std::get_if<Array>(&contents)) return io::as_asked(*dense, path, options);
+  return io::as_asked(std::get<SparseTensor>(contents), path, options);
 }
 
 SparseTensor load(const std::filesystem::path& path, const LoadOptions& options) {
   const auto loaded = load_any(path, options);
-  const auto* dense = std::get_if<Array>(&loaded);
-  if (dense == nullptr) return std::get<SparseTensor>(loaded);
-  return sparse(*dense, {.layout = layout_for(dense->ndim(), options)});
+  if (const auto* dense = std::get_if<Array>(&loaded)) {
+    return io::as_asked(sparse(*dense, {.layout = Layout::coo}), path, options);
+  }
+  return std::get<SparseTensor>(loaded);
+}
+
+Renumbered load_renumbered(const std::filesystem::path& path, const LoadOptions& options) {
+  io::TextReader reader{path, options.progress};
+  holds_edges(reader, options, true);
+  Renumbered graph = io::read_edge_list(reader, options, true);
+  return {io::as_asked(graph.matrix, path, options), std::move(graph.ids)};
 }
 
 }  // namespace sprat

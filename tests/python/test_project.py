@@ -28,13 +28,19 @@ def test_the_demo_finds_the_labels(graph, least):
     assert float(re.search(r"accuracy +([\d.]+)%", printed)[1]) > least
 
 
-def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat():
+def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat(tmp_path):
     if not (DATA / "graphs/cora").exists():
         pytest.skip("no public data folder")
-    printed = run("examples/gcn.py", DATA / "graphs/cora")
+    printed = run("examples/gcn.py", DATA / "graphs/cora", "--save", tmp_path)
     stock, accelerated = map(float, re.findall(r"accuracy ([\d.]+)%", printed))
     assert min(stock, accelerated) > 80
     assert "GCNConv.propagate: on sprat" in printed
+
+    if (program := ROOT / "build/dev/tests/cpp/examples/gcn_inference").exists():
+        model = [f"{name}.mtx" for name in ("features", "weights1", "bias1", "weights2", "bias2")]
+        command = [program, DATA / "graphs/cora/adjacency.mtx.gz", *model]
+        classes = np.int64(subprocess.check_output(command, cwd=tmp_path).split())
+        assert np.mean(classes == np.loadtxt(tmp_path / "classes.txt")) > 0.999
 
 
 def test_the_benchmark_races_every_family_and_writes_json(tmp_path):

@@ -5,7 +5,7 @@ Each takes the arguments of `sprat`'s function of that name. They run on PyTorch
 
 from torch import get_num_threads, set_num_threads
 
-from sprat import config, release_memory
+from sprat import EdgeListOptions, config, release_memory
 from sprat.torch._accelerate import accelerate, report, restore
 from sprat.torch._construct import (
     bsc,
@@ -20,6 +20,7 @@ from sprat.torch._construct import (
     indptr_to_indices,
     load,
     ones_like,
+    save,
     sparse,
     zeros,
     zeros_like,
@@ -79,6 +80,7 @@ tanh = _unary("tanh")
 trunc = _unary("trunc")
 
 __all__ = [
+    "EdgeListOptions",
     "Edges",
     "Groups",
     "SparseTensor",
@@ -146,6 +148,7 @@ __all__ = [
     "restore",
     "round",
     "sampled_addmm",
+    "save",
     "scatter",
     "scatter_add",
     "scatter_reduce",

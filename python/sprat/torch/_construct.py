@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -134,10 +135,10 @@ def _constant(
         follow_threads()
         dtype = options.get("dtype") or (first.dtype if isinstance(first, SparseTensor) else None)
         options = {key: to_numpy_dtype(value) for key, value in options.items()}
-        result = lifted(
-            getattr(sprat, name)(lower(first, name) if lower else first, *arguments, **options)
-        )
-        return _in_dtype(result, dtype)
+        result = getattr(sprat, name)(lower(first, name) if lower else first, *arguments, **options)
+        if isinstance(result, tuple):  # a renumbered graph, and ids that may be names
+            return _in_dtype(lifted(result[0]), dtype), result[1]
+        return _in_dtype(lifted(result), dtype)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"As `sprat.{name}`."
@@ -158,6 +159,12 @@ ones_like = _constant("ones_like", _tensor)
 empty_like = _constant("empty_like", _tensor)
 indptr_to_indices = _constant("indptr_to_indices", _index)
 indices_to_indptr = _constant("indices_to_indptr", _index)
+
+
+def save(path: str | os.PathLike[str], a: object, **options: Any) -> None:
+    """As `sprat.save`. complex32 is saved as complex64."""
+    follow_threads()
+    sprat.save(path, lowered(as_operand(a, "save: a")), **options)
 
 
 def _in_dtype(result: Any, dtype: object) -> Any:

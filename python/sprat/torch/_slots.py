@@ -12,7 +12,8 @@ from torch import Tensor
 
 from sprat.torch._groups import Groups, aggregate, group_log_softmax, group_softmax, spread
 from sprat.torch._scatter import along, gather
-from sprat.torch._slopes import ties, wide
+from sprat.torch._bridge import wide
+from sprat.torch._slopes import ties, 
 
 
 def is_sprats(x: Tensor) -> bool:

@@ -375,6 +375,16 @@ def test_values_follow_the_storage_order_of_any_source():
         st.sparse(torch.eye(3), values)
 
 
+def test_a_tensor_that_requires_a_gradient_is_saved(tmp_path):
+    st.save(tmp_path / "a.csv", st.coo([[9], [5]], torch.ones(1, requires_grad=True)))
+    a, ids = st.load(tmp_path / "a.csv", renumber=True, dtype=torch.bfloat16)
+    assert (a.dtype, a.to_dense().tolist(), ids.tolist()) == (
+        torch.bfloat16,
+        [[0, 0], [1, 0]],
+        [5, 9],
+    )
+
+
 def test_a_tensor_survives_pickle_and_deepcopy():
     a = st.sparse(torch.arange(8.0).view(2, 4), blocksize=(1, 2)).T
     for b in (pickle.loads(pickle.dumps(a)), copy.deepcopy(a)):

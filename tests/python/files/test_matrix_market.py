@@ -14,20 +14,6 @@ CLEAN = REAL + "% a comment/2 3 3/1 1 1.5/2 3 -2/1 2 4e2/"
 MATRIX = [[1.5, 400, 0], [0, 0, -2]]
 
 
-@pytest.fixture
-def load(tmp_path):
-    """Loads bytes, or text in which a slash stands for a line end."""
-
-    def run(contents, **options):
-        is_text = isinstance(contents, str)
-        (tmp_path / "file").write_bytes(
-            contents.replace("/", "\n").encode() if is_text else contents
-        )
-        return sprat.load(tmp_path / "file", **options)
-
-    return run
-
-
 def banner(words):
     return f"%%MatrixMarket {words}/"
 
@@ -49,8 +35,9 @@ def dense(loaded):
         CLEAN.rstrip("/") + " ",
         CLEAN.replace("1.5", "+1.5").replace("4e2", "4.0D+02"),
         gzip.compress(CLEAN.replace("/", "\n").encode()),
+        CLEAN.replace("/", "\n").encode("utf-16"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_odd_forms_read_as_the_clean_file(load, contents):
     a = load(contents)
@@ -129,8 +116,8 @@ def test_a_dtype_that_cannot_hold_the_values_is_refused(load, field, value, dtyp
             "both (2, 1) and (1, 2)",
         ),
         (REAL + "%" * 2**21, "line 2: the line is longer than"),
-        (CLEAN.encode("utf-16"), "UTF-16"),
-        (b"\x00\xff\xfe binary", r"not '\x00\xff\xfe binary'"),
+        (REAL + f"{10**9} 1 1/1 1 1/", "would need 1000000000 offsets; set layout to coo"),
+        (b"\x00\xff\xfe binary", r"starts with '\x00\xff\xfe binary"),
         (gzip.compress(CLEAN.replace("/", "\n").encode())[:-6], "the gzip data is truncated"),
         (gzip.compress(CLEAN.replace("/", "\n").encode())[:-8] + bytes(8), "gzip data is corrupt"),
     ],
@@ -138,7 +125,7 @@ def test_a_dtype_that_cannot_hold_the_values_is_refused(load, field, value, dtyp
 )
 def test_a_bad_file_is_refused_with_its_line_and_cause(load, contents, message):
     with pytest.raises(ValueError, match=f"^load: .*file.*{re.escape(message)}"):
-        load(contents)
+        load(contents, format="mtx")
 
 
 def test_a_file_that_cannot_be_opened_is_an_os_error(tmp_path):
@@ -152,6 +139,23 @@ def test_a_file_larger_than_the_buffer_reads_back_to_the_same_bits(load):
     values = np.random.default_rng(0).standard_normal(100_000)
     lines = "".join(f"{i + 1} 1 {value!r}\r/" for i, value in enumerate(values.tolist()))
     assert load(f"{REAL}100000 1 100000/{lines}").values.tobytes() == values.tobytes()
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("end", ["/", "\r/", "\r"])
+def test_an_error_far_into_a_file_has_its_line(load, threads, end):
+    sprat.set_num_threads(threads)
+    lines = f"1 1 1.25{end}% a note{end}" * 150_000
+    with pytest.raises(ValueError, match="line 300003: the row 3 "):
+        load(f"{REAL}2 2 300002/{lines}3 1 1/{lines}x")
+    with pytest.raises(ValueError, match="line 280003: more entries than the 140000"):
+        load(f"{REAL}2 2 140000/{lines}")
+
+
+@pytest.mark.parametrize("path", data_files("formats/*/symmetry*/*_general.mtx"))
+def test_a_public_sample_with_symmetry_equals_its_general_twin(path):
+    twin = path.with_name(path.name.replace("_general", ""))
+    np.testing.assert_array_equal(dense(sprat.load(twin)), dense(sprat.load(path)))
 
 
 @pytest.mark.parametrize("path", data_files("formats/**/*.mtx*"))

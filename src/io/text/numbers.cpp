@@ -1,4 +1,4 @@
-#include "io/fields.hpp"
+#include "io/text/numbers.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -6,10 +6,10 @@
 #include <limits>
 #include <system_error>
 
+#include "core/text.hpp"
+
 namespace sprat::io {
 namespace {
-
-constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 // `from_chars` refuses a plus sign, and accepts a prefix.
 template <class T>
@@ -36,56 +36,34 @@ double beyond_range(std::string_view text) {
 
 }  // namespace
 
-Fields::Fields(const LineReader& reader, std::string_view line) noexcept
-    : reader_(reader), rest_(line) {
-  skip_blanks();
-}
-
-std::string_view Fields::word(std::string_view what) {
-  if (empty()) reader_.fail("the line ends before ", what);
-  const std::string_view field{rest_.begin(), std::ranges::find_if(rest_, is_blank)};
-  rest_.remove_prefix(field.size());
-  skip_blanks();
-  return field;
-}
-
-std::int64_t Fields::integer(std::string_view what) {
-  const std::string_view field = word(what);
+std::optional<std::int64_t> to_integer(std::string_view text) {
   std::int64_t value = 0;
-  const std::errc error = parse_whole(field, value);
-  if (error == std::errc::result_out_of_range) {
-    reader_.fail(what, " ", quoted(field), " does not fit in int64");
-  }
-  if (error != std::errc{}) reader_.fail(what, " ", quoted(field), " is not an integer");
-  return value;
+  return parse_whole(text, value) == std::errc{} ? std::optional{value} : std::nullopt;
 }
 
-double Fields::real(std::string_view what) {
-  const std::string_view field = word(what);
+std::optional<double> to_real(std::string_view text) {
   double value = 0;
-  if (parse_whole(field, value) == std::errc{}) return value;
+  if (parse_whole(text, value) == std::errc{}) return value;
 
-  std::string respelt{field};
+  std::string respelt{text};
   std::ranges::replace_if(respelt, [](char c) { return c == 'd' || c == 'D'; }, 'e');
   const std::errc error = parse_whole(respelt, value);
   if (error == std::errc::result_out_of_range) return beyond_range(respelt);
-  if (error != std::errc{}) {
-    const bool comma = field.find(',') != std::string_view::npos;
-    reader_.fail(what, " ", quoted(field), " is not a number",
-                 comma ? "; the decimal mark is a point, and fields are parted by spaces" : "");
-  }
-  return value;
+  return error == std::errc{} ? std::optional{value} : std::nullopt;
 }
 
-void Fields::expect_end(std::string_view after_what) {
-  if (!empty()) reader_.fail("unexpected ", quoted(rest_), " after ", after_what);
+bool is_whole_number(std::string_view text) noexcept {
+  if (text.starts_with('+') || text.starts_with('-')) text.remove_prefix(1);
+  return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
-void Fields::skip_blanks() noexcept {
-  while (!rest_.empty() && is_blank(rest_.front())) rest_.remove_prefix(1);
+std::string lowercase(std::string_view text) {
+  std::string lower{text};
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 40;
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string shown;
