@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sprat.torch._bridge import wide
 from sprat.torch._groups import Groups, aggregate, group_log_softmax, group_softmax, spread
 from sprat.torch._scatter import along, gather
-from sprat.torch._bridge import wide
-from sprat.torch._slopes import ties, 
+from sprat.torch._slopes import ties
 
 
 def is_sprats(x: Tensor) -> bool:

@@ -182,11 +182,26 @@ class Sample {
     if (names_numbers && (has_names || first_ + 1 == numeric_)) header_ = first_++;
   }
 
+  // SNAP and NumPy write the header as the last comment before the edges.
+  Row names_in_comment() const {
+    const auto is_above = [&](const Scanner& line) {
+      return line.line_number() < lines_[first_].line_number();
+    };
+    const auto last = std::find_if(comments_.rbegin(), comments_.rend(), is_above);
+    if (last == comments_.rend() || !options_.columns.empty()) return {};
+    const std::string_view line = last->line();
+    const Row names{line.substr(line.find(last->peek()) + 1), dialect_.delimiter};
+    const bool is_header =
+        names.size() == row(first_).size() && position_of(names, 0) && position_of(names, 1);
+    return is_header ? names : Row{};
+  }
+
   void choose_columns() {
-    const Row names = header_ ? row(*header_) : Row{};
+    const Row names = header_ ? row(*header_) : names_in_comment();
     const Scanner& place = lines_[header_.value_or(first_)];
     const bool is_known = position_of(names, 0) && position_of(names, 1);
-    const int fields = is_known && header_ ? names.size() : std::max(row(first_).size(), 2);
+    const int fields =
+        is_known && names.size() > 0 ? names.size() : std::max(row(first_).size(), 2);
     for (std::size_t k = 0; k < options_.columns.size(); ++k) {
       if (position_of(names, k)) continue;
       place.fail("there is no header with the column ",

@@ -17,7 +17,9 @@ DTYPES = "bool uint8 int64 float16 bfloat16 float32 float64 complex64 complex128
 
 def any_bits(count, dtype):
     dtype, rng = np.dtype(dtype), np.random.default_rng(0)
-    values = rng.integers(2 if dtype.kind == "b" else 256, size=count * dtype.itemsize, dtype=np.uint8)
+    values = rng.integers(
+        2 if dtype.kind == "b" else 256, size=count * dtype.itemsize, dtype=np.uint8
+    )
     values = values.view(dtype)
     with np.errstate(invalid="ignore"):
         values[np.isnan(values)] = 1
