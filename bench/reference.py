@@ -22,17 +22,20 @@ def reduced_rows(matrix: Any, x: Array, reduce: str) -> Reference:
         as_column = reduced_rows(matrix, x[:, None], reduce)
         return Reference(as_column.values.ravel(), np.ravel(as_column.tolerance))
     columns = some_columns(matrix.nnz, x.shape[1])
-    terms = x[:, columns].astype(np.float64)[matrix.indices] * matrix.data[:, None]
-    filled = np.flatnonzero(np.diff(matrix.indptr))
-
-    def by_row(ufunc: np.ufunc, values: Array) -> Array:
-        rows = np.zeros((matrix.shape[0], len(columns)))
-        rows[filled] = ufunc.reduceat(values, matrix.indptr[filled])
-        return rows
-
-    values = by_row({"sum": np.add, "max": np.maximum}[reduce], terms)
-    tolerance = float(np.spacing(x.dtype.type(1))) * np.abs(values)
+    picked, spacing = x[:, columns].astype(np.float64), float(np.spacing(x.dtype.type(1)))
     if reduce == "sum":
-        wide = np.finfo(np.float64 if x.dtype == np.float64 else np.float32)
-        tolerance += 32 * wide.eps * by_row(np.add, np.abs(terms))
+        values, wide = (
+            matrix @ picked,
+            np.finfo(np.float64 if x.dtype == np.float64 else np.float32),
+        )
+        tolerance = spacing * np.abs(values) + 32 * wide.eps * (abs(matrix) @ np.abs(picked))
+    else:
+        filled, values = (
+            np.flatnonzero(np.diff(matrix.indptr)),
+            np.zeros((matrix.shape[0], len(columns))),
+        )
+        terms = picked.take(matrix.indices, 0)
+        terms *= matrix.data[:, None]
+        values[filled] = np.maximum.reduceat(terms, matrix.indptr[filled])
+        tolerance = spacing * np.abs(values)
     return Reference(values, tolerance, columns)

@@ -121,6 +121,12 @@ def blocks(source: Input) -> Iterator[Case]:
         )
 
 
+def tiny(source: Input) -> Iterator[Case]:
+    """The 32 x 32 corner of the input, where the call itself is most of the time."""
+    corner = Input(source.name, source.is_graph, lambda: source.matrix[:32, :32])
+    yield from product(corner, "sum", 8)
+
+
 def usual(reduce: str, source: Input) -> Iterator[Case]:
     for width in WIDTHS:
         yield from product(source, reduce, width)
@@ -140,4 +146,5 @@ FAMILIES = [
     Family("sampled product", sampled, floor=2, goal=4),
     Family("sparse @ vector", by_vector, floor=1.1, goal=2),
     Family("block sparse @ dense", blocks, floor=1.5, goal=3),
+    Family("a tiny call", tiny, floor=1, goal=2),
 ]
