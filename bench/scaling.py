@@ -114,7 +114,8 @@ def profile(call: Call) -> Profile:
         parallel = sum(max(*tasks, sum(tasks) / MANY_THREADS) for tasks in rounds)
         runs.append((serial / whole, whole / (serial + parallel)))
     sprat.set_num_threads(threads)
-    return Profile(*np.median(runs, 0).tolist(), scratch[0])
+    serial_share, speed_up = np.median(runs, 0).tolist()
+    return Profile(serial_share, speed_up, scratch[0])
 
 
 def nanoseconds(call: Call, entries: int) -> float:

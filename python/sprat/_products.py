@@ -52,6 +52,10 @@ def matmul(
             flattened `a.values`, which is that array's size for an empty row.
         out: Receives the result, and is untouched after an error.
     """
+    # The usual call skips the conversions, which would be a third of a tiny product's time.
+    is_usual = out is None and not return_arg and type(reduce) is str
+    if is_usual and type(a) is SparseTensor and type(b) is np.ndarray and _core.can_view(b):
+        return _core.matmul(a._native, b, reduce, None)
     how = as_reduce(reduce, "matmul: reduce")
     first, second = as_operands("matmul", a, b)
     if isinstance(second, np.ndarray):

@@ -69,6 +69,20 @@ void parallel_slabs(std::int64_t slabs, std::int64_t size, std::int64_t grain, c
   });
 }
 
+/// Calls `body(worker, task)` for each task, of which there are no fewer than workers. A worker's
+/// calls come one after another, so they can share a workspace, and its first task has its number.
+template <class Body>
+void parallel_workers(std::int64_t workers, std::int64_t tasks, const Body& body) {
+  // An executor may start its workers one by one, and the first must not have taken everything.
+  const std::int64_t most = (3 * tasks + 2 * workers - 1) / (2 * workers);
+  std::atomic<std::int64_t> next = workers;
+  parallel_for(workers, [&](std::int64_t worker) {
+    body(worker, worker);
+    for (std::int64_t done = 1, task = 0; done < most && (task = next++) < tasks; ++done)
+      body(worker, task);
+  });
+}
+
 /// Lowers `least` to `value`, if that is less.
 inline void atomic_min(std::atomic<std::int64_t>& least, std::int64_t value) noexcept {
   std::int64_t seen = least.load();

@@ -3,7 +3,7 @@
 // Method. Each stretch of the entries counts its digits, a prefix sum tells each stretch where its
 // entries with each digit go, and each then places its own. On a large input those writes
 // would miss the cache. So the entries are first dealt into buckets by their upper bits, and each
-// bucket is then sorted by one thread, within its own cache.
+// bucket is then sorted by one thread, within its own cache, unless it is crowded.
 //
 // Workspace: histograms that together are no larger than the entries, or than one of them, and
 // with buckets, an item and an index for each entry.
@@ -33,10 +33,10 @@ struct Into {
 template <class T>
 Into(T*) -> Into<T>;
 
-/// `counting_sort`, in one step.
+/// `counting_sort`, in one step, into the positions from `next` on.
 template <class I, class Digit, class Item, class Sink>
 void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
-                I* starts) {
+                I* starts, I next = 0) {
   constexpr std::int64_t kAhead = 32;
   const std::int64_t stretches =
       std::clamp<std::int64_t>(entries / std::max(digits, kLightGrain), 1, get_num_threads());
@@ -50,13 +50,19 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
     const Range range = share_of(entries, stretches, s);
     for (std::int64_t i = range.begin; i < range.end; ++i) ++counts[digit(i)];
   });
-  I next = 0;
-  for (std::int64_t d = 0; d < digits; ++d) {
-    starts[d] = next;
-    for (std::int64_t s = 0; s < stretches; ++s) next += std::exchange(all[s * pitch + d], next);
+  // Each pass runs along a histogram, so that it is vectorised however many there are.
+  std::copy_n(all, digits, starts);
+  for (std::int64_t s = 1; s < stretches; ++s) {
+    for (std::int64_t d = 0; d < digits; ++d) {
+      const I before = starts[d];
+      starts[d] = before + std::exchange(all[s * pitch + d], before);
+    }
   }
+  for (std::int64_t d = 0; d < digits; ++d) next += std::exchange(starts[d], next);
   parallel_for(stretches, [=](std::int64_t s) {
     I* positions = all + s * pitch;
+    for (std::int64_t d = 0; d < digits; ++d)
+      positions[d] = starts[d] + (s == 0 ? 0 : positions[d]);
     const Range range = share_of(entries, stretches, s);
     std::int64_t i = range.begin;
     for (; digits > kFewDigits && i + kAhead < range.end; ++i) {
@@ -96,13 +102,27 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
       },
       Into{dealt}, bounds.data());
 
+  const std::int64_t most = std::max(2 * entries / get_num_threads(), 4 * kLightGrain);
+  const auto digits_in = [=](std::int64_t bucket) {
+    return std::min(span, digits - bucket * span);
+  };
+  for (std::int64_t bucket = 0; bucket < buckets; ++bucket) {
+    const Range range{bounds[bucket], bounds[bucket + 1]};
+    if (range.size() <= most) continue;
+    const Dealt* from = dealt + range.begin;
+    distribute(
+        range.size(), digits_in(bucket), [=](std::int64_t i) { return from[i].rest; },
+        [=](std::int64_t i) { return from[i].moved; }, sink, starts + bucket * span,
+        bounds[bucket]);
+  }
   // Filled from the back, each digit's end turns into its start.
   parallel_for(buckets, [&](std::int64_t bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};
+    if (range.size() > most) return;
     const Dealt* from = dealt;
     const Sink to = sink;
     I* ends = starts + bucket * span;
-    const std::int64_t own = std::min(span, digits - bucket * span);
+    const std::int64_t own = digits_in(bucket);
     std::fill_n(ends, own, 0);
     for (std::int64_t p = range.begin; p < range.end; ++p) ++ends[from[p].rest];
     I end = bounds[bucket];

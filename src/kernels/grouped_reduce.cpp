@@ -78,6 +78,10 @@ class Reducer {
         stream_(should_stream(job.out, job.slabs * job.groups * job.weights.heads * rows_per_group_,
                               head_width_ * element_bytes_)),
         x_bytes_(job.x_rows * job.width * element_bytes_),
+        blocks_ahead_(has_blocks()
+                          ? ceil_div(rows_ahead(job.width * element_bytes_, kLinesFromMemory),
+                                     job.weights.block.columns)
+                          : 0),
         unstaged_(sources_to_read_in_place()) {
     std::int64_t longest = 0;
     const std::int64_t distinct = job.first_group ? job.slabs : 1;
@@ -87,14 +91,14 @@ class Reducer {
       cost_ += slab.cost_before(job.groups);
     }
     cost_ = saturating_product(cost_, job.slabs / distinct);
-    if (piece_count(longest) > 1 && !has_blocks()) allocate_pieces(longest / kPiece);
+    if (piece_count(longest) > 1) allocate_pieces(longest / kPiece);
   }
 
   void run() {
     const std::int64_t lines = ceil_div(job_.width * element_bytes_, kCacheLine);
     const std::int64_t area = job_.weights.block.rows * job_.weights.block.columns;
-    const std::int64_t tasks =
-        task_count(saturating_product(cost_, lines * (1 + area / 2)), kTaskCost);
+    const std::int64_t tasks = task_count(saturating_product(cost_, lines * (1 + area / 2)),
+                                          kTaskCost * (is_column() ? 3 : 1));
     // Each task takes some whole slabs, or one share of one slab.
     const std::int64_t shares = ceil_div(tasks, job_.slabs);
     const std::int64_t runs = std::min(tasks, job_.slabs);
@@ -106,7 +110,7 @@ class Reducer {
         const Range share = share_of(slab.cost_before(job_.groups), shares, task % shares);
         const Position begin = locate(slab, share.begin);
         const Position end = locate(slab, share.end);
-        has_blocks() ? walk_blocks(slab, {begin.group, end.group}) : walk(slab, begin, end, stage);
+        walk(slab, begin, end, stage);
       }
       if (stream_) kernel_.fence();
     });
@@ -125,7 +129,7 @@ class Reducer {
     slots_ = slots;
     const std::int64_t rows = saturating_product(job_.slabs, slots);
     const auto make_rows = [&](Scratch<std::byte>& memory, std::int64_t bytes) {
-      const std::int64_t row_bytes = job_.width * bytes;
+      const std::int64_t row_bytes = rows_per_group_ * job_.width * bytes;
       memory = Scratch<std::byte>{saturating_product(rows, row_bytes)};
       return Rows{memory.data(), slots * row_bytes, row_bytes};
     };
@@ -159,6 +163,11 @@ class Reducer {
         if (++at.piece == pieces) at = {at.group + 1, 0};
         continue;
       }
+      if (has_blocks()) {
+        reduce_blocks(slab, at.group, {first, slab.offsets[at.group + 1]}, nullptr);
+        ++at.group;
+        continue;
+      }
       // As many groups as fit in a batch, which leaves out any long one.
       const std::int64_t next =
           last_where(at.group + 1, std::min(kBatchGroups, end.group - at.group),
@@ -169,15 +178,12 @@ class Reducer {
     }
   }
 
-  // A group of blocks is never cut, and goes to the task that would have its last piece.
-  void walk_blocks(const Slab& slab, Range groups) const {
-    const std::int64_t rows = rows_ahead(job_.width * element_bytes_, kLinesFromMemory);
-    for (std::int64_t g = groups.begin; g < groups.end; ++g) {
-      kernel_.reduce_block_line({.entries = {slab.offsets[g], slab.offsets[g + 1]},
-                                 .x = job_.x.from(slab.number, 0),
-                                 .blocks_ahead = ceil_div(rows, job_.weights.block.columns),
-                                 .to = destination(slab, g * rows_per_group_, {0, job_.width})});
-    }
+  void reduce_blocks(const Slab& slab, std::int64_t group, Range entries, void* partial) const {
+    kernel_.reduce_block_line({.entries = entries,
+                               .x = job_.x.from(slab.number, 0),
+                               .blocks_ahead = blocks_ahead_,
+                               .to = destination(slab, group * rows_per_group_, {0, job_.width}),
+                               .partial = partial});
   }
 
   void reduce_piece(const Slab& slab, Position at, Stage& stage) {
@@ -187,17 +193,25 @@ class Reducer {
     const Range entries{first, at.piece + 1 == pieces ? group.end : first + kPiece};
     const std::int64_t first_slot = (group.begin - slab.first_entry) / kPiece;
 
-    stage.bounds[0] = 0;
-    stage.bounds[1] = static_cast<std::int32_t>(entries.size());
-    reduce_batch(slab, {at.group, at.group + 1}, entries, first_slot + at.piece, stage);
+    if (has_blocks()) {
+      reduce_blocks(slab, at.group, entries,
+                    partials_.from(slab.number, first_slot + at.piece).data);
+    } else {
+      stage.bounds[0] = 0;
+      stage.bounds[1] = static_cast<std::int32_t>(entries.size());
+      reduce_batch(slab, {at.group, at.group + 1}, entries, first_slot + at.piece, stage);
+    }
 
     if (++pieces_done_[static_cast<std::size_t>(slab.number * slots_ + first_slot)] < pieces)
       return;
-    kernel_.merge({.count = pieces,
-                   .entries = group.size(),
-                   .partials = partials_.from(slab.number, first_slot),
-                   .args = partial_args_.from(slab.number, first_slot),
-                   .to = destination(slab, at.group, {0, job_.width})});
+    for (std::int64_t row = 0; row < rows_per_group_; ++row) {
+      kernel_.merge(
+          {.count = pieces,
+           .entries = group.size(),
+           .partials = partials_.from(slab.number, first_slot, row * job_.width * wide_bytes_),
+           .args = partial_args_.from(slab.number, first_slot),
+           .to = destination(slab, at.group * rows_per_group_ + row, {0, job_.width})});
+    }
   }
 
   void reduce_batch(const Slab& slab, Range groups, Range entries, std::int64_t slot,
@@ -261,6 +275,7 @@ class Reducer {
   std::int64_t rows_per_group_;
   bool stream_;
   std::int64_t x_bytes_;
+  std::int64_t blocks_ahead_;
   const std::int32_t* unstaged_;
   std::int64_t cost_ = 0;
 

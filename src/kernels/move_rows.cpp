@@ -18,8 +18,9 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-// For rows of whole cache lines, aligned in `to`.
-void stream_rows(const MoveRows& shared, std::int64_t slab, Range range) {
+// For rows of whole cache lines, which must be aligned in `to` if they are streamed.
+template <bool kStream>
+void move_lines(const MoveRows& shared, std::int64_t slab, Range range) {
   using L = Lanes<float>;
   constexpr std::int64_t kStep = L::kLanes * sizeof(float);
   const MoveRows job = shared;
@@ -27,16 +28,26 @@ void stream_rows(const MoveRows& shared, std::int64_t slab, Range range) {
   const Rows to = job.to.from(slab, 0);
   const std::int64_t ahead = rows_ahead(job.row_bytes, kLinesFromMemory);
   for (std::int64_t i = range.begin; i < range.end; ++i) {
-    prefetch_row(from.row(job.from_rows.map(std::min(i + ahead, job.count - 1))), job.row_bytes);
+    const std::byte* later = from.row(job.from_rows.map(std::min(i + ahead, job.count - 1)));
     const std::byte* source = from.row(job.from_rows.map(i));
     std::byte* target = to.row(job.to_rows.map(i));
-    for (std::int64_t b = 0; b < job.row_bytes; b += kStep) {
-      L::Vector v;
-      std::memcpy(static_cast<void*>(&v), source + b, kStep);
-      L::stream(v, reinterpret_cast<float*>(target + b));
-    }
+    std::int64_t line = 0;
+    do {
+      if constexpr (kStream) __builtin_prefetch(later + line);
+      SPRAT_UNROLL
+      for (std::int64_t b = 0; b < kCacheLine; b += kStep) {
+        L::Vector v;
+        std::memcpy(static_cast<void*>(&v), source + line + b, kStep);
+        if constexpr (kStream) {
+          L::stream(v, reinterpret_cast<float*>(target + line + b));
+        } else {
+          std::memcpy(target + line + b, &v, kStep);
+        }
+      }
+    } while ((line += kCacheLine) < job.row_bytes);
+    if constexpr (kStream) __builtin_prefetch(later + line - 1);
   }
-  fence_streaming_stores();
+  if constexpr (kStream) fence_streaming_stores();
 }
 
 void copy_rows(const MoveRows& job, std::int64_t slab, Range range) {
@@ -72,8 +83,12 @@ void move_rows(const MoveRows& job) {
   if (job.row_bytes == 0) return;
   const bool stream =
       job.absent == nullptr && should_stream(job.to, job.slabs * job.count, job.row_bytes);
-  const auto move = stream ? SPRAT_DISPATCH(stream_rows) : SPRAT_DISPATCH(copy_rows);
-  parallel_slabs(job.slabs, job.count, kLightGrain / 2 / ceil_div(job.row_bytes, kCacheLine),
+  // Calls of memcpy pay only from a few KiB on.
+  const bool by_lines = job.absent == nullptr && job.row_bytes % kCacheLine == 0 &&
+                        job.row_bytes > kCacheLine && job.row_bytes <= 32 * kCacheLine;
+  auto move = by_lines ? SPRAT_DISPATCH(move_lines<false>) : SPRAT_DISPATCH(copy_rows);
+  if (stream) move = SPRAT_DISPATCH(move_lines<true>);
+  parallel_slabs(job.slabs, job.count, kLightGrain / 4 / ceil_div(job.row_bytes, kCacheLine),
                  [&](std::int64_t slab, Range range) { move(job, slab, range); });
 }
 

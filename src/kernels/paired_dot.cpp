@@ -102,17 +102,6 @@ HWY_INLINE void add_up_lanes(typename L::Number* sums, std::int64_t size, std::i
   }
 }
 
-// `kCount` dots from `i` on, with neighbouring lanes added until they fit in one vector.
-template <class L, int kCount, class Dot>
-HWY_INLINE typename L::Vector packed(const Dot& dot, std::int64_t i) {
-  if constexpr (kCount == 1) {
-    return dot(i);
-  } else {
-    const auto low = packed<L, kCount / 2>(dot, i);
-    return L::add_neighbours(low, packed<L, kCount / 2>(dot, i + kCount / 2));
-  }
-}
-
 // Writes where one side of each of `count` dots starts, in bytes. Past the last dot, that is 0.
 void stage_side(const PairedDot& job, const DotOperand& side, std::int64_t first,
                 std::int64_t count, std::int64_t* places) {
@@ -120,6 +109,10 @@ void stage_side(const PairedDot& job, const DotOperand& side, std::int64_t first
   const std::int64_t stride = side.rows.row_stride;
   if (job.heads == 1) {
     stage_places(side.index, first, known, stride, places);
+    // The rows' prefetches leave the hardware no room to fetch the next block's indices in time.
+    side.index.from(first + known).visit([](const auto* next) {
+      prefetch_row(reinterpret_cast<const std::byte*>(next), kBlock * std::int64_t{sizeof(*next)});
+    });
   } else {
     const std::int64_t head_bytes = job.width * size_of(job.dtype);
     std::int64_t head = first % job.heads;

@@ -2,7 +2,8 @@
 // products. One pass counts each row's distinct columns, so that the result is allocated exactly,
 // and a second adds the products up in a table with a slot for every column. A row's columns are
 // then put in order without a comparison that could be mispredicted: a few by counting those that
-// are smaller, in vectors, and many by way of a bitmap.
+// are smaller, in vectors, and many by way of a bitmap. A row that would keep the other threads
+// waiting goes to long_row.hpp.
 //
 // Workspace: two offsets for each row, and a table for each worker. There are no more workers than
 // the products can pay a table for.
@@ -26,6 +27,9 @@
 #include "core/element.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "kernels/long_row.hpp"
+#include "kernels/move_elements.hpp"
+#include "kernels/positions.hpp"
 #include "kernels/simd/scalar_lanes.hpp"
 #include "kernels/views.hpp"
 #include "sprat/runtime.hpp"
@@ -119,9 +123,11 @@ class Schedule {
   Schedule(const SparseRows& first, const SparseRows& second, std::int64_t width)
       : a(first), b(second), rows(first.offsets.numel() - 1), columns(width), work_(rows + 1) {
     std::atomic<std::int64_t> least = 0;
+    std::atomic<std::int64_t> total = 0;
     work_[0] = 0;
     parallel_ranges(rows, kLightGrain / 8, [&](Range range) {
       std::int64_t longest_of_each = 0;
+      std::int64_t own = 0;
       for (std::int64_t r = range.begin; r < range.end; ++r) {
         std::int64_t products = 0;
         std::int64_t longest = 0;
@@ -131,9 +137,12 @@ class Schedule {
         }
         work_[r + 1] = products + 1;
         longest_of_each += longest;
+        own += products;
       }
+      total += own;
       least += longest_of_each;
     });
+    set_aside_long_rows(total);
     std::partial_sum(work_.data(), work_.data() + rows + 1, work_.data(), saturating_sum);
     least_entries = least;
     tasks_ = task_count(work_[rows], kLightGrain / 4);
@@ -141,18 +150,18 @@ class Schedule {
                                        std::min<std::int64_t>(tasks_, get_num_threads()));
   }
 
-  // Calls `worker.start()` on each worker's own thread, and then `worker(row)` for every row.
+  // Calls `worker.start()` on each worker's own thread, and then `worker(row)` for each row but the
+  // long ones.
   template <class Worker, class... Arguments>
   void run(const Arguments&... arguments) const {
     std::vector<Worker> all;
     all.reserve(static_cast<std::size_t>(workers));
     for (std::int64_t w = 0; w < workers; ++w) all.emplace_back(*this, arguments...);
-    std::atomic<std::int64_t> next = workers;
-    parallel_for(workers, [&](std::int64_t w) {
+    parallel_workers(workers, tasks_, [&](std::int64_t w, std::int64_t task) {
       const Worker& worker = all[static_cast<std::size_t>(w)];
-      worker.start();
-      for (std::int64_t task = w; task < tasks_; task = next++) {
-        for (std::int64_t r = first_row(task), end = first_row(task + 1); r < end; ++r) worker(r);
+      if (task == w) worker.start();
+      for (std::int64_t r = first_row(task), end = first_row(task + 1); r < end; ++r) {
+        if (work_[r + 1] > work_[r]) worker(r);
       }
     });
   }
@@ -163,8 +172,22 @@ class Schedule {
   std::int64_t columns;
   std::int64_t least_entries = 0;
   std::int64_t workers = 1;
+  std::vector<std::int64_t> long_rows;
 
  private:
+  // Sorting is about this many times the work, so it pays only with more threads than that.
+  static constexpr std::int64_t kSortCost = 8;
+
+  void set_aside_long_rows(std::int64_t total) {
+    if (get_num_threads() <= kSortCost) return;
+    const std::int64_t most = std::max(total / get_num_threads() * kSortCost, 4 * kLightGrain);
+    const Array found = positions_where(
+        rows, [&](std::int64_t r) { return work_[r + 1] > most && a.row(r).size() > 1; });
+    for (std::int64_t i = 0; i < found.numel(); ++i) {
+      work_[long_rows.emplace_back(Indices{found}[i]) + 1] = 0;
+    }
+  }
+
   std::int64_t first_row(std::int64_t task) const {
     if (task == tasks_) return rows;
     const std::int64_t work = share_of(work_[rows], tasks_, task).begin;
@@ -316,6 +339,10 @@ SparseRows multiply(const SparseRows& a, const SparseRows& b, std::int64_t colum
   auto* offset = offsets.mutable_data<std::int64_t>();
   offset[0] = 0;
   schedule.template run<Counter<I>>(offset + 1);
+  std::vector<SparseRows> long_ones;
+  for (const std::int64_t r : schedule.long_rows) {
+    offset[r + 1] = long_ones.emplace_back(accumulate_long_row(a, b, columns, r)).indices.numel();
+  }
   std::partial_sum(offset, offset + schedule.rows + 1, offset);
   const std::int64_t entries = offset[schedule.rows];
   expect_memory(saturating_product(entries, entry_bytes));
@@ -324,6 +351,12 @@ SparseRows multiply(const SparseRows& a, const SparseRows& b, std::int64_t colum
   visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
     schedule.template run<Accumulator<I, Wide<T>>>(a, b, out);
   });
+  for (std::size_t i = 0; i < long_ones.size(); ++i) {
+    const SparseRows& row = long_ones[i];
+    const std::int64_t first = offset[schedule.long_rows[i]];
+    copy_elements(row.indices, out.indices.narrow(0, first, row.indices.numel()));
+    copy_elements(row.values, out.values.narrow(0, first, row.indices.numel()));
+  }
   return out;
 }
 

@@ -187,15 +187,11 @@ class Scatterer {
     const Scratch<Tally> tallies{tallied_ ? workers * plan_.chunks * pitch_ : 0};
     copy_elements(job_.initial, job_.out);
 
-    std::atomic<std::int64_t> next_task = 0;
-    parallel_for(workers, [&](std::int64_t worker) {
-      const Workspace own{totals.data() + worker * pitch_,
-                          tallied_ ? tallies.data() + worker * pitch_ : nullptr};
-      for (std::int64_t task = next_task++; task < tasks; task = next_task++) {
-        const Range share = share_of(panels, tasks, task);
-        scatter_lanes(
-            {share.begin * plan_.panel_lanes, std::min(share.end * plan_.panel_lanes, lanes)}, own);
-      }
+    parallel_workers(workers, tasks, [&](std::int64_t worker, std::int64_t task) {
+      const Range share = share_of(panels, tasks, task);
+      scatter_lanes(
+          {share.begin * plan_.panel_lanes, std::min(share.end * plan_.panel_lanes, lanes)},
+          {totals.data() + worker * pitch_, tallied_ ? tallies.data() + worker * pitch_ : nullptr});
     });
     return !plan_.met_bad_index;
   }

@@ -1,16 +1,20 @@
 // Method. A run of a source's columns stays in registers, with their gradient, while its entries
 // collect that of their groups: in every column, or in those that they won. So each row of the
 // groups' gradient is read once for both results, and no two tasks write to one place.
+// A long source is cut into pieces at fixed distances, whose gradients are then added up in order.
 // For ties, a pass over each group first finds its extremes, and counts the entries at them.
 //
-// Workspace, for ties: two rows for each group.
+// Workspace: a row for each piece, and for ties, two rows for each group.
 #include "kernels/source_gradient.hpp"
 
+#include "core/parallel.hpp"
 #include "kernels/simd/targets.hpp"
 
 #ifndef SPRAT_KERNELS_SOURCE_GRADIENT_TYPES  // this file is read once for each target
 #define SPRAT_KERNELS_SOURCE_GRADIENT_TYPES
 namespace sprat::kernels {
+
+inline constexpr std::int64_t kSourcePiece = 4096;
 
 enum class Award : std::uint8_t { all, winners, ties };
 
@@ -20,6 +24,9 @@ struct Collection {
   ConstRows shares;      // for each group, what an entry gets in each column that it won
   ConstRows marks = {};  // its columns' winners, or their extremes times `sign`
   int sign = 1;
+  // If set, it does only this piece of one source, into this row. If not, it leaves out long ones.
+  Range piece = {};
+  std::byte* of_piece = nullptr;
 };
 
 }  // namespace sprat::kernels
@@ -34,9 +41,10 @@ struct Collection {
 #include <type_traits>
 
 #include "core/memory.hpp"
-#include "core/parallel.hpp"
 #include "core/search.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/move_rows.hpp"
+#include "kernels/positions.hpp"
 #include "kernels/simd/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -131,8 +139,13 @@ HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int
   const ConstRows marks = shared.marks.from(0, 0, column * std::int64_t{sizeof(Mark)});
   const auto sign = static_cast<T>(shared.sign);
   const std::int64_t last = entries.other_ends.size() - 1;
+  const Range piece = shared.piece;
+  std::byte* const of_piece = shared.of_piece;
 
   for (std::int64_t s = sources.begin; s < sources.end; ++s) {
+    const Range own =
+        of_piece != nullptr ? piece : Range{entries.offsets[s], entries.offsets[s + 1]};
+    if (own.size() > kSourcePiece) continue;
     typename L::Vector x[kVectors];
     typename L::Vector of_x[kVectors];
     SPRAT_UNROLL
@@ -140,7 +153,7 @@ HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int
       x[k] = L::load(reinterpret_cast<const T*>(job.x.row(s)) + column + k * L::kLanes);
       of_x[k] = L::splat(0);
     }
-    for (std::int64_t p = entries.offsets[s], end = entries.offsets[s + 1]; p < end; ++p) {
+    for (std::int64_t p = own.begin; p < own.end; ++p) {
       const std::int64_t later = std::min(p + kAhead, last);
       prefetch_row(shares.row(entries.other_ends[later]), kBytes);
       if constexpr (!kAllWin) prefetch_row(marks.row(entries.other_ends[later]), kMarkBytes);
@@ -170,9 +183,9 @@ HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int
       total = is_first ? L::sum_of_lanes(dot) : total + L::sum_of_lanes(dot);
     }
     if (!job.of_x) continue;
+    T* const row = reinterpret_cast<T*>(of_piece != nullptr ? of_piece : job.of_x.row(s));
     SPRAT_UNROLL
-    for (int k = 0; k < kVectors; ++k)
-      L::store(of_x[k], reinterpret_cast<T*>(job.of_x.row(s)) + column + k * L::kLanes);
+    for (int k = 0; k < kVectors; ++k) L::store(of_x[k], row + column + k * L::kLanes);
   }
 }
 
@@ -231,12 +244,59 @@ void by_equal_work(Indices offsets, std::int64_t width, const Body& body) {
                   [&](Range share) { body(Range{first_at(share.begin), first_at(share.end)}); });
 }
 
+using Kernel = void (*)(const Collection&, Range);
+
+void collect_long_sources(const Collection& whole, Kernel kernel) {
+  const SourceGradient& job = *whole.job;
+  const Indices offsets = job.by_source.offsets;
+  if (job.by_source.other_ends.size() <= kSourcePiece) return;
+  const Array found = positions_where(offsets.size() - 1, [=](std::int64_t s) {
+    return offsets[s + 1] - offsets[s] > kSourcePiece;
+  });
+  const Indices sources = found;
+  const Array bounds = Array::empty({sources.size() + 1}, DType::int64);
+  auto* first = bounds.mutable_data<std::int64_t>();  // of each one's pieces
+  first[0] = 0;
+  for (std::int64_t i = 0; i < sources.size(); ++i) {
+    first[i + 1] = first[i] + ceil_div(offsets[sources[i] + 1] - offsets[sources[i]], kSourcePiece);
+  }
+
+  const std::int64_t pieces = first[sources.size()];
+  const std::int64_t row_bytes = job.width * size_of(job.dtype);
+  const Scratch<std::byte> rows{(pieces + sources.size()) * row_bytes};
+  parallel_for(pieces, [&](std::int64_t piece) {
+    const std::int64_t i =
+        last_where(0, sources.size(), [=](std::int64_t k) { return first[k] <= piece; });
+    const std::int64_t begin = offsets[sources[i]] + (piece - first[i]) * kSourcePiece;
+    Collection part = whole;
+    part.piece = {begin, std::min(begin + kSourcePiece, offsets[sources[i] + 1])};
+    part.of_piece = rows.data() + piece * row_bytes;
+    kernel(part, {sources[i], sources[i] + 1});
+  });
+  if (!job.of_x || pieces == 0) return;
+  std::byte* const sums = rows.data() + pieces * row_bytes;
+  grouped_reduce({.dtype = job.dtype,
+                  .reduce = Reduce::sum,
+                  .groups = sources.size(),
+                  .width = job.width,
+                  .offsets = bounds,
+                  .x = {rows.data(), 0, row_bytes},
+                  .x_rows = pieces,
+                  .out = {sums, 0, row_bytes}});
+  move_rows({.count = sources.size(),
+             .row_bytes = row_bytes,
+             .from = {sums, 0, row_bytes},
+             .to = job.of_x,
+             .to_rows = sources});
+}
+
 void run(const Collection& collection) {
   const SourceGradient& job = *collection.job;
-  const auto kernel = job.dtype == DType::float32 ? SPRAT_DISPATCH(collect<float>)
-                                                  : SPRAT_DISPATCH(collect<double>);
+  const Kernel kernel = job.dtype == DType::float32 ? SPRAT_DISPATCH(collect<float>)
+                                                    : SPRAT_DISPATCH(collect<double>);
   by_equal_work(job.by_source.offsets, job.width,
                 [&](Range sources) { kernel(collection, sources); });
+  collect_long_sources(collection, kernel);
 }
 
 template <class T>

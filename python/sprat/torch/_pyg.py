@@ -17,6 +17,7 @@ from torch_geometric.nn import GATConv, MessagePassing
 
 from sprat.torch._bridge import in_forward_mode
 from sprat.torch._edge_cache import EdgeCache
+from sprat.torch._pyg_graphs import PREPARED, prepared
 from sprat.torch._pyg_layers import fused_attention, fused_propagate, is_known
 from sprat.torch._report import Report, UnsuitedError
 
@@ -41,8 +42,26 @@ class _Fusion:
                 self.wrapped[kind, name] = wrapper, vars(kind).get(name)
                 setattr(kind, name, wrapper)
 
-    def unwrap(self, kinds: Any) -> None:
-        for kind, name in [key for key in self.wrapped if key[0] in kinds]:
+    def wrap_call(self, kind: Any) -> None:
+        """Not `forward` itself, whose source TorchScript and Dynamo read."""
+
+        def call(layer: Any, *arguments: Any, **options: Any) -> Any:
+            others = [*arguments[2:], *options.values()]
+            if (
+                not (_is_captured() or _is_transformed())
+                and len(arguments) > 1
+                and all(x is None for x in others)
+            ):
+                with contextlib.suppress(UnsuitedError, IndexError, TypeError, ValueError):
+                    layer, graph = prepared(self.cache or EdgeCache(), kind, layer, *arguments[:2])
+                    arguments = arguments[0], graph, *arguments[2:]
+            return MessagePassing.__call__(layer, *arguments, **options)
+
+        self.wrapped[kind, "__call__"] = call, None
+        kind.__call__ = call
+
+    def unwrap(self, kinds: Any, names: Any = _FUSED) -> None:
+        for kind, name in [key for key in self.wrapped if key[0] in kinds and key[1] in names]:
             wrapper, own = self.wrapped.pop((kind, name))
             if vars(kind).get(name) is wrapper:
                 delattr(kind, name) if own is None else setattr(kind, name, own)
@@ -51,11 +70,11 @@ class _Fusion:
         self, name: str, original: Any, layer: Any, arguments: Any, options: dict[str, Any]
     ) -> Any:
         """The fused step's result, or None if the call is to run as before."""
-        if torch.compiler.is_compiling() or torch.jit.is_tracing() or self.cache is None:  # type: ignore[attr-defined,no-untyped-call]
+        if _is_captured() or self.cache is None:
             return None
         label = f"{type(layer).__name__}.{name}"
         try:
-            if in_forward_mode() or torch._C._are_functorch_transforms_active():
+            if _is_transformed():
                 raise UnsuitedError("forward mode or a function transform")
             if len(arguments) != 1:
                 raise UnsuitedError("other arguments")
@@ -71,6 +90,14 @@ class _Fusion:
             self.report.taken[label] += 1
             return result
         return None
+
+
+def _is_captured() -> bool:
+    return torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+
+
+def _is_transformed() -> bool:
+    return in_forward_mode() or torch._C._are_functorch_transforms_active()
 
 
 @contextlib.contextmanager
@@ -90,10 +117,12 @@ def fused(report: Report) -> Iterator[None]:
         MessagePassing._set_jittable_templates = write_and_wrap
         for kind in _subclasses(MessagePassing):
             fusion.wrap(kind)
+        for kind in PREPARED:
+            fusion.wrap_call(kind)
         yield
     finally:
         MessagePassing._set_jittable_templates = write_methods
-        fusion.unwrap({kind for kind, _ in fusion.wrapped})
+        fusion.unwrap({kind for kind, _ in fusion.wrapped}, [*_FUSED, "__call__"])
         fusion.cache = None
 
 

@@ -61,14 +61,14 @@ def is_known(kind: type[nn.MessagePassing]) -> bool:
 def fused_propagate(
     cache: EdgeCache, layer: Any, edge_index: Any, size: Any = None, **arguments: Any
 ) -> Tensor:
-    original = _recognised(layer)
+    original = recognised(layer)
     reduce = _REDUCTIONS.get(type(layer.aggr_module))
     if reduce is None or layer.aggr_module._forward_hooks or layer.aggr_module._forward_pre_hooks:
         raise UnsuitedError("another aggregation")
     x, x_target = _pair(arguments.pop("x", None))
     weight = arguments.pop(_WEIGHTS[original] or "", None)
     ranks = (3, 2) if original is nn.GATConv else (2, 1)
-    if arguments or not _is_features(x, ranks[0]) or layer.node_dim % ranks[0]:
+    if arguments or not is_features(x, ranks[0]) or layer.node_dim % ranks[0]:
         raise UnsuitedError("other arguments")
     edges, values = _graph(cache, layer, edge_index, size, x, x_target)
 
@@ -77,7 +77,7 @@ def fused_propagate(
         if not layer.fuse or values.dtype != x.dtype or torch.is_autocast_enabled("cpu"):
             raise UnsuitedError("a sparse adjacency that is not multiplied as it is")
         weight, ties = values, "first"  # as `torch.sparse.mm` does
-    if weight is not None and not _is_features(weight, ranks[1]):
+    if weight is not None and not is_features(weight, ranks[1]):
         raise UnsuitedError("other arguments")
     if needs_gradient(weight) or (reduce in ("max", "min") and needs_gradient(x)):
         x = x.clone()  # the backward pass reads it, and stock PyG lets a program write it meanwhile
@@ -88,11 +88,11 @@ def fused_attention(
     cache: EdgeCache, layer: Any, edge_index: Any, size: Any = None, **arguments: Any
 ) -> Tensor:
     """`GATConv`'s `edge_updater`."""
-    _recognised(layer)
+    recognised(layer)
     of_source, of_target = _pair(arguments.pop("alpha", None))
     if arguments.pop("edge_attr", None) is not None and layer.lin_edge is not None:
         raise UnsuitedError("edge features")
-    if arguments or not all(_is_features(x, 2) for x in (of_source, of_target)) or layer.node_dim:
+    if arguments or not all(is_features(x, 2) for x in (of_source, of_target)) or layer.node_dim:
         raise UnsuitedError("other arguments")
     edges = _graph(cache, layer, edge_index, size, of_source, of_target).edges
     native = held_by(edges._handle)
@@ -105,7 +105,7 @@ def fused_attention(
     return functional.dropout(shares, layer.dropout, layer.training)
 
 
-def _recognised(layer: Any) -> Any:
+def recognised(layer: Any) -> Any:
     """PyG's class whose steps the layer has, all unchanged."""
     kind, own = type(layer), vars(layer)
     original = _BY_MESSAGE.get(kind.message)
@@ -122,7 +122,7 @@ def _pair(x: Any) -> Any:
     return x if isinstance(x, tuple | list) and len(x) == 2 else (x, x)
 
 
-def _is_features(x: Any, rank: int) -> bool:
+def is_features(x: Any, rank: int) -> bool:
     is_dense = isinstance(x, Tensor) and x.layout == torch.strided and x.is_cpu and is_eager(x)
     return is_dense and x.dim() == rank and x.is_floating_point()
 

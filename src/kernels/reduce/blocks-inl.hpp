@@ -51,7 +51,7 @@ HWY_NOINLINE void reduce_block_tile(const BlockLine& line, std::int64_t first_ro
   }
 
   const Rows out = line.to.out.from(0, first_row, columns.begin * std::int64_t{sizeof(T)});
-  if (line.to.plain) {
+  if (line.to.plain && line.partial == nullptr) {
     SPRAT_UNROLL
     for (int i = 0; i < kRows; ++i) {
       T* row = reinterpret_cast<T*>(out.row(i));
@@ -62,6 +62,13 @@ HWY_NOINLINE void reduce_block_tile(const BlockLine& line, std::int64_t first_ro
   Number spilled[kRows][Totals::kColumns];
   SPRAT_UNROLL
   for (int i = 0; i < kRows; ++i) tiles.rows[i].store_wide(spilled[i]);
+  if (auto* partial = static_cast<Number*>(line.partial)) {
+    for (int i = 0; i < kRows; ++i) {
+      std::copy_n(spilled[i], columns.size(),
+                  partial + (first_row + i) * line.to.width + columns.begin);
+    }
+    return;
+  }
   const Finisher<L, Sum> finish{line.to, columns};
   for (int i = 0; i < kRows; ++i) finish(first_row + i, line.entries.size(), spilled[i]);
 }

@@ -64,17 +64,42 @@ HWY_INLINE void write_terms(const Batch& batch, std::int64_t count, typename L::
   for (; p < count; ++p) terms[p] = weights[p] * convert<Number>(x[p]);
 }
 
-/// `terms` may be read up to a vector past `count`.
+/// All but the step across the lanes. `terms` may be read up to a vector past `count`.
 template <class L, class Policy, class Number>
-HWY_INLINE Number reduce_terms(const Number* terms, std::int64_t count) {
+HWY_INLINE typename L::Vector reduce_terms(const Number* terms, std::int64_t count) {
   auto total = L::splat(Policy::template identity<Number>());
   std::int64_t p = 0;
   for (; p + L::kLanes < count; p += L::kLanes) {
     total = Policy::template combine<L>(total, L::load_wide(terms + p));
   }
-  total = L::select(L::first_lanes(count - p),
-                    Policy::template combine<L>(total, L::load_wide(terms + p)), total);
-  return Policy::template of_lanes<L>(total);
+  return L::select(L::first_lanes(count - p),
+                   Policy::template combine<L>(total, L::load_wide(terms + p)), total);
+}
+
+/// Writes each group's total, and up to a vector more. Sums take the step across the lanes for
+/// several groups at once, by adding neighbours, which has the same order wherever a group stands.
+template <class L, class Policy, class Number>
+HWY_INLINE void reduce_groups(const Number* terms, const std::int32_t* bounds, std::int64_t groups,
+                              Number* totals) {
+  const auto lanes_of = [=](std::int64_t g) HWY_ATTR __attribute__((always_inline)) {
+    const std::int64_t first = bounds[std::min(g, groups)];
+    return reduce_terms<L, Policy>(terms + first, bounds[std::min(g + 1, groups)] - first);
+  };
+  if constexpr (std::is_same_v<Policy, Sum>) {
+    constexpr int kTogether = std::min<int>(L::kLanes, 4);
+    for (std::int64_t g = 0; g < groups; g += kTogether) {
+      auto sums = packed<L, kTogether>(lanes_of, g);
+      SPRAT_UNROLL
+      for (std::int64_t left = L::kLanes; left > kTogether; left /= 2)
+        sums = L::add_neighbours(sums, sums);
+      L::store_wide(sums, totals + g);
+    }
+  } else {
+    for (std::int64_t g = 0; g < groups; ++g) {
+      const Number total = Policy::template of_lanes<L>(lanes_of(g));
+      totals[g] = bounds[g] == bounds[g + 1] ? Number{Policy::kEmpty} : total;
+    }
+  }
 }
 
 template <class L, class Policy>
@@ -87,22 +112,21 @@ void reduce_column(const Batch& batch) {
   write_terms<L>(batch, bounds[groups], terms);
   L::store_wide(L::splat(Number{0}), terms + bounds[groups]);
 
+  alignas(kCacheLine) Number totals[kBatchGroups + L::kLanes];
+  reduce_groups<L, Policy>(terms, bounds, groups, totals);
+
   const Rows out = batch.to.out;
-  const bool direct =
-      batch.to.plain && batch.partial == nullptr && batch.to.job->reduce != Reduce::mean;
-  const Finisher<ScalarLanes<T>, Policy> finish{batch.to, {0, 1}};
-  for (std::int64_t g = 0; g < groups; ++g) {
-    const std::int64_t count = bounds[g + 1] - bounds[g];
-    Number total = reduce_terms<L, Policy>(terms + bounds[g], count);
-    if (!std::is_same_v<Policy, Sum> && count == 0) total = Number{Policy::kEmpty};
-    if (direct) {
-      *reinterpret_cast<T*>(out.row(g)) = convert<T>(total);
-    } else if (batch.partial != nullptr) {
-      *static_cast<Number*>(batch.partial) = total;
-    } else {
-      const Number spilled = total;
-      finish(g, count, &spilled);
-    }
+  if (batch.partial != nullptr) {
+    *static_cast<Number*>(batch.partial) = totals[0];
+  } else if (!batch.to.plain || batch.to.job->reduce == Reduce::mean) {
+    const Finisher<ScalarLanes<T>, Policy> finish{batch.to, {0, 1}};
+    for (std::int64_t g = 0; g < groups; ++g) finish(g, bounds[g + 1] - bounds[g], totals + g);
+  } else if (out.row_stride == sizeof(T)) {
+    std::transform(totals, totals + groups, reinterpret_cast<T*>(out.data),
+                   [](Number total) { return convert<T>(total); });
+  } else {
+    for (std::int64_t g = 0; g < groups; ++g)
+      *reinterpret_cast<T*>(out.row(g)) = convert<T>(totals[g]);
   }
 }
 

@@ -44,12 +44,13 @@ struct Batch {
   void* partial;
 };
 
-/// One group whose entries are blocks.
+/// One group whose entries are blocks, or a piece of one.
 struct BlockLine {
   Range entries;
   ConstRows x;
   std::int64_t blocks_ahead;  ///< How far ahead to prefetch.
   Destination to;             ///< From its first row on.
+  void* partial;              ///< As in `Batch`, with one row after another.
 };
 
 /// The partial results of one long group, in order.

@@ -166,6 +166,18 @@ using Lanes = std::conditional_t<std::is_same_v<T, Float16> && !kConvertsFloat16
 
 #endif
 
+/// The vectors `make(i)` to `make(i + kCount - 1)`, with neighbouring lanes added until they fit in
+/// one.
+template <class L, int kCount, class Make>
+HWY_INLINE typename L::Vector packed(const Make& make, std::int64_t i) {
+  if constexpr (kCount == 1) {
+    return make(i);
+  } else {
+    const auto low = packed<L, kCount / 2>(make, i);
+    return L::add_neighbours(low, packed<L, kCount / 2>(make, i + kCount / 2));
+  }
+}
+
 inline void fence_streaming_stores() { hwy::FlushStream(); }
 
 }  // namespace sprat::kernels::HWY_NAMESPACE

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "kernels/simd/lanes-inl.hpp"
@@ -80,6 +81,24 @@ HWY_INLINE V vector_erfinv(D d, V x) {
   return hn::Mul(x, hn::IfThenElse(hn::Lt(w, hn::Set(d, 5)), near, far));
 }
 
+/// e / (e + 2), where e = expm1(2 |x|) = 2^k expm1(r) + (2^k - 1). For float.
+template <class D, class V>
+HWY_INLINE V vector_tanh(D d, V x) {
+  constexpr std::array kSeries{1 / 5040.0F, 1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 0.5F};
+  const V size = hn::Min(hn::Abs(hn::Add(x, x)), hn::Set(d, 20));
+  // Adding this rounds to an integer, and leaves that and the exponent's bias in the lowest bits.
+  const V shift = hn::Set(d, 0x1.8p23F + 127);
+  const V shifted = hn::MulAdd(size, hn::Set(d, std::numbers::log2e_v<float>), shift);
+  const V k = hn::Sub(shifted, shift);
+  const V r = hn::NegMulAdd(k, hn::Set(d, 0x1.7f7d1cp-20F),
+                            hn::NegMulAdd(k, hn::Set(d, 0x1.62e4p-1F), size));
+  const V power =
+      hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>{}, shifted)));
+  const V e = hn::MulAdd(power, hn::MulAdd(hn::Mul(r, r), polynomial(d, r, kSeries), r),
+                         hn::Sub(power, hn::Set(d, 1)));
+  return hn::CopySign(hn::Div(e, hn::Add(e, hn::Set(d, 2))), x);
+}
+
 template <Unary kOperation, class D, class V>
 HWY_INLINE V approximation(D d, V x) {
   using enum Unary;
@@ -87,6 +106,8 @@ HWY_INLINE V approximation(D d, V x) {
     return vector_erf(d, x);
   else if constexpr (kOperation == erfinv)
     return vector_erfinv(d, x);
+  else if constexpr (kOperation == tanh && std::is_same_v<hn::TFromD<D>, float>)
+    return vector_tanh(d, x);
   else {
     // The rest are `x` itself near 0, which also keeps a zero's sign.
     const V y = [&]() HWY_ATTR {

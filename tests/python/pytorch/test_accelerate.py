@@ -233,8 +233,29 @@ def test_a_bad_edge_index_gets_pygs_own_error():
         layer(torch.ones(3, 4), torch.tensor([[0, 7], [1, 1]]))
 
 
-def test_the_cache_never_serves_a_stale_graph():
-    layer, x, edge_index = nn.GraphConv(4, 5).double(), features(9), torch.randint(9, (2, 20))
+def test_a_prepared_graph_follows_the_layers_options_and_serves_training():
+    x, edge_index = features(9), torch.randint(9, (2, 20))
+    options = [
+        {},
+        {"improved": True},
+        {"add_self_loops": False},
+        {"flow": "target_to_source"},
+        {"cached": True},
+    ]
+    layers = [nn.GCNConv(4, 4, **each).double() for each in options] + [nn.GATConv(4, 4).double()]
+    expected = [outcome(lambda layer=layer: layer(x, edge_index), x) for layer in layers]
+    with st.accelerate():
+        for layer, right in zip(layers, expected, strict=True):
+            with torch.inference_mode():
+                layer(x, edge_index.clone())
+            torch.testing.assert_close(outcome(lambda layer=layer: layer(x, edge_index), x), right)
+        assert [layer._cached_edge_index is None for layer in layers[:5]] == [True] * 4 + [False]
+    assert "__call__" not in vars(nn.GCNConv)
+
+
+@pytest.mark.parametrize("kind", [nn.GraphConv, nn.GCNConv, nn.GATConv])
+def test_the_cache_never_serves_a_stale_graph(kind):
+    layer, x, edge_index = kind(4, 5).double(), features(9), torch.randint(9, (2, 20))
     graphs = []
     with st.accelerate():
         for step in range(40):
@@ -245,9 +266,19 @@ def test_the_cache_never_serves_a_stale_graph():
         torch.testing.assert_close(result, layer(x, graph))
 
 
+class Model(torch.nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x, edge_index):
+        return self.layer(x, edge_index)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_scripted_compiled_and_copied_models_still_work():
-    layer, x, edge_index = nn.GCNConv(4, 5).double(), features(9), torch.randint(9, (2, 20))
+@pytest.mark.parametrize("kind", [nn.GCNConv, nn.GATConv])
+def test_scripted_compiled_and_copied_models_still_work(kind):
+    layer, x, edge_index = Model(kind(4, 5)).double(), features(9), torch.randint(9, (2, 20))
     expected = layer(x, edge_index)
     with st.accelerate():
         for model in (
