@@ -26,7 +26,8 @@ constexpr std::int64_t rows_ahead(std::int64_t row_bytes, std::int64_t lines) no
   return std::clamp<std::int64_t>(lines / (ceil_div(row_bytes, kCacheLine) + 1), 6, kMostRowsAhead);
 }
 
-/// The hardware takes over for the rest of a long row.
+/// The hardware takes over for the rest of a long row. A function that only prefetches must be
+/// inlined by force, or GCC drops its calls as having no effect.
 [[gnu::always_inline]] inline void prefetch_row(const std::byte* row, std::int64_t bytes) noexcept {
   bytes = std::min(bytes, 16 * kCacheLine);
   for (std::int64_t b = 0; b < bytes; b += kCacheLine) __builtin_prefetch(row + b);

@@ -26,7 +26,9 @@ inline constexpr std::int64_t kFewDigits = 1024;
 template <class T>
 struct Into {
   void put(std::int64_t position, T item) const { items[position] = item; }
-  void prefetch(std::int64_t position) const { __builtin_prefetch(items + position, 1); }
+  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
+    __builtin_prefetch(items + position, 1);
+  }
 
   T* items;
 };

@@ -27,6 +27,7 @@
 #include "core/element.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "kernels/cache.hpp"
 #include "kernels/long_row.hpp"
 #include "kernels/move_elements.hpp"
 #include "kernels/positions.hpp"
@@ -84,6 +85,47 @@ struct Structure {
   const I* indices;
 };
 
+// Prefetches for the entries of `a` that come after `p`, if `b` is too large for the cache. Each of
+// the three steps reads what the one before it fetched: a row's offset, its entries, their slots.
+template <class I>
+class LookAhead {
+ public:
+  LookAhead(const SparseRows& a, const SparseRows& b)
+      : a_(a), b_(b), end_(is_far(b) ? a.indices.numel() - kToOffset : 0) {}
+
+  [[gnu::always_inline]] void offset(std::int64_t p) const {
+    if (p < end_) __builtin_prefetch(b_.offsets + a_.indices[p + kToOffset]);
+  }
+
+  template <class Slot, class... Number>
+  [[gnu::always_inline]] void all(std::int64_t p, const Slot* slots,
+                                  const Number*... values) const {
+    if (p >= end_) return;
+    offset(p);
+    const std::int64_t first = b_.offsets[a_.indices[p + kToEntries]];
+    __builtin_prefetch(b_.indices + first);
+    (__builtin_prefetch(values + first), ...);
+    const Range row = b_.row(a_.indices[p + kToSlots]);
+    for (std::int64_t q = row.begin; q < std::min(row.end, row.begin + kMostSlots); ++q) {
+      __builtin_prefetch(slots + b_.indices[q], 1);
+    }
+  }
+
+ private:
+  static constexpr std::int64_t kToOffset = 48;
+  static constexpr std::int64_t kToEntries = 24;
+  static constexpr std::int64_t kToSlots = 10;
+  static constexpr std::int64_t kMostSlots = 8;
+
+  static bool is_far(const SparseRows& b) {
+    return (b.offsets.numel() + 2 * b.indices.numel()) * std::int64_t{sizeof(I)} > kCacheBytes;
+  }
+
+  Structure<I> a_;
+  Structure<I> b_;
+  std::int64_t end_;
+};
+
 // A set of columns, which gives them back in order. Each bit of `summary_` stands for a word.
 class Bitmap {
  public:
@@ -121,7 +163,12 @@ template <class I>
 class Schedule {
  public:
   Schedule(const SparseRows& first, const SparseRows& second, std::int64_t width)
-      : a(first), b(second), rows(first.offsets.numel() - 1), columns(width), work_(rows + 1) {
+      : a(first),
+        b(second),
+        ahead(first, second),
+        rows(first.offsets.numel() - 1),
+        columns(width),
+        work_(rows + 1) {
     std::atomic<std::int64_t> least = 0;
     std::atomic<std::int64_t> total = 0;
     work_[0] = 0;
@@ -132,6 +179,7 @@ class Schedule {
         std::int64_t products = 0;
         std::int64_t longest = 0;
         for (std::int64_t p = a.offsets[r]; p < a.offsets[r + 1]; ++p) {
+          ahead.offset(p);
           products += b.row(a.indices[p]).size() + 1;
           longest = std::max(longest, b.row(a.indices[p]).size());
         }
@@ -168,6 +216,7 @@ class Schedule {
 
   Structure<I> a;
   Structure<I> b;
+  LookAhead<I> ahead;
   std::int64_t rows;
   std::int64_t columns;
   std::int64_t least_entries = 0;
@@ -204,6 +253,7 @@ class Counter {
   Counter(const Schedule<I>& schedule, std::int64_t* counts)
       : a_(schedule.a),
         b_(schedule.b),
+        ahead_(schedule.ahead),
         columns_(schedule.columns),
         seen_in_(columns_),
         counts_(counts) {}
@@ -220,6 +270,7 @@ class Counter {
     const I* column = b_.indices;
     std::int64_t count = 0;
     for (std::int64_t p = row.begin; p < row.end; ++p) {
+      ahead_.all(p, seen_in);
       const Range other = b_.row(a_.indices[p]);
       for (std::int64_t q = other.begin; q < other.end; ++q) {
         count += std::exchange(seen_in[column[q]], static_cast<I>(r)) != r ? 1 : 0;
@@ -231,6 +282,7 @@ class Counter {
  private:
   Structure<I> a_;
   Structure<I> b_;
+  LookAhead<I> ahead_;
   std::int64_t columns_;
   Scratch<I> seen_in_;  // the last row that had each column
   std::int64_t* counts_;
@@ -243,6 +295,7 @@ class Accumulator {
               const SparseRows& out)
       : a_(schedule.a),
         b_(schedule.b),
+        ahead_(schedule.ahead),
         a_values_(a.values.data<Number>()),
         b_values_(b.values.data<Number>()),
         offsets_(out.offsets.data<std::int64_t>()),
@@ -292,6 +345,7 @@ class Accumulator {
     const I* columns = b_.indices;
     const Number* values = b_values_;
     for (std::int64_t p = row.begin; p < row.end; ++p) {
+      ahead_.all(p, slots, values);
       const Number weight = a_values_[p];
       const Range other = b_.row(a_.indices[p]);
       for (std::int64_t q = other.begin; q < other.end; ++q) {
@@ -316,6 +370,7 @@ class Accumulator {
 
   Structure<I> a_;
   Structure<I> b_;
+  LookAhead<I> ahead_;
   const Number* a_values_;
   const Number* b_values_;
   const std::int64_t* offsets_;

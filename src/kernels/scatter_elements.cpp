@@ -14,6 +14,7 @@
 #include <cstdlib>
 
 #include "core/memory.hpp"
+#include "kernels/cache.hpp"
 #include "kernels/move_elements.hpp"
 #include "kernels/reduce/policies-inl.hpp"
 #include "kernels/strided_loop.hpp"
@@ -91,9 +92,9 @@ struct Plan {
     totals = lanes_inner ? Steps{panel_lanes, 1} : Steps{1, slots};
   }
 
-  // Calls `visit(target, source)` with each element's offset in `to`, and in `src`.
-  template <class Visit>
-  void walk(const Panel& panel, Range range, Steps to, Visit visit) const {
+  // Calls `visit(target, source)` with each element's target in `table`, and its offset in `src`.
+  template <class Target, class Visit>
+  void walk(const Panel& panel, Range range, Target* table, Steps to, Visit visit) const {
     struct Level {
       std::int64_t count, index, src, to;
     };
@@ -103,17 +104,27 @@ struct Plan {
     const std::int64_t first = panel.src + range.begin * src.along;
     const bool simple = inner.index == 1 && inner.src == 1 && inner.to == 0 && to.along == 1;
     const auto limit = static_cast<std::uint64_t>(slots);
+    const bool is_far = slots * std::int64_t{sizeof(Target)} > kCacheBytes / 2;
+    const std::int64_t prefetched = is_far ? inner.count - kLinesFromMemory : 0;
     const bool fine =
         indices.from(panel.index + range.begin * index.along).visit([=](const auto* all) {
           for (std::int64_t i = 0; i < outer.count; ++i) {
             const auto* named = all + i * outer.index;
-            const std::int64_t target = i * outer.to;
+            Target* const target = table + i * outer.to;
             const std::int64_t source = first + i * outer.src;
             if (simple) {
-              for (std::int64_t j = 0; j < inner.count; ++j) {
-                if (static_cast<std::uint64_t>(named[j]) >= limit) [[unlikely]]
+              const auto slot = [=](std::int64_t j) {
+                return static_cast<std::uint64_t>(named[j]);
+              };
+              std::int64_t j = 0;
+              for (; j < prefetched && slot(j) < limit; ++j) {
+                __builtin_prefetch(target + std::min(slot(j + kLinesFromMemory), limit), 1, 2);
+                visit(target[slot(j)], source + j);
+              }
+              for (; j < inner.count; ++j) {
+                if (slot(j) >= limit) [[unlikely]]
                   return false;
-                visit(target + named[j], source + j);
+                visit(target[slot(j)], source + j);
               }
               continue;
             }
@@ -121,7 +132,7 @@ struct Plan {
               const std::int64_t slot = named[j * inner.index];
               if (static_cast<std::uint64_t>(slot) >= limit) [[unlikely]]
                 return false;
-              visit(target + j * inner.to + slot * to.along, source + j * inner.src);
+              visit(target[j * inner.to + slot * to.along], source + j * inner.src);
             }
           }
           return true;
@@ -243,9 +254,8 @@ class Scatterer {
       clear(panel, own);
       accumulate(panel, entries, own.totals, plan_.totals);
       if (!tallied_) return;
-      plan_.walk(
-          panel, entries, plan_.totals,
-          [tallies = own.tallies](std::int64_t at, std::int64_t) { add_to(tallies[at], true); });
+      plan_.walk(panel, entries, own.tallies, plan_.totals,
+                 [](Tally& tally, std::int64_t) { add_to(tally, true); });
     });
     if (plan_.few_entries) {
       plan_.for_each_named(panel, [&](std::int64_t slot, std::int64_t lane) {
@@ -282,8 +292,8 @@ class Scatterer {
 
   [[gnu::noinline]] void accumulate(const Panel& panel, Range entries, Number* totals,
                                     Steps steps) const {
-    plan_.walk(panel, entries, steps, [totals, src = src_](std::int64_t at, std::int64_t from) {
-      totals[at] = combine(totals[at], convert<Number>(src[from]));
+    plan_.walk(panel, entries, totals, steps, [src = src_](Number& total, std::int64_t from) {
+      total = combine(total, convert<Number>(src[from]));
     });
   }
 

@@ -26,7 +26,7 @@ struct IntoBoth {
     tags.put(position, item.tag);
     minors.put(position, item.minor);
   }
-  void prefetch(std::int64_t position) const {
+  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
     tags.prefetch(position);
     minors.prefetch(position);
   }

@@ -207,8 +207,7 @@ template <class L, class Mark>
 void collect_heads(const Collection& shared, Range sources) {
   const std::int64_t run = shared.job->width / shared.job->weights.heads;
   for (std::int64_t head = 0; head < shared.job->weights.heads; ++head) {
-    collect_columns<L, Mark, L::kRegisters / 8>(shared, sources, head,
-                                                {head * run, (head + 1) * run}, head * run);
+    collect_columns<L, Mark, 4>(shared, sources, head, {head * run, (head + 1) * run}, head * run);
   }
 }
 

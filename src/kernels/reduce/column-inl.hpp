@@ -14,6 +14,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "kernels/cache.hpp"
 #include "kernels/reduce/finish-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -36,6 +37,17 @@ HWY_NOINLINE void gather_column(const std::byte* x, std::int64_t stride, const I
   stride == kAdjacent ? gather(kAdjacent) : gather(stride);
 }
 
+/// The same from memory, where prefetches keep more lines in flight than loads do. `known` of the
+/// rows may be read.
+template <class T, class I>
+HWY_NOINLINE void gather_far_column(ConstRows x, const I* rows, std::int64_t count,
+                                    std::int64_t known, T* to) {
+  for (std::int64_t p = 0; p < count; ++p) {
+    __builtin_prefetch(x.row(rows[std::min(p + kLinesFromMemory, known - 1)]), 0, 2);
+    std::memcpy(to + p, x.row(rows[p]), sizeof(T));
+  }
+}
+
 template <class L>
 HWY_INLINE void write_terms(const Batch& batch, std::int64_t count, typename L::Number* terms) {
   using T = typename L::Element;
@@ -48,7 +60,11 @@ HWY_INLINE void write_terms(const Batch& batch, std::int64_t count, typename L::
   const T* x = gathered;
   if (const Indices sources = batch.to.job->sources) {
     sources.from(batch.first_entry).visit([&](const auto* rows) {
-      gather_column(column.data, column.row_stride, rows, count, gathered);
+      if (batch.to.job->x_rows * column.row_stride > kCacheBytes) {
+        gather_far_column(column, rows, count, sources.size() - batch.first_entry, gathered);
+      } else {
+        gather_column(column.data, column.row_stride, rows, count, gathered);
+      }
     });
   } else if (column.row_stride == sizeof(T)) {
     x = reinterpret_cast<const T*>(column.row(batch.first_entry));

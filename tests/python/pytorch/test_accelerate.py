@@ -275,7 +275,8 @@ class Model(torch.nn.Module):
         return self.layer(x, edge_index)
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+# Dynamo gives the second warning on stock GATConv too, where its graph breaks.
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")
 @pytest.mark.parametrize("kind", [nn.GCNConv, nn.GATConv])
 def test_scripted_compiled_and_copied_models_still_work(kind):
     layer, x, edge_index = Model(kind(4, 5)).double(), features(9), torch.randint(9, (2, 20))
