@@ -5,8 +5,11 @@ BIN := .venv/bin
 BUILD := build/dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch]pp')
+CHECKED_BUILDS := $(addprefix check-,address thread fuzz clang highway no-openmp aarch64)
+CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: demo test lint format docs bench check-install sanitize extension system clean
+.PHONY: demo test lint format docs bench bench-avx2 bench-scaling extension system clean
+.PHONY: check-install check-huge check-no-avx $(CHECKED_BUILDS)
 .NOTPARALLEL:
 
 demo: extension
@@ -35,18 +38,40 @@ format: .venv/lint.installed
 
 docs: extension .venv/test.installed
 	cd tests/python && ../../$(BIN)/python -m grid.table
+	$(BIN)/python scripts/api_reference.py
 
-# As in: make bench ARGS="--family scatter --input pubmed"
-bench: extension .venv/test.installed .venv/bench.installed
+# A whole run rewrites its part of docs/performance.md. For less: make bench ARGS="--input pubmed"
+bench bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.installed
+bench:
 	$(BIN)/python -m bench $(ARGS)
+	$(if $(ARGS),,$(BIN)/python -m bench.page whole build/bench.json)
+
+bench-avx2:
+	SPRAT_ISA=avx2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2 $(BIN)/python -m bench \
+	  --input 'amazon|Enron|usroads|law-1M' --json build/bench-avx2.json
+	$(BIN)/python -m bench.page avx2 build/bench-avx2.json
+
+bench-scaling:
+	$(BIN)/python -m bench.scaling cores --page
+	SPRAT_CACHE_MB=12000 $(BIN)/python -m bench.scaling size --page
 
 check-install: .venv/package.installed
 	scripts/check_install.sh
 
-sanitize: system
-	cmake --preset sanitize
-	cmake --build build/sanitize --parallel $(JOBS)
-	ctest --test-dir build/sanitize --output-on-failure --no-tests=error
+check-huge: extension .venv/test.installed
+	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises
+
+# The C++ tests, or the fuzzers, as the preset of that name builds them.
+$(CHECKED_BUILDS): check-%: system
+	@scripts/system_packages.sh $*
+	cmake --preset $* $(CCACHE)
+	cmake --build build/$* --parallel $(JOBS)
+	ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure --no-tests=error
+
+check-no-avx: $(BUILD)/build.ninja
+	@scripts/system_packages.sh no-avx
+	cmake --build $(BUILD) --parallel $(JOBS) --target sprat_tests
+	qemu-x86_64 -cpu qemu64 $(BUILD)/tests/cpp/sprat_tests --gtest_brief=1
 
 extension: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --parallel $(JOBS) --target _core
@@ -58,7 +83,7 @@ system:
 	@PYTHON=$(PYTHON) scripts/system_packages.sh build
 
 $(BUILD)/build.ninja: CMakePresets.json .venv/build.installed | system
-	cmake --preset dev $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+	cmake --preset dev $(CCACHE)
 	@touch $@
 
 .venv/%.installed: requirements/%.txt | .venv/created

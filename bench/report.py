@@ -1,10 +1,12 @@
 """The race's results, as text."""
 
+from collections import defaultdict
 from statistics import geometric_mean
 from typing import Any
 
 from bench.race import Family, Result
 
+LOSS = 0.9
 CASE_HEADER = (
     f"{'family':<32}{'input':<20}{'case':<18}{'sprat ms':>10}{'first':>10}{'peer ms':>10}"
     f"{'ratio':>7}{'GB/s':>7}  fastest peer"
@@ -40,7 +42,7 @@ def _mean_and_worst(results: list[Result]) -> list[str]:
 
 
 def summary(families: list[Family], results: list[Result], streaming_read: float) -> str:
-    """A Markdown table, with a row for each family that ran."""
+    """A row for each family that ran."""
     rows = [["family", "floor", "goal", "graphs", "worst", "of stream", "other inputs", "worst"]]
     for family in families:
         own = [result for result in results if result.family == family.name]
@@ -56,6 +58,27 @@ def summary(families: list[Family], results: list[Result], streaming_read: float
                     *_mean_and_worst([result for result in own if not result.rated]),
                 ]
             )
+    if all(result.rated for result in results):
+        rows = [row[:-2] for row in rows]
+    return markdown(rows)
+
+
+def losses(results: list[Result]) -> str:
+    """A row for each kind of case in which sprat is ever under `LOSS`."""
+    kinds = defaultdict(list)
+    for result in results:
+        kinds[result.family, result.label].append(result)
+    rows = [["family", "case", "inputs", "worst", "on", "against", "mean on all inputs"]]
+    for kind, own in kinds.items():
+        if lost := [result for result in own if result.ratio < LOSS]:
+            worst = min(lost, key=lambda result: result.ratio)
+            where = f"{worst.ratio:.2f}", worst.input.partition("_")[0], worst.fastest_peer
+            rows.append([*kind, f"{len(lost)} of {len(own)}", *where, _mean_and_worst(own)[0]])
+    count = sum(result.ratio < LOSS for result in results)
+    return f"Of {len(results):,} cases, {count} are under {LOSS}.\n\n{markdown(rows)}"
+
+
+def markdown(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
+    rows = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)

@@ -3,15 +3,17 @@
 import argparse
 import re
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import sprat
+from bench import page
 from bench.inputs import features
 from bench.race import Call, timed
+from bench.report import markdown
 from sprat import _core
 
 WIDTH = 16
@@ -63,7 +65,8 @@ def _two_steps(g: Graph) -> Call:
     return partial(sprat.matmul, g.a, b)
 
 
-OPERATIONS: dict[str, Callable[[Graph], Call]] = {
+Operations = dict[str, Callable[[Graph], Call]]
+OPERATIONS: Operations = {
     "sparse @ dense, sum": lambda g: partial(sprat.matmul, g.a, g.x),
     "sparse @ dense, max": lambda g: partial(sprat.matmul, g.a, g.x, "max"),
     "sparse @ vector": lambda g: partial(sprat.matmul, g.a, g.x[:, 0].copy()),
@@ -128,29 +131,30 @@ def main() -> None:
     parser.add_argument("what", choices=["cores", "size"])
     parser.add_argument("--operation", default="", metavar="REGEX")
     parser.add_argument("--nodes", type=int, default=1_000_000, help="the usual size")
+    parser.add_argument("--page", action="store_true", help="write the table into the docs")
     options = parser.parse_args()
     chosen = {name: make for name, make in OPERATIONS.items() if re.search(options.operation, name)}
-    (by_cores if options.what == "cores" else by_size)(chosen, options.nodes)
+    measure = by_cores if options.what == "cores" else by_size
+    table = markdown(list(measure(chosen, options.nodes)))
+    print(table)
+    if options.page:
+        page.write(options.what, table)
 
 
-def by_cores(operations: dict[str, Callable[[Graph], Call]], nodes: int) -> None:
+def by_cores(operations: Operations, nodes: int) -> Iterator[list[str]]:
     usual, skewed = Graph(nodes), Graph(nodes, has_huge_row=True)
-    print("| operation | serial | speed-up | with one huge row | scratch, 2 threads | 64 threads |")
-    print("|---|---|---|---|---|---|")
+    yield ["operation", "serial", "speed-up", "with one huge row", "scratch, 2 threads", "on 64"]
     for name, make in operations.items():
         call = make(usual)
         many, few, huge = profile(call), scratch_bytes(call), profile(make(skewed))
-        scratch = " | ".join(f"{size / usual.a.nnz:.1f}" for size in (few, many.scratch_bytes))
-        print(
-            f"| {name} | {many.serial_share:.1%} | {many.speed_up:.0f} | {huge.speed_up:.0f} | {scratch} |",
-            flush=True,
-        )
+        speed_ups = (f"{found.speed_up:.0f}" for found in (many, huge))
+        scratch = (f"{size / usual.a.nnz:.1f}" for size in (few, many.scratch_bytes))
+        yield [name, f"{many.serial_share:.1%}", *speed_ups, *scratch]
 
 
-def by_size(operations: dict[str, Callable[[Graph], Call]], nodes: int) -> None:
+def by_size(operations: Operations, nodes: int) -> Iterator[list[str]]:
     graphs = Graph(nodes), Graph(10 * nodes)
-    print("| operation | ns for each entry | at ten times | ratio | scratch | at ten times |")
-    print("|---|---|---|---|---|---|")
+    yield ["operation", "ns for each entry", "at ten times", "ratio", "scratch", "at ten times"]
     for name, make in operations.items():
         times, scratch = [], []
         for graph in graphs:
@@ -159,10 +163,7 @@ def by_size(operations: dict[str, Callable[[Graph], Call]], nodes: int) -> None:
             times.append(nanoseconds(call, graph.a.nnz))
             del call
             sprat.release_memory()
-        print(
-            f"| {name} | {times[0]:.2f} | {times[1]:.2f} | {times[1] / times[0]:.2f} | {' | '.join(scratch)} |",
-            flush=True,
-        )
+        yield [name, *(f"{figure:.2f}" for figure in (*times, times[1] / times[0])), *scratch]
 
 
 if __name__ == "__main__":

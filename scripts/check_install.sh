@@ -14,6 +14,7 @@ unset PYTHONPATH
 if command -v ccache >/dev/null; then
   # Each build sits as deep in its sources as the others do, so they share their objects.
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$work SKBUILD_BUILD_DIR=build/wheel
+  CCACHE_DIR=$(ccache --get-config cache_dir) && export CCACHE_DIR
 fi
 
 step() { echo "== $* (at $SECONDS s)"; }
@@ -51,12 +52,12 @@ check_python dist/*.whl
 check_python dist/*.tar.gz
 check_python "git+file://$work/source"
 
-step "cmake --install, and find_package"
-cmake -S source -B source/build/library >/dev/null
-cmake --build source/build/library >/dev/null
-cmake --install source/build/library --prefix prefix >/dev/null
+step "the commands of docs/cpp.md: cmake --install, and find_package"
+sed -n '/^```sh/,/^```$/{/^```/!p}' source/docs/cpp.md >commands.sh
+(cd source && HOME=$work bash -e ../commands.sh >/dev/null)
+check_cpp source/build/examples
 rm -r source/build
-mv prefix moved
+mv .local moved
 cmake -S source/examples/cpp -B found -DCMAKE_PREFIX_PATH="$work/moved" >/dev/null
 cmake --build found >/dev/null
 check_cpp found

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Installs the missing system packages for `build` or `lint` with apt, or else names them.
+# Installs the missing system packages for `build`, `lint` or a check with apt, or else names them.
 set -euo pipefail
 
 missing=()
+architecture=
 
 # need "APT CONDA BREW" CHECK...: the package is missing unless the check passes.
 need() {
@@ -21,6 +22,9 @@ has_header() {
 #endif" | "${CXX:-c++}" ${flags[@]+"${flags[@]}"} -E -x c++ -
 }
 
+# Debian alone splits LLVM into such packages.
+need_llvm() { [[ ! -f /etc/debian_version ]] || need "$1" test -e "/usr/lib/llvm-19/lib/clang/19/$2"; }
+
 column() { printf '%s\n' "${missing[@]}" | cut -d' ' -f"$1" | xargs; }
 
 case ${1:-} in
@@ -38,12 +42,25 @@ case ${1:-} in
   lint)
     need "clang-format-19 clang-format-19 llvm@19" command -v clang-format-19
     need "clang-tidy-19 clang-tools=19 llvm@19" command -v clang-tidy-19
-    if [[ -f /etc/debian_version ]]; then
-      need "libomp-19-dev llvm-openmp libomp" test -f /usr/lib/llvm-19/lib/clang/19/include/omp.h
-    fi
+    need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
     ;;
+  clang | fuzz)
+    need "clang-19 clangxx=19 llvm@19" command -v clang++-19
+    need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
+    need_llvm "libclang-rt-19-dev compiler-rt=19 llvm@19" include/fuzzer
+    ;;
+  aarch64)
+    architecture=arm64
+    need "qemu-user - -" command -v qemu-aarch64
+    need "g++-aarch64-linux-gnu - -" command -v aarch64-linux-gnu-g++
+    for package in libgtest-dev libhwy-dev zlib1g-dev; do
+      need "$package:arm64 - -" dpkg --status "$package:arm64"
+    done
+    ;;
+  no-avx) need "qemu-user - -" command -v qemu-x86_64 ;;
+  address | thread | highway | no-openmp) ;;
   *)
-    echo "usage: $0 build|lint" >&2
+    echo "usage: $0 build|lint|CHECK" >&2
     exit 2
     ;;
 esac
@@ -54,6 +71,7 @@ as_root=(env)
 ((EUID == 0)) || as_root=(sudo)
 if command -v apt-get >/dev/null && command -v "${as_root[0]}" >/dev/null; then
   echo "Installing with apt: $(column 1)"
+  [[ -z $architecture ]] || "${as_root[@]}" dpkg --add-architecture "$architecture"
   "${as_root[@]}" apt-get update -qq
   # shellcheck disable=SC2046  # one word for each package
   "${as_root[@]}" DEBIAN_FRONTEND=noninteractive \

@@ -15,6 +15,6 @@ target_compile_options(sprat PRIVATE -ffp-contract=off)
 # Nothing reads errno or a floating-point flag, and keeping them set would stop sqrt, the rounding
 # functions and conditional arithmetic from being vectorised.
 set_source_files_properties(kernels/map_unary.cpp kernels/map_binary.cpp
-                            kernels/source_gradient.cpp PROPERTIES
+                            kernels/gradient_tiles.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 sprat_warnings(sprat)

@@ -5,7 +5,8 @@
 #include <vector>
 
 int main(int argc, char** argv) try {
-  const auto a = sprat::load(argc > 1 ? argv[1] : "graph.mtx", {.dtype = sprat::DType::float32});
+  const char* path = argc > 1 ? argv[1] : "graph.mtx";
+  const auto a = sprat::load(path, {.dtype = sprat::DType::float32});
 
   std::vector<float> features(static_cast<std::size_t>(a.size(1)) * 64);
   std::iota(features.begin(), features.end(), 0.0F);

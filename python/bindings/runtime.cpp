@@ -1,7 +1,9 @@
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <chrono>
-#include <memory>
+#include <numeric>
+#include <random>
 #include <vector>
 
 #include "bindings.hpp"
@@ -11,12 +13,19 @@ namespace sprat::python {
 
 namespace {
 
-// Runs tasks one after another and times them, so that few cores can tell how many would fare.
+// Runs tasks one after another, in order or shuffled, and times them. So a machine with few cores
+// can tell how many would fare, and that their order changes nothing.
 class TaskClock : public Executor {
  public:
+  explicit TaskClock(bool shuffle) : shuffle_(shuffle) { set_executor(this); }
+  ~TaskClock() override { set_executor(nullptr); }
+
   void run(std::int64_t count, const std::function<void(std::int64_t)>& task) override {
+    std::vector<std::int64_t> order(static_cast<std::size_t>(count));
+    std::iota(order.begin(), order.end(), 0);
+    if (shuffle_) std::ranges::shuffle(order, engine_);
     std::vector<double>& seconds = rounds.emplace_back();
-    for (std::int64_t i = 0; i < count; ++i) {
+    for (const std::int64_t i : order) {
       const auto start = std::chrono::steady_clock::now();
       task(i);
       seconds.push_back(
@@ -25,14 +34,15 @@ class TaskClock : public Executor {
   }
 
   std::vector<std::vector<double>> rounds;
+
+ private:
+  bool shuffle_;
+  std::minstd_rand engine_;
 };
 
-// For the benchmark. No other thread may be using sprat.
-std::vector<std::vector<double>> time_tasks(const nb::callable& call) {
-  TaskClock clock;
-  set_executor(&clock);
-  const std::unique_ptr<Executor, void (*)(Executor*)> restore{
-      &clock, [](Executor*) { set_executor(nullptr); }};
+// For the benchmark and the tests. No other thread may be using sprat.
+std::vector<std::vector<double>> time_tasks(const nb::callable& call, bool shuffle) {
+  TaskClock clock{shuffle};
   call();
   return std::move(clock.rounds);
 }
@@ -40,7 +50,7 @@ std::vector<std::vector<double>> time_tasks(const nb::callable& call) {
 }  // namespace
 
 void bind_runtime(nb::module_& m) {
-  m.def("time_tasks", time_tasks, "call"_a);
+  m.def("time_tasks", time_tasks, "call"_a, "shuffle"_a = false);
   m.def("set_num_threads", set_num_threads, "threads"_a);
   m.def("get_num_threads", get_num_threads);
   m.def("release_memory", release_memory, WithoutGil{});

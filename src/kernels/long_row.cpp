@@ -50,8 +50,8 @@ SparseRows accumulate_long_row(const SparseRows& a, const SparseRows& b, std::in
   visit_dtype(a.values.dtype(), [&]<class T>(std::type_identity<T>) {
     using Number = Wide<T>;
     const Number* weights = a.values.data<Number>() + a_offsets[row];
-    const Number* values = b.values.data<Number>();
-    Number* sums = out.values.mutable_data<Number>();
+    const auto* values = b.values.data<Number>();
+    auto* sums = out.values.mutable_data<Number>();
     parallel_ranges(count, 1 + count * kLightGrain / 4 / (products + 1),
                     [=, p = Indices{in_a}, q = Indices{in_b}](Range range) {
                       for (std::int64_t k = range.begin; k < range.end; ++k) {

@@ -1,25 +1,14 @@
 // Method. This is Gustavson's. The rows are cut into shares of equal work, which is their number of
 // products. One pass counts each row's distinct columns, so that the result is allocated exactly,
 // and a second adds the products up in a table with a slot for every column. A row's columns are
-// then put in order without a comparison that could be mispredicted: a few by counting those that
-// are smaller, in vectors, and many by way of a bitmap. A row that would keep the other threads
-// waiting goes to long_row.hpp.
+// then put in order. A row that would keep the other threads waiting goes to long_row.hpp.
 //
 // Workspace: two offsets for each row, and a table for each worker. There are no more workers than
 // the products can pay a table for.
 #include "kernels/row_accumulate.hpp"
 
-#include "kernels/simd/targets.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/row_accumulate.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <bit>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -28,6 +17,7 @@
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/column_sorter.hpp"
 #include "kernels/long_row.hpp"
 #include "kernels/move_elements.hpp"
 #include "kernels/positions.hpp"
@@ -35,44 +25,8 @@
 #include "kernels/views.hpp"
 #include "sprat/runtime.hpp"
 
-HWY_BEFORE_NAMESPACE();
-namespace sprat::kernels::HWY_NAMESPACE {
-namespace {
-
-// Each of up to `kCount` distinct numbers goes to the place that the count of smaller ones gives.
-template <class I, std::size_t kCount>
-HWY_INLINE void sort_by_rank(const I* from, std::int64_t count, I* to) {
-  std::array<I, kCount> ranks{};
-  for (std::int64_t i = 0; i < count; ++i) {
-    const I number = from[i];
-    for (std::size_t k = 0; k < kCount; ++k) ranks[k] += number < from[k] ? 1 : 0;
-  }
-  for (std::int64_t i = 0; i < count; ++i) to[ranks.data()[i]] = from[i];
-}
-
-constexpr std::int64_t kFew = 64;
-
-// `from` has room for `kFew`, and all of that is set.
-template <class I>
-void sort_few(const I* from, std::int64_t count, I* to) {
-  if (count <= kFew / 4) {
-    sort_by_rank<I, kFew / 4>(from, count, to);
-  } else if (count <= kFew / 2) {
-    sort_by_rank<I, kFew / 2>(from, count, to);
-  } else {
-    sort_by_rank<I, kFew>(from, count, to);
-  }
-}
-
-}  // namespace
-}  // namespace sprat::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace sprat::kernels {
 namespace {
-
-using HWY_STATIC_DISPATCH(kFew);
 
 template <class I>
 struct Structure {
@@ -124,38 +78,6 @@ class LookAhead {
   Structure<I> a_;
   Structure<I> b_;
   std::int64_t end_;
-};
-
-// A set of columns, which gives them back in order. Each bit of `summary_` stands for a word.
-class Bitmap {
- public:
-  explicit Bitmap(std::int64_t columns)
-      : summaries_(ceil_div(columns, std::int64_t{64} * 64)), memory_(65 * summaries_) {}
-
-  void clear() const { std::fill_n(memory_.data(), 65 * summaries_, 0); }
-  bool pays_for(std::int64_t count) const { return summaries_ <= 16 * count; }
-
-  template <class I>
-  void sort(const I* from, std::int64_t count, I* to) const {
-    std::uint64_t* summary = memory_.data();
-    std::uint64_t* words = summary + summaries_;
-    for (std::int64_t i = 0; i < count; ++i) {
-      words[from[i] >> 6] |= std::uint64_t{1} << (from[i] & 63);
-      summary[from[i] >> 12] |= std::uint64_t{1} << (from[i] >> 6 & 63);
-    }
-    for (std::int64_t s = 0, end = summaries_; s < end; ++s) {
-      for (std::uint64_t set = std::exchange(summary[s], 0); set != 0; set &= set - 1) {
-        const std::int64_t w = s * 64 + std::countr_zero(set);
-        for (std::uint64_t bits = std::exchange(words[w], 0); bits != 0; bits &= bits - 1) {
-          *to++ = static_cast<I>(w * 64 + std::countr_zero(bits));
-        }
-      }
-    }
-  }
-
- private:
-  std::int64_t summaries_;
-  Scratch<std::uint64_t> memory_;
 };
 
 // What both passes share.
@@ -303,13 +225,11 @@ class Accumulator {
         values_(out.values.mutable_data<Number>()),
         columns_(schedule.columns),
         slots_(columns_),
-        found_(columns_ + kFew),
-        bitmap_(columns_) {}
+        sorter_(columns_) {}
 
   void start() const {
     std::fill_n(slots_.data(), columns_, Slot{Number{0}, -1});
-    std::fill_n(found_.data(), kFew, 0);
-    bitmap_.clear();
+    sorter_.start();
   }
 
   void operator()(std::int64_t r) const {
@@ -325,7 +245,7 @@ class Accumulator {
       return;
     }
     add_up(row, static_cast<I>(r));
-    sort_found(count, index);
+    sorter_.sort(count, index);
     Slot* slots = slots_.data();
     for (std::int64_t k = 0; k < count; ++k)
       value[k] = std::exchange(slots[index[k]].sum, Number{0});
@@ -341,7 +261,7 @@ class Accumulator {
 
   void add_up(Range row, I r) const {
     Slot* slots = slots_.data();
-    I* found = found_.data();
+    I* found = sorter_.found();
     const I* columns = b_.indices;
     const Number* values = b_values_;
     for (std::int64_t p = row.begin; p < row.end; ++p) {
@@ -358,16 +278,6 @@ class Accumulator {
     }
   }
 
-  void sort_found(std::int64_t count, I* to) const {
-    if (count <= kFew) {
-      sort_few_(found_.data(), count, to);
-    } else if (bitmap_.pays_for(count)) {
-      bitmap_.sort(found_.data(), count, to);
-    } else {
-      std::sort(to, std::copy_n(found_.data(), count, to));
-    }
-  }
-
   Structure<I> a_;
   Structure<I> b_;
   LookAhead<I> ahead_;
@@ -378,9 +288,7 @@ class Accumulator {
   Number* values_;
   std::int64_t columns_;
   Scratch<Slot> slots_;
-  Scratch<I> found_;  // a row's columns, in the order in which they first came
-  Bitmap bitmap_;
-  void (*sort_few_)(const I*, std::int64_t, I*) = SPRAT_DISPATCH(sort_few<I>);
+  ColumnSorter<I> sorter_;
 };
 
 template <class I>
@@ -424,4 +332,3 @@ SparseRows row_accumulate(const SparseRows& a, const SparseRows& b, std::int64_t
 }
 
 }  // namespace sprat::kernels
-#endif

@@ -3,12 +3,16 @@ find_package(GTest REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sprat_tests ${sources})
 target_include_directories(sprat_tests PRIVATE . "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(sprat_tests PRIVATE sprat::sprat GTest::gtest_main)
+target_link_libraries(sprat_tests PRIVATE sprat::sprat GTest::gtest_main Threads::Threads)
 # The tests only drive the library, so they are built for a quick compile.
 target_compile_options(sprat_tests PRIVATE -O0)
 sprat_warnings(sprat_tests)
 
-foreach(isa baseline avx2 avx512)
+set(isas baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES ONE_TARGET)
+  list(APPEND isas avx2 avx512)
+endif()
+foreach(isa ${isas})
   add_test(NAME cpp_up_to_${isa} COMMAND sprat_tests --gtest_brief=1)
   set_tests_properties(cpp_up_to_${isa} PROPERTIES TIMEOUT 600 ENVIRONMENT
     "SPRAT_ISA=${isa};LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")

@@ -1,6 +1,5 @@
-"""The demo, the benchmark, the check of the layers, and the code in the docs."""
+"""The demo, the benchmark and the check of the layers."""
 
-import doctest
 import json
 import re
 import shutil
@@ -82,13 +81,3 @@ def test_the_check_of_the_layers_notices_a_breach(tmp_path, file, line):
     (tmp_path / file).write_text(line)
     (fault,) = check_layers.faults(tmp_path)
     assert f"{file}:1:" in fault
-
-
-def test_the_python_samples_in_the_docs_run():
-    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    runner = doctest.DocTestRunner()
-    for page in pages:
-        samples = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.DOTALL))
-        runner.run(doctest.DocTestParser().get_doctest(samples, {}, page.name, str(page), 0))
-    assert runner.tries > 0
-    assert runner.failures == 0

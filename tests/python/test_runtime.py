@@ -2,13 +2,10 @@ import os
 import subprocess
 import sys
 import textwrap
-from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 import sprat
-from reference import random_csr, random_values
 
 
 def run(code, **environment):
@@ -68,17 +65,6 @@ def test_freed_results_are_reused_within_the_limit_and_can_be_released():
         print(sprat.config()["cached_bytes"])
     """
     assert run(code, SPRAT_CACHE_MB="10").split() == ["True", "8", "0"]
-
-
-def test_many_threads_share_a_tensor_from_its_first_use():
-    rng = np.random.default_rng(0)
-    x = random_values(rng, (500, 32), np.float32)
-    for _ in range(5):
-        a = random_csr(rng, [100] * 500, 500, np.float32).T
-        with ThreadPoolExecutor(6) as pool:
-            results = list(pool.map(a.__matmul__, [x] * 12))
-        assert len({result.tobytes() for result in results}) == 1
-        np.testing.assert_allclose(results[0], a.to_dense() @ x, atol=1e-4)
 
 
 @pytest.mark.parametrize("first", ["", "import torch; torch.ones(10**6).sum()"])

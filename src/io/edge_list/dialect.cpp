@@ -187,7 +187,7 @@ class Sample {
     const auto is_above = [&](const Scanner& line) {
       return line.line_number() < lines_[first_].line_number();
     };
-    const auto last = std::find_if(comments_.rbegin(), comments_.rend(), is_above);
+    const auto last = std::ranges::find_if(comments_.rbegin(), comments_.rend(), is_above);
     if (last == comments_.rend() || !options_.columns.empty()) return {};
     const std::string_view line = last->line();
     const Row names{line.substr(line.find(last->peek()) + 1), dialect_.delimiter};

@@ -15,7 +15,7 @@ std::string head_of(const SparseTensor& matrix, char delimiter, bool has_weights
   const kernels::IndexSummary ids = kernels::summarize(matrix.indices());
   const bool is_implied =
       matrix.nnz() > 0 && ids.least != 1 && matrix.shape() == Dims::filled(2, ids.least_size());
-  const std::string shape = concat(kShapeComment, matrix.size(0), " x ", matrix.size(1), "\n");
+  std::string shape = concat(kShapeComment, matrix.size(0), " x ", matrix.size(1), "\n");
   if (delimiter == kBlanks) return shape;
   std::string names = has_weights ? "source target weight\n" : "source target\n";
   std::ranges::replace(names, ' ', delimiter);

@@ -83,7 +83,7 @@ class Scanner {
     at_ = line_end();
     if (at_ - start_ > kLongestLine) fail("the line is longer than ", kLongestLine, " bytes");
     start_ = nullptr;
-    if (*at_++ == '\r' && at_ != end_ && *at_ == '\n') ++at_;
+    at_ += *at_ == '\r' && at_ + 1 != end_ && at_[1] == '\n' ? 2 : 1;
   }
 
   // Moves on to the next field, if this one ends at `stop`.

@@ -44,14 +44,18 @@ class TextReader {
       std::vector<std::int64_t> lines(chunks.size());
       const auto parse_chunk = [&](std::size_t i, std::int64_t lines_before) {
         Scanner scanner{file_.path(), chunks[i], lines_before};
-        parts[i] = parse(scanner);
+        auto part = parse(scanner);
         lines[i] = scanner.line_number() - lines_before;
+        return part;
       };
-      const std::exception_ptr unreadable = read_beside(
-          std::ssize(chunks), [&](std::int64_t i) { parse_chunk(static_cast<std::size_t>(i), 0); });
+      const std::exception_ptr unreadable = read_beside(std::ssize(chunks), [&](std::int64_t task) {
+        const auto i = static_cast<std::size_t>(task);
+        parts[i] = parse_chunk(i, 0);
+      });
       for (std::size_t i = 0; i < chunks.size(); lines_ += lines[i++]) {
-        if (!parts[i]) parse_chunk(i, lines_);
-        take(std::move(parts[i]).value(), Scanner{file_.path(), chunks[i], lines_});
+        auto& part = parts[i];
+        take(part ? *std::move(part) : parse_chunk(i, lines_),
+             Scanner{file_.path(), chunks[i], lines_});
       }
       if (unreadable) std::rethrow_exception(unreadable);
       if (progress_) progress_(file_.done());

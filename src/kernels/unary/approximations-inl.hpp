@@ -90,8 +90,10 @@ HWY_INLINE V vector_tanh(D d, V x) {
   const V shift = hn::Set(d, 0x1.8p23F + 127);
   const V shifted = hn::MulAdd(size, hn::Set(d, std::numbers::log2e_v<float>), shift);
   const V k = hn::Sub(shifted, shift);
-  const V r = hn::NegMulAdd(k, hn::Set(d, 0x1.7f7d1cp-20F),
-                            hn::NegMulAdd(k, hn::Set(d, 0x1.62e4p-1F), size));
+  // ln 2 in two parts, of which the first is short enough for an exact product.
+  constexpr float kHigh = 0x1.62e4p-1F;  // NOLINT(modernize-use-std-numbers)
+  constexpr float kLow = 0x1.7f7d1cp-20F;
+  const V r = hn::NegMulAdd(k, hn::Set(d, kLow), hn::NegMulAdd(k, hn::Set(d, kHigh), size));
   const V power =
       hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<D>{}, shifted)));
   const V e = hn::MulAdd(power, hn::MulAdd(hn::Mul(r, r), polynomial(d, r, kSeries), r),
