@@ -45,6 +45,12 @@ Array take_or_zero(const Array& array, kernels::Indices rows);
 /// `array[rows] = values`, for a contiguous `array`. The rows are in range, and distinct.
 void put(const Array& array, kernels::Indices rows, const Array& values);
 
+// An order that is absent stands for 0, 1, 2, ..., which these would take for no rows at all.
+template <class Order>
+Array take(const Array& array, const std::optional<Order>& rows) = delete;
+template <class Order>
+void put(const Array& array, const std::optional<Order>& rows, const Array& values) = delete;
+
 /// Joins one or more arrays whose other sizes agree, as a fresh array of `dtype`.
 Array concatenate(std::span<const Array> parts, int dim, DType dtype);
 

@@ -96,7 +96,7 @@ class Reducer {
 
   void run() {
     const std::int64_t lines = ceil_div(job_.width * element_bytes_, kCacheLine);
-    const std::int64_t area = job_.weights.block.rows * job_.weights.block.columns;
+    const std::int64_t area = volume({job_.weights.block.rows, job_.weights.block.columns});
     const std::int64_t tasks = task_count(saturating_product(cost_, lines * (1 + area / 2)),
                                           kTaskCost * (is_column() ? 3 : 1));
     // Each task takes some whole slabs, or one share of one slab.

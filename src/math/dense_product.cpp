@@ -33,10 +33,10 @@ Lines lines_of(const SparseTensor& a, DType dtype, Reduce reduce) {
   }
   const Arrangement& rows = a.pattern().arranged(Layout::csr);
   const Array elements = element_values(a);
-  if (!rows.duplicates) return {rows, a.size(-2), elements.astype(dtype)};
+  if (!rows.duplicates || !rows.firsts) return {rows, a.size(-2), elements.astype(dtype)};
   // The first of several elements at one position holds their sum.
   const Array weights = Array::empty(elements.shape(), dtype);
-  put(weights, rows.firsts, rows.values_from(elements).astype(dtype));
+  put(weights, *rows.firsts, rows.values_from(elements).astype(dtype));
   return {rows, a.size(-2), weights};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/element.hpp"
+#include "core/memory.hpp"
 #include "core/shape.hpp"
 #include "dense/rows.hpp"
 #include "kernels/index_scan.hpp"
@@ -66,8 +67,7 @@ Array shifted(const Array& index, std::int64_t shift, std::int64_t size) {
 
 Array offsets_of(const Coordinates& coordinates, std::int64_t count, const Dims& strides,
                  std::int64_t first, DType dtype) {
-  constexpr std::int64_t kBlock =
-      2048;  // which stays in the L1 cache from one dimension to the next
+  constexpr std::int64_t kBlock = 2048;  // it stays in the L1 cache between dimensions
   Array offsets = Array::empty({count}, dtype);
   kernels::visit_index_dtype(dtype, [&]<class I>(std::type_identity<I>) {
     I* offset = offsets.mutable_data<I>();
@@ -91,6 +91,7 @@ Array offsets_of(const Coordinates& coordinates, std::int64_t count, const Dims&
 
 Array linearize(const Coordinates& coordinates, std::int64_t count, const Dims& shape) {
   if (coordinates.ndim() == 1) return coordinates[0];
+  if (count > 0 && volume(shape) == kTooLarge) expect_memory(kTooLarge);
   Dims strides = shape;
   for (int d = 0; d < shape.size(); ++d) strides[d] = volume(shape.after(d + 1));
   return offsets_of(coordinates, count, strides, 0, index_dtype_for(volume(shape)));

@@ -66,7 +66,8 @@ Array shifted(const Array& index, std::int64_t shift, std::int64_t size);
 Array offsets_of(const Coordinates& coordinates, std::int64_t count, const Dims& strides,
                  std::int64_t first, DType dtype);
 
-/// To and from row-major positions in `shape`, whose volume must fit in 63 bits.
+/// To and from row-major positions in `shape`, whose volume must fit in 63 bits. If not, the table
+/// that they are for could not fit in memory, and that is the error.
 Array linearize(const Coordinates& coordinates, std::int64_t count, const Dims& shape);
 Coordinates delinearize(const Array& positions, const Dims& shape);
 

@@ -18,7 +18,7 @@ Array expand_blocks(kernels::Indices blocks, const Geometry& geometry, int dim) 
   const std::int64_t side = geometry.block_side(dim);
   const std::int64_t row_step = dim == geometry.batch_dim() ? 1 : 0;
   const std::int64_t column_step = dim > geometry.batch_dim() ? 1 : 0;
-  const std::int64_t area = block[0] * block[1];
+  const std::int64_t area = volume(geometry.block_shape());
   Array along = Array::empty({blocks.size() * area}, index_dtype_for(geometry.shape[dim] - 1));
   kernels::visit_index_dtype(along.dtype(), [&]<class I>(std::type_identity<I>) {
     parallel_ranges(blocks.size(), kLightGrain / area,

@@ -9,5 +9,6 @@ foreach(name files structure)
   file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/corpus_${name}")
   file(GLOB seeds "${name}_seeds")
   add_test(NAME fuzz_${name} COMMAND fuzz_${name} corpus_${name} ${seeds}
-           -max_total_time=${SPRAT_FUZZ_SECONDS} -max_len=600 -timeout=20 -print_final_stats=1)
+           -max_total_time=${SPRAT_FUZZ_SECONDS} -max_len=600 -timeout=20 -verbosity=0 -print_funcs=0
+           -print_final_stats=1)
 endforeach()

@@ -160,3 +160,15 @@ def test_an_out_that_is_the_dense_operand():
     assert sprat.matmul(x, swap, out=x).tolist() == [[4, 3], [2, 1]]
     assert sprat.addmm(x, swap, x, out=x).tolist() == [[6, 4], [6, 4]]
     assert sprat.addmm(x[::-1, ::-1], swap, swap, out=x).tolist() == [[5, 6], [4, 7]]
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "bsr"])
+def test_more_lines_than_64_bits_can_count_cannot_be_compressed(layout):
+    a = sprat.coo([[HUGE - 1, 3], [0, 2], [HUGE - 1, 0], [1, 1]], [1, 2], (HUGE,) * 4)
+    with pytest.raises(MemoryError):
+        a.to(layout, (1, 1) if layout == "bsr" else None)
+
+
+def test_a_block_may_have_more_elements_than_64_bits_can_count_if_none_is_stored():
+    a = sprat.zeros((HUGE, HUGE), "bsr", blocksize=(HUGE, HUGE))
+    assert a.to("coo").nnz == a[5].nnz == 0

@@ -21,8 +21,8 @@ NumberedEdges by_number(const Listing& listing) {
   const std::int64_t nodes = same.offsets.numel() - 1;
   const Array firsts = same.offsets.narrow(0, 0, nodes);
   const Array in_order = keys_of(same.offsets);
-  const Array numbers = Array::empty(ids.shape(), in_order.dtype());
-  put(numbers, same.order, in_order);
+  const Array numbers = same.order ? Array::empty(ids.shape(), in_order.dtype()) : in_order;
+  if (same.order) put(numbers, *same.order, in_order);
   return {{numbers.reshape(listing.indices.shape()), listing.values},
           take(ids, same.order ? take(*same.order, firsts) : firsts),
           nodes};

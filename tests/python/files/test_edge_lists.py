@@ -98,6 +98,16 @@ def test_renumbering(load, contents, ids, edges):
     assert list(zip(*a.indices.tolist(), strict=True)) == edges
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_renumbering_ids_in_any_order_a_sorted_one_too(load, seed):
+    rng = np.random.default_rng(seed)
+    ends = rng.integers(100, 109, 2 * rng.integers(1, 4))
+    ends = (np.sort(ends) if seed % 2 else ends).reshape(2, -1)
+    a, ids = load("/".join(f"{i} {j}" for i, j in ends.T), renumber=True, layout="coo")
+    assert ids.tolist() == np.unique(ends).tolist()
+    assert ids[a.indices].tolist() == np.unique(ends, axis=1).tolist()
+
+
 @pytest.mark.parametrize(
     ("contents", "options", "message"),
     [
