@@ -53,7 +53,7 @@ case ${1:-} in
     architecture=arm64
     need "qemu-user - -" command -v qemu-aarch64
     need "g++-aarch64-linux-gnu - -" command -v aarch64-linux-gnu-g++
-    for package in libgtest-dev libhwy-dev zlib1g-dev; do
+    for package in libgomp1 libgtest-dev libhwy-dev zlib1g-dev; do
       need "$package:arm64 - -" dpkg --status "$package:arm64"
     done
     ;;

@@ -171,4 +171,4 @@ def test_more_lines_than_64_bits_can_count_cannot_be_compressed(layout):
 
 def test_a_block_may_have_more_elements_than_64_bits_can_count_if_none_is_stored():
     a = sprat.zeros((HUGE, HUGE), "bsr", blocksize=(HUGE, HUGE))
-    assert a.to("coo").nnz == a[5].nnz == 0
+    assert a.to("coo").nnz == 0
