@@ -81,8 +81,9 @@ namespace sprat::kernels {
 
 void move_rows(const MoveRows& job) {
   if (job.row_bytes == 0) return;
+  // A move has little else to keep in the cache, so its result may fill twice as much of it.
   const bool stream =
-      job.absent == nullptr && should_stream(job.to, job.slabs * job.count, job.row_bytes);
+      job.absent == nullptr && should_stream(job.to, job.slabs * job.count / 2, job.row_bytes);
   // Calls of memcpy pay only from a few KiB on.
   const bool by_lines = job.absent == nullptr && job.row_bytes % kCacheLine == 0 &&
                         job.row_bytes > kCacheLine && job.row_bytes <= 32 * kCacheLine;
