@@ -44,7 +44,7 @@ case ${1:-} in
     need "clang-tidy-19 clang-tools=19 llvm@19" command -v clang-tidy-19
     need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
     ;;
-  clang | fuzz)
+  address | clang | fuzz)
     need "clang-19 clangxx=19 llvm@19" command -v clang++-19
     need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
     need_llvm "libclang-rt-19-dev compiler-rt=19 llvm@19" include/fuzzer
@@ -58,7 +58,7 @@ case ${1:-} in
     done
     ;;
   no-avx) need "qemu-user - -" command -v qemu-x86_64 ;;
-  address | thread | highway | no-openmp) ;;
+  thread | highway | no-openmp) ;;
   *)
     echo "usage: $0 build|lint|CHECK" >&2
     exit 2

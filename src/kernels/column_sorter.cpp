@@ -19,11 +19,11 @@ namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
 // Each of up to `kCount` distinct numbers goes to the place that the count of smaller ones gives.
-template <class I, std::size_t kCount>
-HWY_INLINE void sort_by_rank(const I* from, std::int64_t count, I* to) {
-  std::array<I, kCount> ranks{};
+template <class Index, std::size_t kCount>
+HWY_INLINE void sort_by_rank(const Index* from, std::int64_t count, Index* to) {
+  std::array<Index, kCount> ranks{};
   for (std::int64_t i = 0; i < count; ++i) {
-    const I number = from[i];
+    const Index number = from[i];
     for (std::size_t k = 0; k < kCount; ++k) ranks[k] += number < from[k] ? 1 : 0;
   }
   for (std::int64_t i = 0; i < count; ++i) to[ranks.data()[i]] = from[i];
@@ -32,14 +32,14 @@ HWY_INLINE void sort_by_rank(const I* from, std::int64_t count, I* to) {
 constexpr std::int64_t kFew = 64;
 
 // `from` has room for `kFew`, and all of that is set.
-template <class I>
-void sort_few(const I* from, std::int64_t count, I* to) {
+template <class Index>
+void sort_few(const Index* from, std::int64_t count, Index* to) {
   if (count <= kFew / 4) {
-    sort_by_rank<I, kFew / 4>(from, count, to);
+    sort_by_rank<Index, kFew / 4>(from, count, to);
   } else if (count <= kFew / 2) {
-    sort_by_rank<I, kFew / 2>(from, count, to);
+    sort_by_rank<Index, kFew / 2>(from, count, to);
   } else {
-    sort_by_rank<I, kFew>(from, count, to);
+    sort_by_rank<Index, kFew>(from, count, to);
   }
 }
 
@@ -52,21 +52,21 @@ namespace sprat::kernels {
 
 using HWY_STATIC_DISPATCH(kFew);
 
-template <class I>
-ColumnSorter<I>::ColumnSorter(std::int64_t columns)
+template <class Index>
+ColumnSorter<Index>::ColumnSorter(std::int64_t columns)
     : found_(columns + kFew),
       summaries_(ceil_div(columns, std::int64_t{64} * 64)),
       bitmap_(65 * summaries_),
-      sort_few_(SPRAT_DISPATCH(sort_few<I>)) {}
+      sort_few_(SPRAT_DISPATCH(sort_few<Index>)) {}
 
-template <class I>
-void ColumnSorter<I>::start() const {
+template <class Index>
+void ColumnSorter<Index>::start() const {
   std::fill_n(found(), kFew, 0);
   std::fill_n(bitmap_.data(), 65 * summaries_, 0);
 }
 
-template <class I>
-void ColumnSorter<I>::sort(std::int64_t count, I* to) const {
+template <class Index>
+void ColumnSorter<Index>::sort(std::int64_t count, Index* to) const {
   if (count <= kFew) {
     sort_few_(found(), count, to);
   } else if (summaries_ <= 16 * count) {
@@ -76,9 +76,9 @@ void ColumnSorter<I>::sort(std::int64_t count, I* to) const {
   }
 }
 
-template <class I>
-void ColumnSorter<I>::sort_by_bitmap(std::int64_t count, I* to) const {
-  const I* from = found();
+template <class Index>
+void ColumnSorter<Index>::sort_by_bitmap(std::int64_t count, Index* to) const {
+  const Index* from = found();
   std::uint64_t* summary = bitmap_.data();
   std::uint64_t* words = summary + summaries_;
   for (std::int64_t i = 0; i < count; ++i) {
@@ -89,7 +89,7 @@ void ColumnSorter<I>::sort_by_bitmap(std::int64_t count, I* to) const {
     for (std::uint64_t set = std::exchange(summary[s], 0); set != 0; set &= set - 1) {
       const std::int64_t w = s * 64 + std::countr_zero(set);
       for (std::uint64_t bits = std::exchange(words[w], 0); bits != 0; bits &= bits - 1) {
-        *to++ = static_cast<I>(w * 64 + std::countr_zero(bits));
+        *to++ = static_cast<Index>(w * 64 + std::countr_zero(bits));
       }
     }
   }

@@ -11,7 +11,7 @@ thread_local std::int64_t allocations_left = -1;  // negative for no limit
 }  // namespace
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  return allocations_left >= 0 && allocations_left-- == 0 ? nullptr : std::malloc(bytes);
+  return allocations_left-- == 0 ? nullptr : std::malloc(bytes);
 }
 void* operator new(std::size_t bytes) {
   void* memory = operator new(bytes, std::nothrow);

@@ -50,8 +50,8 @@ std::string bits_of_array(const Array& array) {
 
 }  // namespace
 
-Operands::Operands(std::int64_t nodes, std::int64_t count)
-    : ends(graph(nodes, count)),
+Operands::Operands(std::int64_t nodes, std::int64_t random_edges)
+    : ends(graph(nodes, random_edges)),
       source(ends.select(0, 0)),
       target(ends.select(0, 1)),
       weights(fractions({source.numel()}, 0)),

@@ -14,7 +14,7 @@ namespace sprat::testing {
 /// A graph with one full row and one full column, in tensors that have derived nothing yet.
 class Operands {
  public:
-  explicit Operands(std::int64_t nodes, std::int64_t edges);
+  Operands(std::int64_t nodes, std::int64_t random_edges);
   Operands(const Operands&) = delete;
   Operands& operator=(const Operands&) = delete;
   ~Operands() { std::filesystem::remove_all(folder); }
