@@ -111,8 +111,10 @@ def profile(call: Call) -> Profile:
     scratch: list[int] = []
     _core.time_tasks(lambda: scratch.append(scratch_bytes(call)))
     runs = []
+    wholes: list[float] = []
     for _ in range(3):
-        whole, rounds = timed(partial(_core.time_tasks, call))
+        rounds = _core.time_tasks(lambda: wholes.append(timed(call)[0]))
+        whole = wholes.pop()
         serial = whole - sum(map(sum, rounds))
         parallel = sum(max(*tasks, sum(tasks) / MANY_THREADS) for tasks in rounds)
         runs.append((serial / whole, whole / (serial + parallel)))

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "bindings.hpp"
@@ -25,11 +26,12 @@ class TaskClock : public Executor {
     std::iota(order.begin(), order.end(), 0);
     if (shuffle_) std::ranges::shuffle(order, engine_);
     std::vector<double>& seconds = rounds.emplace_back();
+    // One task's end is the next one's start, so that the clock's own time does not seem serial.
+    auto start = std::chrono::steady_clock::now();
     for (const std::int64_t i : order) {
-      const auto start = std::chrono::steady_clock::now();
       task(i);
-      seconds.push_back(
-          std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count());
+      const auto end = std::chrono::steady_clock::now();
+      seconds.push_back(std::chrono::duration<double>{end - std::exchange(start, end)}.count());
     }
   }
 
