@@ -76,7 +76,8 @@ PropagateGradients of_extreme(const Problem& problem, bool is_max,
   if (problem.needs_weight) result.weight = Array::empty({edges.size(), problem.heads()}, dtype);
   const Folded x{problem.x, 0};
   const Folded grad{problem.grad, 0};
-  const EdgeList& backward = edges.reversed().list();
+  const Edges reversed = edges.reversed();
+  const EdgeList& backward = reversed.list();
   const Array by_source = backward.offsets_for(x.size());
   const kernels::SourceGradient job{
       .dtype = dtype,

@@ -64,7 +64,7 @@ HWY_NOINLINE void reduce_block_tile(const BlockLine& line, std::int64_t first_ro
   for (int i = 0; i < kRows; ++i) tiles.rows[i].store_wide(spilled[i]);
   if (auto* partial = static_cast<Number*>(line.partial)) {
     for (int i = 0; i < kRows; ++i) {
-      std::copy_n(spilled[i], columns.size(),
+      std::copy_n(spilled[i], std::min(columns.size(), Totals::kColumns),
                   partial + (first_row + i) * line.to.width + columns.begin);
     }
     return;
