@@ -372,9 +372,9 @@ class SparseTensor(Operators):
     # Display
 
     def __repr__(self) -> str:
-        stored = (
-            "entries" if self.blocksize is None else "blocks of {} x {}".format(*self.blocksize)
-        )
+        stored = "entry" if self.nnz == 1 else "entries"
+        if self.blocksize is not None:
+            stored = "{} of {} x {}".format("block" if self.nnz == 1 else "blocks", *self.blocksize)
         return f"<sprat.SparseTensor {self.layout} {self.shape} {self.dtype}: {self.nnz} {stored}>"
 
     def _repr_html_(self) -> str | None:
