@@ -372,13 +372,18 @@ class SparseTensor(Operators):
     # Display
 
     def __repr__(self) -> str:
-        stored = "entry" if self.nnz == 1 else "entries"
-        if self.blocksize is not None:
-            stored = "{} of {} x {}".format("block" if self.nnz == 1 else "blocks", *self.blocksize)
-        return f"<sprat.SparseTensor {self.layout} {self.shape} {self.dtype}: {self.nnz} {stored}>"
+        return f"<sprat.SparseTensor {described(self)}>"
 
     def _repr_html_(self) -> str | None:
         return _spy.as_html(self._native, repr(self))
+
+
+def described(a: Any) -> str:
+    """For the `repr` of this tensor, and of the one in `sprat.torch`."""
+    stored = "entry" if a.nnz == 1 else "entries"
+    if a.blocksize is not None:
+        stored = "{} of {} x {}".format("block" if a.nnz == 1 else "blocks", *a.blocksize)
+    return f"{a.layout} {a.shape} {a.dtype}: {a.nnz} {stored}"
 
 
 @overload

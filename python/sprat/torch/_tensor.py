@@ -13,6 +13,7 @@ import sprat
 from sprat import _spy
 from sprat._arguments import Blocksize, Dims, Layout, Number, Reduce, Shape
 from sprat._operators import Operators
+from sprat._tensor import described
 from sprat.torch import _reductions
 from sprat.torch._autograd import as_sparse, attached, differentiated, lifted, lowered, pulled, take
 from sprat.torch._bridge import as_dense, to_array, to_numpy_dtype, to_tensor
@@ -268,11 +269,7 @@ class SparseTensor(Operators):
     # Display
 
     def __repr__(self) -> str:
-        stored = (
-            "entries" if self.blocksize is None else "blocks of {} x {}".format(*self.blocksize)
-        )
-        form = f"{self.layout} {self.shape} {self.dtype}"
-        return f"<sprat.torch.SparseTensor {form}: {self.nnz} {stored}>"
+        return f"<sprat.torch.SparseTensor {described(self)}>"
 
     def _repr_html_(self) -> str | None:
         return _spy.as_html(self._pattern.bare, repr(self))
