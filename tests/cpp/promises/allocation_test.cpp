@@ -31,6 +31,11 @@ Result marked(const Result& result) {
   return a.with_values(like(a.values()));
 }
 
+TEST(AFailedAllocation, ReachesTheLibrary) {
+  allocations_left = 0;
+  EXPECT_THROW(Array::empty({4}, DType::int8), std::bad_alloc);
+}
+
 class OutOfMemory : public ::testing::TestWithParam<NamedCall> {
  protected:
   OutOfMemory() { set_num_threads(1); }
