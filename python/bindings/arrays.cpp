@@ -1,6 +1,8 @@
 #include <nanobind/ndarray.h>
 
+#include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "bindings.hpp"
 #include "core/memory.hpp"
@@ -34,6 +36,15 @@ void bind_arrays(nb::module_& m) {
       "advise_huge_pages",
       [](const Array& fresh) { advise_huge_pages(fresh.mutable_data(), fresh.nbytes()); },
       "fresh"_a);
+  m.def(
+      "view_at",
+      [](std::uintptr_t address, DType dtype, const Dims& shape, const Dims& strides,
+         nb::object owner) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it is how PyTorch gives a tensor's memory
+        void* data = reinterpret_cast<void*>(address);
+        return numpy_view(data, dtype, shape, strides, true, std::move(owner));
+      },
+      "address"_a, "dtype"_a, "shape"_a, "strides"_a, "owner"_a);
   m.def("bfloat16_from_dlpack", bfloat16_from_dlpack, "source"_a);
 }
 

@@ -97,23 +97,27 @@ std::optional<Array> array_from_numpy(nb::handle array) noexcept {
 
 nb::object array_to_numpy(const Array& array) {
   if (const nb::handle origin = origin_of(array)) return nb::borrow(origin);
-  if (array.ndim() > NPY_MAXDIMS) throw nb::value_error("NumPy cannot have so many dimensions");
-  std::array<npy_intp, NPY_MAXDIMS> shape;
-  std::array<npy_intp, NPY_MAXDIMS> strides;
-  for (int d = 0; d < array.ndim(); ++d) {
-    shape[static_cast<std::size_t>(d)] = array.shape()[d];
-    strides[static_cast<std::size_t>(d)] = array.strides()[d] * size_of(array.dtype());
-  }
-  nb::object result = nb::steal(PyArray_NewFromDescr(
-      &PyArray_Type, descriptor_of(array.dtype()), array.ndim(), shape.data(), strides.data(),
-      const_cast<void*>(array.data()), array.writable() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
-  if (!result.is_valid()) throw nb::python_error{};
-
   // A capsule offers no buffer, so NumPy will not let a read-only view be made writable.
   nb::capsule base{new Owner{array.owner()},
                    [](void* owner) noexcept { delete static_cast<Owner*>(owner); }};
-  if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(result.ptr()), base.release().ptr()) <
-      0) {
+  return numpy_view(const_cast<void*>(array.data()), array.dtype(), array.shape(), array.strides(),
+                    array.writable(), std::move(base));
+}
+
+nb::object numpy_view(void* data, DType dtype, const Dims& shape, const Dims& strides,
+                      bool writable, nb::object owner) {
+  if (shape.size() > NPY_MAXDIMS) throw nb::value_error("NumPy cannot have so many dimensions");
+  std::array<npy_intp, NPY_MAXDIMS> sizes;
+  std::array<npy_intp, NPY_MAXDIMS> steps;
+  for (int d = 0; d < shape.size(); ++d) {
+    sizes[static_cast<std::size_t>(d)] = shape[d];
+    steps[static_cast<std::size_t>(d)] = strides[d] * size_of(dtype);
+  }
+  nb::object result = nb::steal(PyArray_NewFromDescr(&PyArray_Type, descriptor_of(dtype),
+                                                     shape.size(), sizes.data(), steps.data(), data,
+                                                     writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  auto* view = reinterpret_cast<PyArrayObject*>(result.ptr());
+  if (view == nullptr || PyArray_SetBaseObject(view, owner.release().ptr()) < 0) {
     throw nb::python_error{};
   }
   return result;

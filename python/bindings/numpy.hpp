@@ -23,5 +23,8 @@ nb::object dtype_to_numpy(DType dtype);
 std::optional<Array> array_from_numpy(nb::handle array) noexcept;
 /// A view that keeps `array`'s owner alive, or the ndarray that it came from, as for `out`.
 nb::object array_to_numpy(const Array& array);
+/// An ndarray on memory that `owner` keeps alive. The strides count elements.
+nb::object numpy_view(void* data, DType dtype, const Dims& shape, const Dims& strides,
+                      bool writable, nb::object owner);
 
 }  // namespace sprat::python

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from sprat import _core
-from sprat._arguments import Array, DType, as_array, as_index
+from sprat._arguments import Array, as_array, as_index
 from sprat._torch import as_tensor as to_tensor
 
 __all__ = ["to_tensor"]
@@ -21,22 +21,6 @@ _NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 com
 _DTYPES = {getattr(torch, name): np.dtype(name) for name in _NAMES.split()}
 _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 _REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod", "amax": "max", "amin": "min"}
-
-
-class _Memory:
-    """A tensor's memory, for NumPy. `Tensor.numpy` would forbid it ever to be resized again."""
-
-    __slots__ = ("__array_interface__", "storage")
-
-    def __init__(self, tensor: Tensor, dtype: DType) -> None:
-        self.storage = tensor.untyped_storage()
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": dtype.str,
-            "shape": tuple(tensor.shape),
-            "strides": tuple(step * dtype.itemsize for step in tensor.stride()),
-            "data": (tensor.data_ptr(), False),
-        }
 
 
 def in_forward_mode() -> bool:
@@ -50,10 +34,10 @@ def to_array(tensor: Tensor) -> Array:
     if in_forward_mode() and forward_ad.unpack_dual(tensor).tangent is not None:
         raise TypeError("sprat.torch has no forward-mode derivatives, but a tensor has a tangent")
     dtype = _DTYPES.get(tensor.dtype)
-    if dtype is None or tensor.is_conj() or tensor.is_neg() or not tensor.data_ptr():
+    if dtype is None or tensor.is_conj() or tensor.is_neg() or not (address := tensor.data_ptr()):
         return _to_unusual_array(tensor.detach())
-    array = np.asarray(_Memory(tensor, dtype))
-    return array.view(dtype) if dtype.kind == "V" else array
+    # `Tensor.numpy` would forbid the tensor ever to be resized again.
+    return _core.view_at(address, dtype, tensor.shape, tensor.stride(), tensor.untyped_storage())
 
 
 def _to_unusual_array(tensor: Tensor) -> Array:

@@ -6,8 +6,9 @@ more than a small kernel does.
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeGuard
 
 import torch
 from torch import Tensor
@@ -22,19 +23,23 @@ Backward: TypeAlias = Callable[..., Sequence[Tensor | None]]
 _ORDINARY = (Tensor, torch.nn.Parameter)
 
 
+def is_ordinary(x: object) -> TypeGuard[Tensor]:
+    """Whether it is a tensor whose memory is there to be read."""
+    return type(x) in _ORDINARY and not x.is_meta and torch._C._has_storage(x)  # type: ignore[attr-defined,arg-type]
+
+
 def is_eager(*arguments: object) -> bool:
-    """Whether all these tensors are ordinary ones, whose memory is there to be read."""
+    """Whether nothing is being compiled, and all the tensors among these are ordinary."""
     if torch.compiler.is_compiling():
         return False
-    return all(
-        type(x) in _ORDINARY and not x.is_meta and torch._C._has_storage(x)
-        for x in arguments
-        if isinstance(x, Tensor)
-    )
+    return all(is_ordinary(x) for x in arguments if isinstance(x, Tensor))
 
 
 def needs_gradient(*arguments: object) -> bool:
-    return torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in arguments)
+    for x in arguments:
+        if getattr(x, "requires_grad", False):
+            return torch.is_grad_enabled()
+    return False
 
 
 def define(
@@ -53,18 +58,29 @@ def define(
     schema = torch.library.infer_schema(kernel, mutates_args=())
     registered = torch.library.custom_op(f"sprat::{name}", run, mutates_args=(), schema=schema)
     registered.register_fake(fake)
+    parameters = inspect.signature(kernel).parameters.values()
+    places = [i for i, each in enumerate(parameters) if each.annotation.startswith("Tensor")]
     recorded = run
     if keep and backward:
-        remember, differentiate = _autograd(keep, backward)
+        remember, differentiate = _autograd(keep, backward, places)
         registered.register_autograd(differentiate, setup_context=remember)
         recorded = _function(name, run, remember, differentiate)
 
-    def call(*arguments: Any) -> Any:
+    def dispatched(arguments: Sequence[Any]) -> Any:
         if any(isinstance(x, Tensor) and x.dtype is torch.complex32 for x in arguments):
             return _through_complex64(call, arguments)
-        if not is_eager(*arguments):
-            return registered(*arguments)
-        return (recorded if needs_gradient(*arguments) else run)(*arguments)
+        return registered(*arguments)
+
+    def call(*arguments: Any) -> Any:
+        if torch.compiler.is_compiling():
+            return dispatched(arguments)
+        is_recorded = False
+        for place in places:
+            if (x := arguments[place]) is not None:
+                if not is_ordinary(x) or x.dtype is torch.complex32:
+                    return dispatched(arguments)
+                is_recorded |= x.requires_grad
+        return (recorded if is_recorded and torch.is_grad_enabled() else run)(*arguments)
 
     return call
 
@@ -112,27 +128,32 @@ def write(out: Any, function: Callable[..., Any], *arguments: object, **options:
     return out
 
 
-def _autograd(keep: Keep, backward: Backward) -> tuple[Callable[..., None], Callable[..., Any]]:
+def _autograd(
+    keep: Keep, backward: Backward, places: Sequence[int]
+) -> tuple[Callable[..., None], Callable[..., Any]]:
+    """`places` are those of the arguments that are tensors, or None."""
+
     def remember(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        ctx.kept = keep(output, *inputs)
-        if "handle" in ctx.kept and inputs[0].is_meta:
-            ctx.kept["handle"] = ctx.kept["handle"].to("meta")
+        kept = keep(output, *inputs)
+        if inputs[0].is_meta and "handle" in kept:
+            kept["handle"] = kept["handle"].to("meta")
         # A handle is not saved, since a hook might put a copy in its place, and let it die.
-        ctx.names = [k for k, x in ctx.kept.items() if isinstance(x, Tensor) and k != "handle"]
-        ctx.save_for_backward(*map(ctx.kept.pop, ctx.names))
-        ctx.is_real = [isinstance(x, Tensor) and not x.is_complex() for x in inputs]
+        names = [name for name in kept if name != "handle" and isinstance(kept[name], Tensor)]
+        ctx.save_for_backward(*map(kept.pop, names))
+        real = [p for p in places if inputs[p] is not None and not inputs[p].dtype.is_complex]
+        ctx.facts = kept, names, real
         ctx.set_materialize_grads(False)
 
     def differentiate(ctx: Any, grad: Tensor | None, *others: object) -> tuple[Tensor | None, ...]:
-        needs = ctx.needs_input_grad
-        saved = dict(zip(ctx.names, ctx.saved_tensors, strict=True))
-        is_unused = grad is None and all(other is None for other in others)
-        given = () if is_unused else backward(needs, grad, **ctx.kept, **saved)
-        gradients = [
-            g.real if g is not None and real else g
-            for g, real in zip(given, ctx.is_real, strict=False)
-        ]
-        return (*gradients, *[None] * (len(needs) - len(gradients)))
+        needs, (kept, names, real) = ctx.needs_input_grad, ctx.facts
+        gradients: list[Tensor | None] = [None] * len(needs)
+        if grad is not None or any(other is not None for other in others):
+            saved = dict(zip(names, ctx.saved_tensors, strict=True))
+            for place, g in enumerate(backward(needs, grad, **kept, **saved)):
+                gradients[place] = (
+                    g.real if g is not None and g.is_complex() and place in real else g
+                )
+        return tuple(gradients)
 
     return remember, differentiate
 
