@@ -11,7 +11,7 @@ import contextlib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -22,11 +22,19 @@ from sprat.torch._bridge import follow_threads, to_array, to_tensor
 from sprat.torch._report import Report, UnsuitedError
 from sprat.torch._scatter import along
 
-LEAST_ELEMENTS = 1 << 16
-"""Below this, the way through Python costs about what sprat would gain."""
 NARROWEST_ROW = 8
 
+_WORK_OF_A_TERM = {torch.sparse_csr: 1, torch.sparse_csc: 32}
+"""PyTorch converts a CSC matrix before it multiplies."""
 _FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+
+
+class _Override(NamedTuple):
+    kernel: Callable[..., Any]
+    work: Callable[..., int]
+    """Of a call, in elements."""
+    least: int
+    """The work from which sprat gains more than the way through Python costs, as measured."""
 
 
 @contextlib.contextmanager
@@ -35,11 +43,10 @@ def overridden(report: Report) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-            for key, kernels in _KERNELS.items():
-                for name, kernel in kernels.items():
-                    own = _or_as_before(
-                        name, kernel, torch.library.get_kernel(f"aten::{name}", key), report
-                    )
+            for key, overrides in _OVERRIDES.items():
+                for name, override in overrides.items():
+                    before = torch.library.get_kernel(f"aten::{name}", key).call_boxed
+                    own = _or_as_before(name, override, before, report)
                     library.impl(name, own, key, with_keyset=True)
         yield
     finally:
@@ -47,27 +54,28 @@ def overridden(report: Report) -> Iterator[None]:
 
 
 def _or_as_before(
-    name: str, kernel: Callable[..., Any], before: Any, report: Report
+    name: str, override: _Override, before: Callable[..., Any], report: Report
 ) -> Callable[..., Any]:
+    kernel, work, least = override
+
     def run(keys: object, *arguments: Any, **options: Any) -> Any:
+        reason = "small"
         try:
-            result = kernel(*arguments, **options)
+            if work(*arguments) >= least:
+                result = kernel(*arguments, **options)
+                report.taken[name] += 1
+                return result
         except UnsuitedError as error:
             reason = str(error)
         except (IndexError, TypeError, ValueError):
             reason = "arguments that sprat does not take"
-        else:
-            report.taken[name] += 1
-            return result
         report.fell_back[name, reason] += 1
-        return before.call_boxed(keys, *arguments, **options)
+        return before(keys, *arguments, **options)
 
     return run
 
 
-def _expect(elements: int, *values: Tensor) -> None:
-    if elements < LEAST_ELEMENTS:
-        raise UnsuitedError("small")
+def _expect_floats(*values: Tensor) -> None:
     if values[0].dtype not in _FLOATS or any(x.dtype != values[0].dtype for x in values):
         raise UnsuitedError("not one floating-point dtype")
     follow_threads()
@@ -99,7 +107,7 @@ def _fresh(like: Tensor, shape: Sequence[int]) -> Tensor:
 
 
 def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
-    _expect(index.numel(), x)
+    _expect_floats(x)
     _expect_rows(x, dim, index)
     result = _fresh(x, index.shape)
     sprat.gather(to_array(x), dim, to_array(index), out=to_array(result))
@@ -109,7 +117,8 @@ def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) ->
 def _index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
     shape = list(x.shape)
     shape[dim] = index.numel()
-    _expect(torch.Size(shape).numel() if index.dim() == 1 else 0, x)
+    if index.dim() != 1:
+        raise UnsuitedError("arguments that sprat does not take")
     return _gather(x, dim, along(index, dim, shape))
 
 
@@ -123,7 +132,7 @@ def _scatter_reduce(
     *,
     include_self: bool = True,
 ) -> Tensor:
-    _expect(index.numel(), x, src)
+    _expect_floats(x, src)
     _expect_rows(x, dim, index)
     if reduce not in ("sum", "mean", "prod", "amax", "amin") or src.dim() == 0:
         raise UnsuitedError("arguments that sprat does not take")
@@ -144,7 +153,6 @@ def _scatter_reduce(
 def _index_add(
     in_place: bool, x: Tensor, dim: int, index: Tensor, src: Tensor, *, alpha: Any = 1
 ) -> Tensor:
-    _expect(src.numel(), x, src)
     shape = list(x.shape)
     shape[dim] = index.numel()
     if alpha != 1 or index.dim() != 1 or list(src.shape) != shape:
@@ -154,13 +162,9 @@ def _index_add(
 
 def _matrix(a: Tensor, x: Tensor) -> sprat.SparseTensor:
     """`a` as a checked view, if it is one CSR or CSC matrix and `x` is a dense one."""
-    if (
-        a.layout not in (torch.sparse_csr, torch.sparse_csc)
-        or x.layout != torch.strided
-        or (a.dim(), x.dim()) != (2, 2)
-    ):
+    if x.layout != torch.strided or (a.dim(), x.dim()) != (2, 2):
         raise UnsuitedError("not a CSR or CSC matrix by a dense one")
-    _expect(a._nnz() * x.shape[1], a, x)
+    _expect_floats(a, x)
     by_rows = a.layout == torch.sparse_csr
     indptr = to_array(a.crow_indices() if by_rows else a.ccol_indices())
     indices = to_array(a.col_indices() if by_rows else a.row_indices())
@@ -197,16 +201,36 @@ def _mm_reduce(a: Tensor, x: Tensor, reduce: Any) -> tuple[Tensor, Tensor]:
     return result, to_tensor(arg).to(index.dtype)
 
 
-_KERNELS: dict[str, dict[str, Callable[..., Any]]] = {
+def _indexed(x: Tensor, dim: int, index: Tensor, *_: object) -> int:
+    return index.numel()
+
+
+def _selected(x: Tensor, dim: int, index: Tensor) -> int:
+    return index.numel() * x.numel() // (x.shape[dim] or 1)
+
+
+def _added(x: Tensor, dim: int, index: Tensor, src: Tensor) -> int:
+    return src.numel()
+
+
+def _multiplied(a: Tensor, x: Tensor, *_: object) -> int:
+    return a._nnz() * x.shape[-1] * _WORK_OF_A_TERM[a.layout] if a.layout in _WORK_OF_A_TERM else 0
+
+
+_OVERRIDES = {
     "CPU": {
-        "gather": _gather,
-        "index_select": _index_select,
-        "index_add": partial(_index_add, False),
-        "index_add_": partial(_index_add, True),
-        "scatter_add": partial(_scatter_reduce, False),
-        "scatter_add_": partial(_scatter_reduce, True),
-        "scatter_reduce.two": partial(_scatter_reduce, False),
-        "scatter_reduce_.two": partial(_scatter_reduce, True),
+        "gather": _Override(_gather, _indexed, 1 << 21),
+        "index_select": _Override(_index_select, _selected, 1 << 23),
+        "index_add": _Override(partial(_index_add, False), _added, 1 << 18),
+        "index_add_": _Override(partial(_index_add, True), _added, 1 << 18),
+        "scatter_add": _Override(partial(_scatter_reduce, False), _indexed, 1 << 18),
+        "scatter_add_": _Override(partial(_scatter_reduce, True), _indexed, 1 << 18),
+        "scatter_reduce.two": _Override(partial(_scatter_reduce, False), _indexed, 1 << 18),
+        "scatter_reduce_.two": _Override(partial(_scatter_reduce, True), _indexed, 1 << 18),
     },
-    "SparseCsrCPU": {"addmm": _addmm, "mm": _mm, "_sparse_mm_reduce_impl": _mm_reduce},
+    "SparseCsrCPU": {
+        "addmm": _Override(_addmm, lambda c, a, x: _multiplied(a, x), 1 << 21),
+        "mm": _Override(_mm, _multiplied, 1 << 21),
+        "_sparse_mm_reduce_impl": _Override(_mm_reduce, _multiplied, 1 << 21),
+    },
 }

@@ -6,60 +6,61 @@ graph is known by its contents alone, which are compared in full on every use.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from functools import cached_property
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from sprat.torch._bridge import follow_threads, to_array
-from sprat.torch._edges import Edges
-from sprat.torch._handles import held_by
+from sprat import _core
+from sprat._arguments import Array
+from sprat.torch._bridge import follow_threads
+from sprat.torch._groups import Groups, groups_at
+from sprat.torch._handles import handle_of
 
 MOST_GRAPHS = 16
 MOST_EDGES = 1 << 24
-"""In all, beside those of the graph that was used last."""
+"""In all, beside those of the newest graph."""
 
 
-class _Known(Edges):
-    derived: tuple[Hashable, Any] | None = None
+class KnownEdges:
+    derived: Any = None
+    """What a layer last made of this graph."""
+
+    def __init__(self, source: Array, target: Array, num_sources: int, num_targets: int) -> None:
+        self.native = _core.edges(source, target, num_sources, num_targets)
+        self.size, self.nodes = source.size, (num_sources, num_targets)
+
+    @cached_property
+    def handle(self) -> Tensor:
+        return handle_of(self.native)
+
+    @cached_property
+    def groups(self) -> tuple[Groups, Groups]:
+        """The edges by source, and by target."""
+        return (
+            groups_at(handle_of(self.native.reversed().by_target()), self.nodes[0]),
+            groups_at(handle_of(self.native.by_target()), self.nodes[1]),
+        )
 
 
 class EdgeCache:
     def __init__(self) -> None:
         # It is only ever replaced whole, so threads and forked children need no lock.
-        self._latest_first: tuple[_Known, ...] = ()
+        self._latest_first: tuple[KnownEdges, ...] = ()
 
-    def derived(
-        self, edge_index: Tensor, nodes: int, key: Hashable, make: Callable[[Tensor], Any]
-    ) -> Any:
-        """What `make` gave, if it was last asked of this graph with the same key."""
-        edges = self.get(edge_index[0], edge_index[1], nodes, nodes)
-        kept = edges.derived
-        if kept is None or kept[0] != key:
-            with torch.inference_mode(False):  # so that it can be used in training later
-                kept = edges.derived = key, make(edge_index.clone())  # the result may share it
-        return kept[1]
-
-    def get(self, source: Tensor, target: Tensor, num_sources: int, num_targets: int) -> _Known:
+    def get(self, source: Array, target: Array, num_sources: int, num_targets: int) -> KnownEdges:
         follow_threads()
-        ends, sizes = (
-            (to_array(source), to_array(target)),
-            (source.numel(), num_sources, num_targets),
-        )
-        known = self._latest_first
-        for edges in known:
-            if (edges.size, edges.num_sources, edges.num_targets) == sizes and held_by(
-                edges._handle
-            ).equals(*ends):
-                break
-        else:
-            edges = _Known(source, target, num_sources, num_targets)
+        known, size, nodes = self._latest_first, source.size, (num_sources, num_targets)
+        for place, edges in enumerate(known):
+            if edges.size == size and edges.nodes == nodes and edges.native.equals(source, target):
+                if place:
+                    self._latest_first = (edges, *known[:place], *known[place + 1 :])
+                return edges
 
-        kept, room = [edges], MOST_EDGES
-        for other in known:
-            if other is not edges and other.size <= room and len(kept) < MOST_GRAPHS:
+        kept, room = [KnownEdges(source, target, *nodes)], MOST_EDGES
+        for other in known[: MOST_GRAPHS - 1]:
+            if other.size <= room:
                 kept.append(other)
                 room -= other.size
         self._latest_first = tuple(kept)
-        return edges
+        return kept[0]

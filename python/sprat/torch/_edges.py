@@ -172,7 +172,7 @@ def _keep_propagate(
     }
 
 
-def _propagate_backward(
+def propagate_gradients(
     needs: Sequence[bool],
     grad: Tensor,
     x: Any,
@@ -204,7 +204,7 @@ def _by_heads(nodes: Tensor, leading: int) -> Tensor:
     return nodes.reshape(*nodes.shape[:leading], nodes.shape[leading:].numel())
 
 
-_propagate = define(_propagate_, _fake_propagate, _keep_propagate, _propagate_backward)
+_propagate = define(_propagate_, _fake_propagate, _keep_propagate, propagate_gradients)
 
 
 def _propagate_backward_(

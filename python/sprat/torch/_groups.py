@@ -102,6 +102,11 @@ def spread(values: Tensor, groups: Groups, dim: int, entries: int) -> Tensor:
     return _spread(values, groups._handle, dim, entries)
 
 
+def softmax_gradient(grad: Tensor, result: Tensor, groups: Groups) -> Tensor:
+    """That of the values whose `group_softmax` along dimension 0 was `result`."""
+    return _slopes.of_softmax(_grouped(groups, 0, grad.shape[0]), False, grad, result)
+
+
 def _any_softmax(
     name: str, src: object, groups: object, size: int | None, dim: int, is_log: bool
 ) -> Tensor:

@@ -17,8 +17,8 @@ from torch_geometric.nn import GATConv, MessagePassing
 
 from sprat.torch._bridge import in_forward_mode
 from sprat.torch._edge_cache import EdgeCache
-from sprat.torch._pyg_graphs import PREPARED, prepared
 from sprat.torch._pyg_layers import fused_attention, fused_propagate, is_known
+from sprat.torch._pyg_twins import TWINS
 from sprat.torch._report import Report, UnsuitedError
 
 _FUSED: dict[str, Callable[..., Any]] = {
@@ -45,17 +45,15 @@ class _Fusion:
     def wrap_call(self, kind: Any) -> None:
         """Not `forward` itself, whose source TorchScript and Dynamo read."""
 
-        def call(layer: Any, *arguments: Any, **options: Any) -> Any:
-            others = [*arguments[2:], *options.values()]
-            if (
-                not (_is_captured() or _is_transformed())
-                and len(arguments) > 1
-                and all(x is None for x in others)
-            ):
-                with contextlib.suppress(UnsuitedError, IndexError, TypeError, ValueError):
-                    layer, graph = prepared(self.cache or EdgeCache(), kind, layer, *arguments[:2])
-                    arguments = arguments[0], graph, *arguments[2:]
-            return MessagePassing.__call__(layer, *arguments, **options)
+        def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
+            twin = None
+            if not (_is_captured() or _is_transformed() or self.cache is None):
+                try:  # noqa: SIM105 (it is quicker)
+                    twin = TWINS[kind](self.cache, layer, *arguments, **options)
+                except (UnsuitedError, IndexError, TypeError, ValueError):
+                    pass
+            layer, arguments, options = twin or (layer, arguments, options)
+            return super(kind, layer).__call__(*arguments, **options)  # type: ignore[misc]
 
         self.wrapped[kind, "__call__"] = call, None
         kind.__call__ = call
@@ -117,7 +115,7 @@ def fused(report: Report) -> Iterator[None]:
         MessagePassing._set_jittable_templates = write_and_wrap
         for kind in _subclasses(MessagePassing):
             fusion.wrap(kind)
-        for kind in PREPARED:
+        for kind in TWINS:
             fusion.wrap_call(kind)
         yield
     finally:

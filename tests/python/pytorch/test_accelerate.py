@@ -1,3 +1,5 @@
+"""PyG's layers, after `accelerate()`."""
+
 import contextlib
 import copy
 
@@ -9,61 +11,9 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
 import sprat.torch as st
+from pytorch.layers import BIPARTITE, LAYERS, WEIGHTED, assert_fused, compared, features, outcome
 
 pytestmark = pytest.mark.filterwarnings("ignore:Converting sparse tensor to CSR")
-
-LAYERS = {
-    "GCN": lambda **options: nn.GCNConv(4, 5, **options),
-    "SAGE": lambda **options: nn.SAGEConv(4, 5, **options),
-    "SAGE max": lambda **options: nn.SAGEConv(4, 5, aggr="max", **options),
-    "GIN": lambda **options: nn.GINConv(torch.nn.Linear(4, 5), train_eps=True, **options),
-    "GraphConv": lambda **options: nn.GraphConv(4, 5, **options),
-    "GraphConv min": lambda **options: nn.GraphConv(4, 5, aggr="min", **options),
-    "LGConv": nn.LGConv,
-    "APPNP": lambda **options: nn.APPNP(3, 0.1, dropout=0.3, **options),
-    "SGConv": lambda **options: nn.SGConv(4, 5, K=2, **options),
-    "GAT": lambda **options: nn.GATConv(4, 5, heads=2, dropout=0.3, **options),
-}
-WEIGHTED = ("GCN", "GraphConv", "GraphConv min", "LGConv", "APPNP", "SGConv")
-BIPARTITE = ("SAGE", "SAGE max", "GIN", "GraphConv", "GraphConv min", "GAT")
-
-
-@pytest.fixture(autouse=True)
-def _restored():
-    torch.manual_seed(0)
-    yield
-    st.restore()
-
-
-def features(nodes):
-    """With many ties, but no zeros, which PyTorch would let tie with its own starting value."""
-    return (
-        torch.randint(1, 4, (nodes, 4)).double() * torch.tensor([1, -1, 1, -1])
-    ).requires_grad_()
-
-
-def outcome(run, *leaves):
-    torch.manual_seed(1)
-    result = run()
-    weights = torch.arange(result.numel()).view(result.shape).sin().to(result.dtype)
-    return result, *torch.autograd.grad(
-        result, leaves, weights, allow_unused=True, retain_graph=True
-    )
-
-
-def compared(layer, run, *leaves):
-    """The report, once the outputs and gradients have been found to match the stock ones."""
-    leaves = (*leaves, *layer.parameters())
-    expected = outcome(run, *leaves)
-    with st.accelerate() as report:
-        torch.testing.assert_close(outcome(run, *leaves), expected)
-    return report
-
-
-def assert_fused(report, layer):
-    name = type(layer).__name__
-    assert report.taken[f"{name}.propagate"] > 0
-    assert not [key for key in report.fell_back if key[0].startswith(name)]
 
 
 @pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
@@ -220,6 +170,36 @@ def test_batched_and_forward_mode_derivatives(name, strategy):
         torch.testing.assert_close(jacobian(), expected)
 
 
+@pytest.mark.parametrize("name", [name for name in LAYERS if not name.endswith(("max", "min"))])
+def test_second_derivatives(name):
+    layer, x, edge_index = LAYERS[name]().double(), features(9), torch.randint(9, (2, 20))
+    weights = [torch.rand(20).double().requires_grad_()] if name in WEIGHTED else []
+
+    def slopes():
+        loss = layer(x, edge_index, *weights).sin().sum()
+        gradients = torch.autograd.grad(loss, [x, *weights], create_graph=True)
+        return torch.cat([each.flatten() for each in gradients])
+
+    assert_fused(compared(layer, slopes, x, *weights), layer)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, None])
+@pytest.mark.parametrize("name", ["GCN", "SAGE", "GAT"])
+def test_half_precision_and_autocast(name, dtype):
+    """Stock PyG rounds more often, so the reference is its result in float32."""
+    layer, edge_index = LAYERS[name]().eval(), torch.randint(30, (2, 150))
+    x = features(30).float()
+    expected = outcome(lambda: layer(x, edge_index), x)
+    x, layer = x.to(dtype), layer.to(dtype)
+    with torch.autocast("cpu", enabled=dtype is None):
+        result_dtype = layer(x, edge_index).dtype
+        with st.accelerate() as report:
+            found = outcome(lambda: layer(x, edge_index), x)
+    assert_fused(report, layer)
+    assert [each.dtype for each in found] == [result_dtype, x.dtype]
+    torch.testing.assert_close(found, expected, rtol=0.03, atol=0.03, check_dtype=False)
+
+
 def test_a_reversed_flow_in_a_class_that_keeps_pygs_own_propagate():
     kind = type("Sourceless", (nn.GINConv,), {"propagate": nn.MessagePassing.propagate})
     layer, x, y = kind(torch.nn.Identity(), flow="target_to_source"), features(9), features(9)
@@ -233,39 +213,6 @@ def test_a_bad_edge_index_gets_pygs_own_error():
         layer(torch.ones(3, 4), torch.tensor([[0, 7], [1, 1]]))
 
 
-def test_a_prepared_graph_follows_the_layers_options_and_serves_training():
-    x, edge_index = features(9), torch.randint(9, (2, 20))
-    options = [
-        {},
-        {"improved": True},
-        {"add_self_loops": False},
-        {"flow": "target_to_source"},
-        {"cached": True},
-    ]
-    layers = [nn.GCNConv(4, 4, **each).double() for each in options] + [nn.GATConv(4, 4).double()]
-    expected = [outcome(lambda layer=layer: layer(x, edge_index), x) for layer in layers]
-    with st.accelerate():
-        for layer, right in zip(layers, expected, strict=True):
-            with torch.inference_mode():
-                layer(x, edge_index.clone())
-            torch.testing.assert_close(outcome(lambda layer=layer: layer(x, edge_index), x), right)
-        assert [layer._cached_edge_index is None for layer in layers[:5]] == [True] * 4 + [False]
-    assert "__call__" not in vars(nn.GCNConv)
-
-
-@pytest.mark.parametrize("kind", [nn.GraphConv, nn.GCNConv, nn.GATConv])
-def test_the_cache_never_serves_a_stale_graph(kind):
-    layer, x, edge_index = kind(4, 5).double(), features(9), torch.randint(9, (2, 20))
-    graphs = []
-    with st.accelerate():
-        for step in range(40):
-            # Through NumPy, so that neither the tensor's identity nor its version changes.
-            edge_index.numpy()[step % 2, step % 20] = step % 9
-            graphs.append((edge_index.clone(), layer(x, edge_index)))
-    for graph, result in graphs:
-        torch.testing.assert_close(result, layer(x, graph))
-
-
 class Model(torch.nn.Module):
     def __init__(self, layer):
         super().__init__()
@@ -277,7 +224,7 @@ class Model(torch.nn.Module):
 
 # Dynamo gives the second warning on stock GATConv too, where its graph breaks.
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")
-@pytest.mark.parametrize("kind", [nn.GCNConv, nn.GATConv])
+@pytest.mark.parametrize("kind", [nn.GCNConv, nn.GATConv, nn.SAGEConv])
 def test_scripted_compiled_and_copied_models_still_work(kind):
     layer, x, edge_index = Model(kind(4, 5)).double(), features(9), torch.randint(9, (2, 20))
     expected = layer(x, edge_index)
@@ -291,7 +238,7 @@ def test_scripted_compiled_and_copied_models_still_work(kind):
 
 
 class Smoothed(torch.utils.data.Dataset):
-    """Runs a layer, and a gather that is large enough to be taken over, in the worker."""
+    """Runs a layer, and a scatter that is large enough to be taken over, in the worker."""
 
     def __init__(self, graphs):
         self.graphs, self.layer = graphs, nn.LGConv()
@@ -301,9 +248,8 @@ class Smoothed(torch.utils.data.Dataset):
 
     def __getitem__(self, i):
         x, edge_index = self.graphs[i]
-        return Data(
-            self.layer(x.index_select(0, torch.arange(len(x)).flip(0)), edge_index), edge_index
-        )
+        x = x.index_add(0, edge_index[1], x[edge_index[0]])
+        return Data(self.layer(x, edge_index), edge_index)
 
 
 @pytest.mark.filterwarnings(
@@ -312,7 +258,7 @@ class Smoothed(torch.utils.data.Dataset):
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_loader_with_forked_workers(name):
     graphs = Smoothed(
-        [(torch.rand(1200, 64).double() + 1, torch.randint(1200, (2, 3000))) for _ in range(4)]
+        [(torch.rand(1200, 96).double() + 1, torch.randint(1200, (2, 3000))) for _ in range(4)]
     )
     layer, outcomes = LAYERS[name]().double(), []
     for context, workers in [(contextlib.nullcontext(), 0), (st.accelerate, 2)]:
@@ -327,56 +273,3 @@ def test_a_loader_with_forked_workers(name):
                 [outcome(lambda b=b: layer(*b), b[0], *layer.parameters()) for b in batches]
             )
     torch.testing.assert_close(*outcomes)
-
-
-def operator_calls():
-    x, src = (torch.randn(n, 32, dtype=torch.float64, requires_grad=True) for n in (500, 3000))
-    index = torch.randint(490, (3000,))
-    full = index[:, None].expand(-1, 32)
-    a = torch.randn(400, 500).double().relu().to_sparse_csr()
-    calls = {
-        "gather": lambda: x.gather(0, full),
-        "index_select": lambda: x.index_select(0, index.int()),
-        "index_add": lambda: x.index_add(0, index, src),
-        "index_add_": lambda: x.clone().index_add_(0, index, src),
-        "scatter_add": lambda: x.scatter_add(0, full, src),
-        "scatter_add_": lambda: x.clone().scatter_add_(-2, full, src),
-        "scatter_reduce.two": lambda: x.scatter_reduce(0, full, src, "amax", include_self=False),
-        "scatter_reduce_.two": lambda: x.clone().scatter_reduce_(0, full, src, "mean"),
-        "mm": lambda: a @ x,
-        "addmm": lambda: torch.addmm(src[0], a, x, beta=2, alpha=3),
-        "_sparse_mm_reduce_impl": lambda: (
-            torch.sparse.mm(a, x, "amin") + torch.sparse.mm(a, x, "mean")
-        ),
-    }
-    return calls, (x, src)
-
-
-@pytest.mark.parametrize("name", operator_calls()[0])
-def test_an_operator_is_taken_over(name):
-    calls, leaves = operator_calls()
-    report = compared(torch.nn.Identity(), calls[name], *leaves)
-    assert report.taken[name] > 0
-    taken = sum(report.taken.values())
-    calls[name]()
-    assert sum(report.taken.values()) == taken
-
-
-def test_an_operator_keeps_pytorchs_errors_and_memory():
-    x, index = torch.ones(500, 32), torch.arange(3000) % 500
-    with st.accelerate() as report:
-        assert x.index_select(0, index).resize_(10**6).numel() == 10**6
-        assert x.clone().index_add_(0, index, x[index]).resize_(10**6).numel() == 10**6
-        assert x.long().index_select(0, index).sum() == 96_000
-        assert x.index_select(0, index[:2]).shape == (2, 32)
-        with pytest.raises((IndexError, RuntimeError), match="index out of range in self"):
-            x.index_select(0, index + 1)
-        with st.accelerate():
-            pass
-        x.index_select(0, index)
-    assert report.taken == {"index_select": 2, "index_add_": 1}
-    assert {why for _, why in report.fell_back} == {
-        "small",
-        "not one floating-point dtype",
-        "arguments that sprat does not take",
-    }

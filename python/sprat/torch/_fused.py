@@ -1,0 +1,116 @@
+"""The steps of a graph layer, each as one node of autograd's graph.
+
+They are only ever eager, and their arguments are known to be ordinary. So they go straight to the
+core. What lets an operator be compiled would cost more than a small graph's work.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from sprat import _core
+from sprat._arguments import Reduce
+from sprat.torch._bridge import (
+    arg_dtype_for,
+    follow_threads,
+    to_array,
+    to_numpy_dtype,
+    to_optional_array,
+    to_tensor,
+)
+from sprat.torch._edge_cache import KnownEdges
+from sprat.torch._edges import propagate_gradients
+from sprat.torch._groups import aggregate, group_softmax, softmax_gradient, spread
+from sprat.torch._library import is_eager, needs_gradient
+
+_UNREAD = np.zeros(1)
+
+
+def propagate(
+    x: Tensor, weight: Tensor | None, edges: KnownEdges, reduce: Reduce, share: bool
+) -> Tensor:
+    """Ties `share` the gradient, or it goes to the first. `x` may be written before that."""
+    if needs_gradient(x, weight):
+        is_read = reduce in ("max", "min") or needs_gradient(weight)
+        return _propagate(x.clone() if is_read else x, weight, edges, reduce, share, is_read)
+    follow_threads()
+    weights = to_optional_array(weight)
+    return to_tensor(_core.propagate(to_array(x), edges.native, reduce, weights, None, None))
+
+
+class _Propagate(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor | None,
+        edges: KnownEdges,
+        reduce: Reduce,
+        share: bool,
+        is_read: bool,
+    ) -> Tensor:
+        follow_threads()
+        arguments = to_array(x), edges.native, reduce, to_optional_array(weight), None, None
+        if share or reduce in ("sum", "mean"):
+            result, arg = _core.propagate(*arguments), None
+        else:
+            narrow = to_numpy_dtype(arg_dtype_for(edges.size, is_returned=False))
+            result, winners = _core.propagate_with_arg(*arguments, narrow)
+            arg = to_tensor(winners)
+        ctx.save_for_backward(x if is_read else None, weight, arg)
+        ctx.facts = edges, reduce, x.shape
+        return to_tensor(result)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight, arg), (edges, reduce, shape) = ctx.saved_tensors, ctx.facts
+        needs = ctx.needs_input_grad[:2]
+        if torch.is_grad_enabled() or not is_eager(grad):  # a second derivative, or a batch
+            of_x, of_weight = propagate_gradients(
+                needs, grad, x, shape[0], weight, edges.handle, False, reduce, arg
+            )
+            return of_x, of_weight, None, None, None, None
+        follow_threads()
+        pulls = to_array(grad)
+        if x is None:
+            features = np.ndarray(shape, pulls.dtype, _UNREAD, strides=(0,) * len(shape))
+        else:
+            features = to_array(x)
+        weights, winners = to_optional_array(weight), to_optional_array(arg)
+        both = _core.propagate_backward(
+            pulls, features, edges.native, reduce, weights, winners, arg is None, *needs
+        )
+        return *[None if each is None else to_tensor(each) for each in both], None, None, None, None
+
+
+class _Attention(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, of_source: Tensor, of_target: Tensor, edges: KnownEdges, slope: float
+    ) -> Tensor:
+        by_source, by_target = edges.groups
+        scores = spread(of_source, by_source, 0, edges.size) + spread(
+            of_target, by_target, 0, edges.size
+        )
+        shares = group_softmax(functional.leaky_relu(scores, slope), by_target)
+        ctx.save_for_backward(scores, shares)
+        ctx.facts = by_source, by_target, slope
+        return shares
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (scores, shares), (by_source, by_target, slope) = ctx.saved_tensors, ctx.facts
+        pulls = softmax_gradient(grad, shares, by_target)
+        pulls = torch.ops.aten.leaky_relu_backward.default(pulls, scores, slope, False)
+        return aggregate(pulls, by_source), aggregate(pulls, by_target), None, None
+
+
+# `Function.apply` itself only adds what function transforms need, and no layer is fused under one.
+_propagate: Any = super(torch.autograd.Function, _Propagate).apply
+attention: Any = super(torch.autograd.Function, _Attention).apply
+"""For each edge, the softmax by target of the leaky ReLU of the sum of its two ends' scores."""
