@@ -45,6 +45,7 @@ bench bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.insta
 bench:
 	$(BIN)/python -m bench $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m bench.page whole build/bench.json)
+	$(if $(ARGS),,$(BIN)/python -m bench.small_graphs --page)
 
 bench-avx2:
 	SPRAT_ISA=avx2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2 $(BIN)/python -m bench \

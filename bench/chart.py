@@ -7,13 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bench.race import Family, Result
+from bench.report import rated_ratios
 
 
 def draw(families: list[Family], results: list[Result], path: Path) -> None:
     rated = {
-        family: ratios
-        for family in families
-        if (ratios := [each.ratio for each in results if each.family == family.name and each.rated])
+        family: ratios for family in families if (ratios := rated_ratios(family.name, results))
     }
     figure = Figure(figsize=(8.5, 1.2 + 0.3 * len(rated)), layout="constrained")
     axes, rng = figure.subplots(), np.random.default_rng(0)

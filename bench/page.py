@@ -36,7 +36,7 @@ def write(part: str, text: str, page: Path = PAGE) -> None:
 def headlines(results: list[Result]) -> str:
     rows = [["", "geometric mean", "worst case"]]
     for family in HEADLINES:
-        if ratios := [each.ratio for each in results if each.family == family and each.rated]:
+        if ratios := report.rated_ratios(family, results):
             rows.append([family, f"{geometric_mean(ratios):.1f}", f"{min(ratios):.1f}"])
     return report.markdown(rows)
 

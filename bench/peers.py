@@ -2,19 +2,15 @@
 
 import importlib
 import importlib.metadata
-import os
-import sys
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
-# MKL's own OpenMP runtime would fight the spinning threads of the one that the others share.
-os.environ.setdefault("MKL_THREADING_LAYER", "GNU")
-for _library in Path(sys.prefix, "lib").glob("libmkl_rt.so*"):
-    os.environ.setdefault("MKL_RT", str(_library))
+from sprat.cli._bench import prepare_for_mkl
+
+prepare_for_mkl()
 warnings.filterwarnings("ignore", message="Sparse (CSR|CSC|BSR|invariant)|index_reduce")
 
 

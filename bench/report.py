@@ -31,6 +31,10 @@ def case_line(result: Result) -> str:
     )
 
 
+def rated_ratios(family: str, results: list[Result]) -> list[float]:
+    return [result.ratio for result in results if result.family == family and result.rated]
+
+
 def _mean_and_worst(results: list[Result]) -> list[str]:
     if not results:
         return ["", ""]

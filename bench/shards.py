@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import sprat
+from bench.report import markdown
 from sprat.torch.distributed import balanced_bounds
 from sprat.torch.distributed._shard import Shard
 
@@ -37,8 +38,7 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=64, help="of the float32 operand")
     options = parser.parse_args()
     a, row = sprat.sparse(sprat.load(options.graph), dtype="float32"), 4 * options.width
-    print("| ranks | exchanged in all | most received | most sent | matrix | dense rows |")
-    print("|---|---|---|---|---|---|")
+    table = [["ranks", "exchanged in all", "most received", "most sent", "matrix", "dense rows"]]
     for ranks in (1, 2, 4, 8, 16, 32, 64):
         sent, received, matrix, rows = map(np.array, count(a, ranks))
         dense = row * (4 * rows + sent + received)  # x, two partial results, and the result
@@ -49,7 +49,8 @@ def main() -> None:
             matrix.max(),
             dense.max(),
         ]
-        print(f"| {ranks} |", " | ".join(f"{size / 1e6:.1f}" for size in sizes), "|")
+        table.append([str(ranks), *(f"{size / 1e6:.1f}" for size in sizes)])
+    print(markdown(table))
 
 
 if __name__ == "__main__":

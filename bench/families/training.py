@@ -66,8 +66,20 @@ def products(source: Input) -> Iterator[Case]:
         )
 
 
-def steps(source: Input) -> Iterator[Case]:
+def step_case(training: Training) -> Case:
     """One program, with and without `accelerate()`. Its result is the first layer's gradient."""
+    expected = training.step().double().numpy()
+    return Case(
+        label=training.kind,
+        sprat=training.step,
+        peers={"pyg": training.step},
+        reference=Reference(expected, 1e-3 * abs(expected).max()),
+        least_bytes=training.least_bytes,
+        around_sprat=st.accelerate,
+    )
+
+
+def steps(source: Input) -> Iterator[Case]:
     if (
         not pyg
         or not source.is_graph
@@ -75,19 +87,8 @@ def steps(source: Input) -> Iterator[Case]:
     ):
         return
     for kind in KINDS:
-        training = Training(kind, source)
-        expected = training.step().double().numpy()
-        yield Case(
-            label=kind,
-            sprat=training.step,
-            peers={"pyg": training.step},
-            reference=Reference(expected, 1e-3 * abs(expected).max()),
-            least_bytes=training.x.nbytes + training.edge_index.nbytes,
-            around_sprat=st.accelerate,
-        )
+        yield step_case(Training(kind, source))
 
 
-FAMILIES = [
-    Family("forward and backward", products, floor=5, goal=12),
-    Family("PyG training step", steps, floor=4, goal=15),
-]
+STEPS = Family("PyG training step", steps, floor=4, goal=15)
+FAMILIES = [Family("forward and backward", products, floor=5, goal=12), STEPS]

@@ -152,10 +152,10 @@ def expected_product(a, x, reduce):
     return reduce_segments(product_terms(a, x), a.indptr, reduce, x.dtype)
 
 
-def assert_same_bits_on_any_threads(run):
+def assert_same_bits_on_any_threads(run, counts=(1, 2, 3, 8)):
     """Returns the result, which is an array or a tuple of them."""
     seen = set()
-    for threads in (1, 2, 3, 8):
+    for threads in counts:
         sprat.set_num_threads(threads)
         result = run()
         seen.add(tuple(a.tobytes() for a in (result if isinstance(result, tuple) else [result])))

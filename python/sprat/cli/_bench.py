@@ -69,11 +69,15 @@ def run(options: argparse.Namespace) -> None:
         print("Not installed:", ", ".join(missing))
 
 
-def _installed() -> dict[str, Any]:
-    # MKL's own OpenMP runtime would fight the spinning threads of the one that the others share.
+def prepare_for_mkl() -> None:
+    """Before it loads. Its own OpenMP runtime would fight the one that the others share."""
     os.environ.setdefault("MKL_THREADING_LAYER", "GNU")
     for library in Path(sys.prefix, "lib").glob("libmkl_rt.so*"):
         os.environ.setdefault("MKL_RT", str(library))
+
+
+def _installed() -> dict[str, Any]:
+    prepare_for_mkl()
     peers = {}
     for name, module in PEERS.items():
         try:

@@ -1,12 +1,17 @@
 """One huge row is shared out among many threads, and gives the same bits as on one."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse
 
 import sprat
+from reference import assert_same_bits_on_any_threads
 
 SIZE = 150_000
+
+on_any_threads = partial(assert_same_bits_on_any_threads, counts=(1, 2, 40))
 
 
 @pytest.fixture(scope="module")
@@ -16,15 +21,6 @@ def matrix():
     full = np.arange(SIZE)
     ends = np.r_[rows, full * 0 + 7, full[:9000] * 0 + SIZE - 1], np.r_[columns, full, full[:9000]]
     return scipy.sparse.coo_array((rng.uniform(1, 2, len(ends[0])), ends)).tocsr()
-
-
-def on_any_threads(run):
-    results = []
-    for threads in (1, 2, 40):
-        sprat.set_num_threads(threads)
-        results.append(run())
-    assert len({b"".join(part.tobytes() for part in parts) for parts in results}) == 1
-    return results[0]
 
 
 def parts_of(a):
@@ -55,7 +51,7 @@ def test_blocks(isa, matrix, width):
     grid = matrix[[7, 8, SIZE - 1]]
     blocks = scipy.sparse.bsr_array((rng.random((grid.nnz, 3, 2)), grid.indices, grid.indptr))
     a, x, c = sprat.sparse(blocks), rng.random((2, 2 * SIZE, width)), rng.random((9, width))
-    (found,) = on_any_threads(lambda: [sprat.addmm(c, a, x, beta=2, alpha=3)])
+    found = on_any_threads(lambda: sprat.addmm(c, a, x, beta=2, alpha=3))
     np.testing.assert_allclose(found, [2 * c + 3 * (blocks @ member) for member in x], rtol=1e-11)
 
 

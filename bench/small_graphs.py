@@ -1,0 +1,38 @@
+"""Training steps on small graphs, where the way through Python counts for more than the kernels."""
+
+import argparse
+from functools import partial
+
+from bench import page, race, report
+from bench.families.training import STEPS, step_case
+from bench.inputs import Input, power_law
+from bench.models import FORMS, KINDS, Training
+
+NODES = (30, 300, 1000, 3000)
+EDGES_FOR_EACH_NODE = 4
+UNFUSED = "GATv2"
+
+
+def table() -> str:
+    graphs = [
+        Input(f"{nodes:,} nodes", True, partial(power_law, nodes, EDGES_FOR_EACH_NODE * nodes))
+        for nodes in NODES
+    ]
+    rows = [["model", "graph", *(graph.name for graph in graphs)]]
+    for kind, form in [*((kind, form) for form in FORMS for kind in KINDS), (UNFUSED, FORMS[0])]:
+        results = [race.run(STEPS, each, step_case(Training(kind, each, form))) for each in graphs]
+        rows.append([kind, form, *(f"{result.ratio:.2f}" for result in results)])
+    return report.markdown(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.small_graphs", description=__doc__)
+    parser.add_argument("--page", action="store_true", help="write the table into the docs too")
+    options = parser.parse_args()
+    print(text := table())
+    if options.page:
+        page.write("small graphs", text)
+
+
+if __name__ == "__main__":
+    main()
