@@ -56,6 +56,10 @@ def with_values(x: Operand, values: Tensor) -> Any:
 
 def lowered(x: Operand) -> Any:
     """As `sprat` takes it, on the same memory."""
+    if torch._C._is_tracing() or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY):
+        raise NotImplementedError(  # the trace would take the result for a constant
+            "sprat.torch cannot trace operations on sparse tensors, other than sparse @ dense"
+        )
     array = to_array(values_of(x))
     return array if isinstance(x, Tensor) else sprat.SparseTensor(x._pattern.with_values(array))
 

@@ -9,8 +9,6 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from torch import Tensor
-
 from sprat import _core
 from sprat._arguments import Array
 from sprat.torch._bridge import follow_threads
@@ -19,7 +17,7 @@ from sprat.torch._handles import handle_of
 
 MOST_GRAPHS = 16
 MOST_EDGES = 1 << 24
-"""In all, beside those of the newest graph."""
+"""In all, beside those of the newest graph, and not counting what is derived from each."""
 
 
 class KnownEdges:
@@ -28,11 +26,8 @@ class KnownEdges:
 
     def __init__(self, source: Array, target: Array, num_sources: int, num_targets: int) -> None:
         self.native = _core.edges(source, target, num_sources, num_targets)
+        self.handle = handle_of(self.native)
         self.size, self.nodes = source.size, (num_sources, num_targets)
-
-    @cached_property
-    def handle(self) -> Tensor:
-        return handle_of(self.native)
 
     @cached_property
     def groups(self) -> tuple[Groups, Groups]:

@@ -29,14 +29,18 @@ from sprat.torch._groups import aggregate, group_softmax, softmax_gradient, spre
 from sprat.torch._library import is_eager, needs_gradient
 
 _UNREAD = np.zeros(1)
+"""The memory of features that only lend the backward pass their shape."""
 
 
 def propagate(
     x: Tensor, weight: Tensor | None, edges: KnownEdges, reduce: Reduce, share: bool
 ) -> Tensor:
-    """Ties `share` the gradient, or it goes to the first. `x` may be written before that."""
+    """Ties `share` the gradient, or it goes to the first."""
     if needs_gradient(x, weight):
+        # What stock PyG lets a program write before the backward pass is copied, if that reads it.
         is_read = reduce in ("max", "min") or needs_gradient(weight)
+        if weight is not None and not x.requires_grad:
+            weight = weight.clone()
         return _propagate(x.clone() if is_read else x, weight, edges, reduce, share, is_read)
     follow_threads()
     weights = to_optional_array(weight)

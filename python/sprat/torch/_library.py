@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TypeAlias, TypeGuard
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from sprat.torch._bridge import as_half_complex, follow_threads, promoted, to_array
 
@@ -23,14 +24,19 @@ Backward: TypeAlias = Callable[..., Sequence[Tensor | None]]
 _ORDINARY = (Tensor, torch.nn.Parameter)
 
 
+def is_captured() -> bool:
+    """Whether PyTorch's operators are being compiled, traced or watched, so none may go unseen."""
+    return torch.compiler.is_compiling() or is_in_torch_dispatch_mode() or torch._C._is_tracing()
+
+
 def is_ordinary(x: object) -> TypeGuard[Tensor]:
     """Whether it is a tensor whose memory is there to be read."""
     return type(x) in _ORDINARY and not x.is_meta and torch._C._has_storage(x)  # type: ignore[attr-defined,arg-type]
 
 
 def is_eager(*arguments: object) -> bool:
-    """Whether nothing is being compiled, and all the tensors among these are ordinary."""
-    if torch.compiler.is_compiling():
+    """Whether nothing is captured, and all the tensors among these are ordinary."""
+    if is_captured():
         return False
     return all(is_ordinary(x) for x in arguments if isinstance(x, Tensor))
 
@@ -72,7 +78,7 @@ def define(
         return registered(*arguments)
 
     def call(*arguments: Any) -> Any:
-        if torch.compiler.is_compiling():
+        if is_captured():
             return dispatched(arguments)
         is_recorded = False
         for place in places:

@@ -17,6 +17,7 @@ from torch_geometric.nn import GATConv, MessagePassing
 
 from sprat.torch._bridge import in_forward_mode
 from sprat.torch._edge_cache import EdgeCache
+from sprat.torch._library import is_captured
 from sprat.torch._pyg_layers import fused_attention, fused_propagate, is_known
 from sprat.torch._pyg_twins import TWINS
 from sprat.torch._report import Report, UnsuitedError
@@ -47,7 +48,7 @@ class _Fusion:
 
         def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
             twin = None
-            if not (_is_captured() or _is_transformed() or self.cache is None):
+            if not (is_captured() or _is_transformed() or self.cache is None):
                 try:  # noqa: SIM105 (it is quicker)
                     twin = TWINS[kind](self.cache, layer, *arguments, **options)
                 except (UnsuitedError, IndexError, TypeError, ValueError):
@@ -68,7 +69,7 @@ class _Fusion:
         self, name: str, original: Any, layer: Any, arguments: Any, options: dict[str, Any]
     ) -> Any:
         """The fused step's result, or None if the call is to run as before."""
-        if _is_captured() or self.cache is None:
+        if is_captured() or self.cache is None:
             return None
         label = f"{type(layer).__name__}.{name}"
         try:
@@ -88,10 +89,6 @@ class _Fusion:
             self.report.taken[label] += 1
             return result
         return None
-
-
-def _is_captured() -> bool:
-    return torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
 
 
 def _is_transformed() -> bool:

@@ -59,7 +59,7 @@ def is_known(kind: type[nn.MessagePassing]) -> bool:
 def fused_propagate(
     cache: EdgeCache, layer: Any, edge_index: Any, size: Any = None, x: Any = None, **others: Any
 ) -> Tensor:
-    original, reduce = _original_of(layer), reduction_of(layer)
+    original, reduce = _recognised(layer), reduction_of(layer)
     if reduce is None:
         raise UnsuitedError("another aggregation")
     x, x_target = _pair(x)
@@ -83,7 +83,7 @@ def fused_attention(
     cache: EdgeCache, layer: Any, edge_index: Any, size: Any = None, **arguments: Any
 ) -> Tensor:
     """`GATConv`'s `edge_updater`."""
-    _original_of(layer)
+    _recognised(layer)
     of_source, of_target = _pair(arguments.pop("alpha", None))
     if arguments.pop("edge_attr", None) is not None and layer.lin_edge is not None:
         raise UnsuitedError("edge features")
@@ -136,7 +136,8 @@ def ends_of(layer: Any, edge_index: Any) -> tuple[Array, Array]:
     raise UnsuitedError("another kind of graph")
 
 
-def _original_of(layer: Any) -> Any:
+def _recognised(layer: Any) -> Any:
+    """PyG's class whose steps the layer has, all unchanged. A twin has been checked already."""
     if "_sprat_edges" not in vars(layer) and not is_unchanged(layer):
         raise UnsuitedError("its own steps, hooks, explanation or decomposition")
     return _BY_MESSAGE[type(layer).message]

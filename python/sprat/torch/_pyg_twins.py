@@ -63,19 +63,24 @@ def _looped(
 
 
 def _narrowed(
-    kind: Any, name: str, _: EdgeCache, layer: Any, /, x: Any, *rest: Any, **options: Any
+    kind: Any, name: str, root: str, _: EdgeCache, layer: Any, /, x: Any, *rest: Any, **options: Any
 ) -> Call | None:
-    """The linear map `name` commutes with a sum or a mean. If it narrows, it goes first."""
+    """The linear map `name` commutes with a sum or a mean. If it narrows, it goes first.
+
+    Its gradient then reads all of `x`, and reads it late. So must that of the map `root`, for
+    otherwise a program may keep NaNs in unused nodes, or write into `x` meanwhile.
+    """
     if type(x) is not Tensor or x.numel() < LEAST_NARROWED:
         return None
-    linear = layer._modules.get(name)
+    linear, of_root = layer._modules.get(name), layer._modules.get(root)
     if not (
         _is_unwatched(kind, layer, x, "propagate")
         and _is_plain(nn.Linear, linear)
+        and _is_plain(nn.Linear, of_root)
+        and (of_root.weight.requires_grad or not linear.weight.requires_grad)
         and 2 * linear.out_channels <= x.shape[1]
         and reduction_of(layer) in ("sum", "mean")
         and not vars(layer).get("project")
-        and vars(layer).get("root_weight", True)  # or else an unused node may well hold NaNs
     ):
         return None
     if x.dtype.itemsize < 4 or torch.is_autocast_enabled("cpu"):  # each message would be rounded
@@ -95,9 +100,9 @@ TWINS: dict[type, Callable[..., Call | None]] = {
     nn.APPNP: partial(_normalised, nn.APPNP),
     nn.GATConv: _looped,
     nn.GCNConv: partial(_normalised, nn.GCNConv),
-    nn.GraphConv: partial(_narrowed, nn.GraphConv, "lin_rel"),
+    nn.GraphConv: partial(_narrowed, nn.GraphConv, "lin_rel", "lin_root"),
     nn.LGConv: partial(_normalised, nn.LGConv),
-    nn.SAGEConv: partial(_narrowed, nn.SAGEConv, "lin_l"),
+    nn.SAGEConv: partial(_narrowed, nn.SAGEConv, "lin_l", "lin_r"),
 }
 
 

@@ -39,7 +39,7 @@ def outcome(run, *leaves):
 
 def compared(layer, run, *leaves):
     """The report, once the outputs and gradients have been found to match the stock ones."""
-    leaves = (*leaves, *layer.parameters())
+    leaves = (*leaves, *(each for each in layer.parameters() if each.requires_grad))
     expected = outcome(run, *leaves)
     with st.accelerate() as report:
         torch.testing.assert_close(outcome(run, *leaves), expected)

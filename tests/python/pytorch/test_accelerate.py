@@ -5,6 +5,7 @@ import copy
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch_geometric import nn
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
@@ -154,6 +155,20 @@ def test_the_input_may_be_written_before_the_backward_pass(aggr):
     assert_fused(compared(layer, residual, x), layer)
 
 
+@pytest.mark.parametrize("aggr", ["sum", "max"])
+def test_the_weights_of_constant_features_may_be_written_too(aggr):
+    layer, x, edge_index = nn.LGConv(False, aggr=aggr), features(9), torch.randint(9, (2, 20))
+    weight = torch.rand(20).double().requires_grad_()
+
+    def clamped():
+        own = weight * 1
+        result = layer(x.detach(), edge_index, own)
+        own.clamp_(max=0.5)
+        return result
+
+    assert_fused(compared(layer, clamped, weight), layer)
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("strategy", ["reverse-mode", "forward-mode"])
 @pytest.mark.parametrize("name", ["SAGE", "SAGE max"])
@@ -235,6 +250,27 @@ def test_scripted_compiled_and_copied_models_still_work(kind):
             copy.deepcopy(layer),
         ):
             torch.testing.assert_close(model(x, edge_index), expected)
+
+
+@pytest.mark.parametrize("name", ["GCN", "SAGE", "SAGE max", "GIN"])
+def test_a_recorded_graph_takes_other_features(name):
+    layer, edge_index = LAYERS[name]().double(), torch.randint(9, (2, 20))
+    x, other = features(9), features(9)
+    with st.accelerate():
+        recorded = make_fx(lambda x: layer(x, edge_index))(x)
+    torch.testing.assert_close(recorded(other), layer(other, edge_index))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")
+@pytest.mark.parametrize("kind", [nn.GCNConv, nn.GATConv, nn.SAGEConv])
+def test_a_compiled_backward_pass(kind):
+    layer, x, edge_index = kind(4, 5).double(), features(9), torch.randint(9, (2, 20))
+    (expected,) = torch.autograd.grad(layer(x, edge_index).sin().sum(), x)
+    torch.compiler.reset()
+    with st.accelerate(), torch._dynamo.config.patch(compiled_autograd=True):
+        loss = layer(x, edge_index).sin().sum()
+        torch.compile(lambda total: total.backward(), backend="eager")(loss)
+    torch.testing.assert_close(x.grad, expected)
 
 
 class Smoothed(torch.utils.data.Dataset):

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import sprat
 import sprat.torch as st
@@ -126,6 +127,28 @@ def test_a_compiled_graph_gives_the_same(function, shapes, traits):
         result_and_gradients(compiled, leaves(shapes)),
         result_and_gradients(function, leaves(shapes)),
     )
+
+
+TRACERS = {
+    "make_fx": lambda function, example: make_fx(function)(example),
+    "jit": lambda function, example: torch.jit.trace(function, [example], check_trace=False),
+}
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("tracer", TRACERS)
+@EVERY_CASE
+def test_a_traced_graph_takes_other_operands(function, shapes, traits, tracer):
+    traced = TRACERS[tracer](lambda x: function(*x), [x.detach() * 2 + 1 for x in leaves(shapes)])
+    torch.testing.assert_close(traced(leaves(shapes)), function(*leaves(shapes)))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_another_sparse_operation_refuses_to_be_traced(tracer):
+    a = st.sparse(torch.eye(3))
+    with pytest.raises(NotImplementedError, match="cannot trace"):
+        TRACERS[tracer](lambda values: st.sin(a.with_values(values)).values, torch.ones(3))
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

@@ -63,6 +63,15 @@ def test_a_csc_product_is_taken_over_sooner():
         assert report.taken["mm"] == taken
 
 
+def test_an_index_that_is_narrower_than_its_target():
+    """PyTorch's own kernel is wrong here, so the reference is a product."""
+    index, src = torch.randint(100, (5000,)), torch.randn(5000, 64).double()
+    expected = torch.nn.functional.one_hot(index, 100).double().T @ src
+    with st.accelerate():
+        found = src.new_zeros(100, 69).scatter_add(0, index[:, None].expand(-1, 64), src)
+    torch.testing.assert_close(found, torch.nn.functional.pad(expected, (0, 5)))
+
+
 def test_an_operator_keeps_pytorchs_errors_and_memory():
     x, index = torch.ones(500, 256), torch.arange(1 << 15) % 500
     with st.accelerate() as report:

@@ -1,7 +1,10 @@
 """What `accelerate()` spares a layer: making its graph again, and passing wide messages."""
 
+from functools import partial
+
 import pytest
 import torch
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 from torch_geometric import nn
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
@@ -44,6 +47,23 @@ def test_weights_that_come_to_need_a_gradient_get_it():
         layer(x, *graph)
         found = outcome(lambda: layer(x, graph[0], graph[1].requires_grad_()), x, graph[1])
     torch.testing.assert_close(found, outcome(lambda: layer(x, *graph), x, graph[1]))
+
+
+@pytest.mark.parametrize("name", ["GCN", "APPNP", "LGConv"])
+def test_a_checkpoint_that_replays_operators_sees_the_same_ones_twice(name):
+    layer, x, edge_index = LAYERS[name]().double(), features(9), torch.randint(9, (2, 20))
+    contexts = partial(create_selective_checkpoint_contexts, [torch.ops.aten.mul.Tensor])
+
+    def run():
+        return checkpoint(
+            lambda h: (layer(h, edge_index) * 2).sin(), x, use_reentrant=False, context_fn=contexts
+        )
+
+    torch.manual_seed(1)
+    expected = torch.autograd.grad(run().sum(), x)
+    with st.accelerate():
+        torch.manual_seed(1)
+        torch.testing.assert_close(torch.autograd.grad(run().sum(), x), expected)
 
 
 def test_a_graph_and_its_reverse_are_kept_apart():
@@ -127,6 +147,12 @@ def hooked(part):
     return layer
 
 
+def with_a_frozen_root():
+    layer = nn.SAGEConv(64, 5)
+    layer.lin_r.requires_grad_(False)
+    return layer
+
+
 def with_another_map():
     layer = nn.SAGEConv(64, 5)
     layer.lin_l = torch.nn.Sequential(layer.lin_l, torch.nn.Tanh())
@@ -142,6 +168,7 @@ def with_another_map():
         lambda: nn.SAGEConv(64, 5, root_weight=False),
         lambda: hooked(""),
         lambda: hooked("lin_l"),
+        with_a_frozen_root,
         with_another_map,
     ],
 )
