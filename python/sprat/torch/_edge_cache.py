@@ -9,6 +9,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+import torch
+
 from sprat import _core
 from sprat._arguments import Array
 from sprat.torch._bridge import follow_threads
@@ -26,8 +28,13 @@ class KnownEdges:
 
     def __init__(self, source: Array, target: Array, num_sources: int, num_targets: int) -> None:
         self.native = _core.edges(source, target, num_sources, num_targets)
-        self.handle = handle_of(self.native)
         self.size, self.nodes = source.size, (num_sources, num_targets)
+
+    @cached_property
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def handle(self) -> torch.Tensor:
+        """The first to ask may be a backward pass that is being compiled."""
+        return handle_of(self.native)
 
     @cached_property
     def groups(self) -> tuple[Groups, Groups]:
