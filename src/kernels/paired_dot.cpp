@@ -13,8 +13,10 @@
 #include <hwy/foreach_target.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "core/parallel.hpp"
+#include "core/search.hpp"
 #include "kernels/cache.hpp"
 #include "kernels/reduce/stage-inl.hpp"
 #include "kernels/simd/lanes-inl.hpp"
@@ -125,6 +127,23 @@ void stage_side(const PairedDot& job, const DotOperand& side, std::int64_t first
   std::fill(places + known, places + count, 0);
 }
 
+// The same from runs, of which `row` starts at `first` or before. Returns the last dot's row.
+template <class I>
+std::int64_t stage_runs(const I* runs, std::int64_t row, std::int64_t first, std::int64_t count,
+                        std::int64_t stride, std::int64_t* HWY_RESTRICT places) {
+  // A short run is written at a fixed length, without a branch. The next ones mend that.
+  constexpr std::int64_t kShortRun = 16;
+  static_assert(kShortRun <= kMostRowsAhead);
+  for (std::int64_t p = 0; p < count; ++row) {
+    const std::int64_t end = std::min(runs[row + 1] - first, count);
+    do {
+      std::fill_n(places + p, kShortRun, row * stride);
+    } while ((p += kShortRun) < end);
+    p = end;
+  }
+  return row - 1;
+}
+
 // How many dots ahead to prefetch, or 0.
 std::int64_t lead_for(const DotOperand& side, std::int64_t bytes) {
   if (side.scattered_bytes <= kCoreCacheBytes) return 0;
@@ -140,16 +159,25 @@ HWY_NOINLINE void dot_range(const PairedDot& job, Range range) {
   const std::int64_t bytes = width * std::int64_t{sizeof(T)};
   const std::byte* a = job.a.rows.data;
   const std::byte* b = job.b.rows.data;
-  const std::int64_t a_lead = lead_for(job.a, bytes);
+  const std::int64_t a_lead = job.a_runs ? 0 : lead_for(job.a, bytes);
   const std::int64_t b_lead = lead_for(job.b, bytes);
   alignas(kCacheLine) std::int64_t in_a[kBlock + kMostRowsAhead];
   alignas(kCacheLine) std::int64_t in_b[kBlock + kMostRowsAhead];
   alignas(kCacheLine) Number sums[kBlock * L::kLanes / kPacked];
+  std::int64_t run = last_where(0, job.a_runs.size(),
+                                [&](std::int64_t r) { return job.a_runs[r] <= range.begin; });
 
   for (std::int64_t first = range.begin; first < range.end; first += kBlock) {
     const std::int64_t count = std::min(kBlock, range.end - first);
     const std::int64_t padded = round_up(count, L::kLanes);
-    stage_side(job, job.a, first, padded + a_lead, in_a);
+    if (job.a_runs) {
+      run = job.a_runs.visit([&](const auto* runs) {
+        return stage_runs(runs, run, first, count, job.a.rows.row_stride, in_a);
+      });
+      std::fill(in_a + count, in_a + padded, 0);
+    } else {
+      stage_side(job, job.a, first, padded + a_lead, in_a);
+    }
     stage_side(job, job.b, first, padded + b_lead, in_b);
     HeldRow<L, kVectors> row{reinterpret_cast<const T*>(a + in_a[0])};
     const auto dot = [&](std::int64_t i) HWY_ATTR __attribute__((always_inline)) {
@@ -162,6 +190,10 @@ HWY_NOINLINE void dot_range(const PairedDot& job, Range range) {
       L::store_wide(packed<L, kPacked>(dot, i * kPacked), sums + i * L::kLanes);
     }
     add_up_lanes<L>(sums, padded * L::kLanes / kPacked, padded);
+    if constexpr (std::is_floating_point_v<Number>) {
+      if (const auto* added = static_cast<const Number*>(job.added))
+        std::transform(sums, sums + count, added + first, sums, std::plus{});
+    }
     if (job.wide_out) {
       std::copy_n(sums, count, static_cast<Number*>(job.out) + first);
     } else {
@@ -206,7 +238,7 @@ void paired_dot(const PairedDot& job) {
       return &HWY_STATIC_DISPATCH(dot_pairs<ScalarLanes<T>>);
     }
   });
-  parallel_ranges(job.a.index.size() * job.heads, kLightGrain / 2 / (1 + job.width / 16),
+  parallel_ranges(job.b.index.size() * job.heads, kLightGrain / 2 / (1 + job.width / 16),
                   [&](Range dots) { kernel(job, dots); });
 }
 

@@ -20,8 +20,11 @@ struct PairedDot {
   std::int64_t width;  ///< Of one head. A row holds its heads one after another.
   DotOperand a;
   DotOperand b;
-  void* out;              ///< Contiguous.
-  bool wide_out = false;  ///< Whether `out` has the wide dtype.
+  /// With one head, they may replace `a.index`: row `r` is in the pairs [a_runs[r], a_runs[r + 1]).
+  Indices a_runs = {};
+  const void* added = nullptr;  ///< Optional, for real floating point: a wide term for each dot.
+  void* out;                    ///< Contiguous.
+  bool wide_out = false;        ///< Whether `out` has the wide dtype.
 };
 
 /// The order of each sum depends on the width alone.

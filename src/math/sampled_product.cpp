@@ -1,6 +1,7 @@
 #include "math/sampled_product.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/element.hpp"
 #include "dense/cast.hpp"
@@ -54,12 +55,61 @@ class Side {
   Array index_;
 };
 
-Array products_at(const Points& elements, const Array& a, const Array& b, DType dtype) {
-  return sampled_dots(elements, cast_operand(a, dtype), cast_operand(b, dtype).transpose(-1, -2));
+// The dots along the lines of one CSR or CSC matrix, which need no array of each element's line.
+Array dots_along_lines(const Pattern& pattern, const Array& a, const Array& b,
+                       const std::optional<Array>& added) {
+  const bool by_rows = pattern.geometry().axis() == 0;
+  const Folded lines{by_rows ? a : b, 0};
+  const Array& crossing = by_rows ? b : a;
+  const Folded others{crossing, 0};
+  Array dots = Array::empty({pattern.nnz()}, wide_dtype(a.dtype()));
+  kernels::paired_dot({.dtype = a.dtype(),
+                       .heads = 1,
+                       .width = a.size(-1),
+                       .a = {lines.rows(), {}, 0},
+                       .b = {others.rows(), pattern.indices(), crossing.nbytes()},
+                       .a_runs = pattern.indptr(),
+                       .added = added ? added->data() : nullptr,
+                       .out = dots.mutable_data(),
+                       .wide_out = true});
+  return dots;
 }
 
-Array products_at(const Points& elements, const SparseTensor& a, const SparseTensor& b,
-                  DType dtype) {
+// `beta * start + alpha * products`, in the wide dtype. There is no `start` if `beta` is 0.
+struct Blend {
+  std::optional<Array> start;
+  Scalar beta;
+  Scalar alpha;
+
+  bool only_adds() const { return start && equals(beta, 1) && equals(alpha, 1); }
+
+  Array in_place(Array products) const {
+    if (start) {
+      kernels::map_binary(
+          {kernels::Binary::add, {*start}, kernels::Operand{products}, alpha, beta, products});
+    } else if (!equals(alpha, 1)) {
+      kernels::map_binary(
+          {.op = kernels::Binary::mul, .x = {products}, .y = alpha, .out = products});
+    }
+    return products;
+  }
+};
+
+Array samples(const Pattern& pattern, const Array& a, const Array& b, DType dtype,
+              const Blend& blend) {
+  const Array left = cast_operand(a, dtype);
+  const Array right = cast_operand(b, dtype).transpose(-1, -2);
+  const Geometry& geometry = pattern.geometry();
+  if (!geometry.compressed() || geometry.blocked() || geometry.ndim() > 2 || pattern.nnz() == 0)
+    return blend.in_place(sampled_dots(points_of(pattern), left, right));
+  if (blend.only_adds() && kind_of(dtype) == Kind::floating)
+    return dots_along_lines(pattern, left, right, blend.start);
+  return blend.in_place(dots_along_lines(pattern, left, right, {}));
+}
+
+Array samples(const Pattern& pattern, const SparseTensor& a, const SparseTensor& b, DType dtype,
+              const Blend& blend) {
+  const Points elements = points_of(pattern);
   const int rows = elements.coordinates.ndim() - 2;
   RowStack left = RowStack::of(a, dtype);
   RowStack right = RowStack::of(b.T(), dtype);
@@ -67,7 +117,7 @@ Array products_at(const Points& elements, const SparseTensor& a, const SparseTen
   const Array b_rows = right.find({elements.coordinates.without(rows), elements.count});
   Array dots = Array::empty({elements.count}, wide_dtype(dtype));
   kernels::paired_sparse_dot(left.rows, a_rows, right.rows, b_rows, dots);
-  return dots;
+  return blend.in_place(dots);
 }
 
 template <class Operand>
@@ -83,18 +133,14 @@ SparseTensor add_samples(const SparseTensor& c, const Operand& a, const Operand&
                      Dims{product.rows, product.columns};
   call.expect_broadcasts("c", own, "the product", shape);
   const DType dtype = promote(c.dtype(), promote(a.dtype(), b.dtype()));
-  const Scalar beta = checked_factor(call, "beta", options.beta, dtype);
-  const Scalar alpha = checked_factor(call, "alpha", options.alpha, dtype);
+  Blend blend{{},
+              checked_factor(call, "beta", options.beta, dtype),
+              checked_factor(call, "alpha", options.alpha, dtype)};
 
   const SparseTensor mask = broadcast_to(canonical(c), shape);
-  const Array values = products_at(points_of(mask.pattern()), a, b, dtype);
-  if (!equals(beta, 0)) {
-    const Array start = element_values(mask).astype(dtype).astype(values.dtype()).contiguous();
-    kernels::map_binary(
-        {kernels::Binary::add, {start}, kernels::Operand{values}, alpha, beta, values});
-  } else if (!equals(alpha, 1)) {
-    kernels::map_binary({.op = kernels::Binary::mul, .x = {values}, .y = alpha, .out = values});
-  }
+  if (!equals(blend.beta, 0))
+    blend.start = element_values(mask).astype(dtype).astype(wide_dtype(dtype)).contiguous();
+  const Array values = samples(mask.pattern(), a, b, dtype, blend);
   return deliver(call, with_element_values(mask, values.astype(dtype)), options.out);
 }
 
