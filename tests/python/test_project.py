@@ -56,6 +56,12 @@ def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
         assert f"| {result['family']} " in printed
 
 
+def test_the_small_graphs_are_raced_in_every_form():
+    script = "from bench import small_graphs as s; s.NODES = [12]; print(s.table())"
+    rows = re.findall(r"\| (\w+) +\| ([\w ]+?) +\| \d+\.\d\d", run("-c", script))
+    assert {("GCN", "a new list"), ("SAGE", "CSR"), ("GAT", "the same list")} <= set(rows)
+
+
 def test_the_benchmark_notices_a_wrong_result():
     reference = Reference(np.array([[1.0, 2.0]]), 1e-6)
     assert reference.accepts(np.float32([[1, 2]]))

@@ -37,10 +37,8 @@ def propagate(
 ) -> Tensor:
     """Ties `share` the gradient, or it goes to the first."""
     if needs_gradient(x, weight):
-        # What stock PyG lets a program write before the backward pass is copied, if that reads it.
+        # Stock PyG lets a program write into `x` before the backward pass, which may read it.
         is_read = reduce in ("max", "min") or needs_gradient(weight)
-        if weight is not None and not x.requires_grad:
-            weight = weight.clone()
         return _propagate(x.clone() if is_read else x, weight, edges, reduce, share, is_read)
     follow_threads()
     weights = to_optional_array(weight)

@@ -20,7 +20,7 @@ from sprat._arguments import Array, Reduce
 from sprat.torch import _fused
 from sprat.torch._bridge import to_array
 from sprat.torch._edge_cache import EdgeCache, KnownEdges
-from sprat.torch._library import is_ordinary
+from sprat.torch._library import is_ordinary, needs_gradient
 from sprat.torch._report import UnsuitedError
 
 _WEIGHTS: dict[Any, str] = {
@@ -76,6 +76,11 @@ def fused_propagate(
             raise UnsuitedError("a sparse adjacency that is not multiplied as it is")
     if weight is not None and not is_features(weight, rank - 1):
         raise UnsuitedError("other arguments")
+    # Stock PyG lets a program write into the weights of constant features before the backward
+    # pass. In the twins of these two layers, such features have come to need a gradient.
+    may_be_written = not x.requires_grad or original in (nn.GraphConv, nn.SAGEConv)
+    if weight is not None and may_be_written and needs_gradient(x, weight):
+        weight = weight.clone()
     return _fused.propagate(x, weight, edges, reduce, share)
 
 

@@ -23,8 +23,8 @@ from sprat.torch._pyg_layers import ends_of, is_features, is_unchanged, reductio
 Call: TypeAlias = tuple[Any, tuple[Any, ...], dict[str, Any]]
 """A layer, its arguments and its options."""
 
-LEAST_NARROWED = 1 << 15
-"""Elements of the features. Narrowing fewer saves less than it costs to arrange."""
+LEAST_MAPPED = 1 << 15
+"""Elements of the features. With fewer, a twin saves less than it costs to make."""
 
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _hooks_of = attrgetter(*_HOOKS)
@@ -62,47 +62,57 @@ def _looped(
     return twin, (x, made.graph, *rest), options
 
 
-def _narrowed(
+def _mapped(
     kind: Any, name: str, root: str, _: EdgeCache, layer: Any, /, x: Any, *rest: Any, **options: Any
 ) -> Call | None:
-    """The linear map `name` commutes with a sum or a mean. If it narrows, it goes first.
+    """The layer adds the linear maps `name` of what a node receives, and `root` of what it has.
 
-    Its gradient then reads all of `x`, and reads it late. So must that of the map `root`, for
-    otherwise a program may keep NaNs in unused nodes, or write into `x` meanwhile.
+    Its twin has both in place of the first, and is given no features for the second.
     """
-    if type(x) is not Tensor or x.numel() < LEAST_NARROWED:
+    if type(x) is not Tensor or x.numel() < LEAST_MAPPED:
         return None
-    linear, of_root = layer._modules.get(name), layer._modules.get(root)
+    linear, of_root, own = layer._modules.get(name), layer._modules.get(root), vars(layer)
     if not (
         _is_unwatched(kind, layer, x, "propagate")
         and _is_plain(nn.Linear, linear)
         and _is_plain(nn.Linear, of_root)
-        and (of_root.weight.requires_grad or not linear.weight.requires_grad)
-        and 2 * linear.out_channels <= x.shape[1]
-        and reduction_of(layer) in ("sum", "mean")
-        and not vars(layer).get("project")
+        and of_root.bias is None
+        and own.get("root_weight", True)
+        and not own.get("project")
     ):
         return None
-    if x.dtype.itemsize < 4 or torch.is_autocast_enabled("cpu"):  # each message would be rounded
+    if x.dtype.itemsize < 4 or torch.is_autocast_enabled("cpu"):  # it would round differently
         return None
 
-    def biased(total: Tensor) -> Tensor:
-        return total if linear.bias is None else total + linear.bias
+    # A map commutes with a sum or a mean, so one that narrows goes first. Its gradient then reads
+    # `x`, which a program may write meanwhile unless the root's gradient reads it too.
+    if (
+        2 * linear.out_channels <= x.shape[1]
+        and reduction_of(layer) in ("sum", "mean")
+        and (of_root.weight.requires_grad or not linear.weight.requires_grad)
+    ):
+        sent, kept = functional.linear(x, torch.cat([linear.weight, of_root.weight])).chunk(2, 1)
+        sent, both = sent.contiguous(), partial(_added, kept, linear.bias)
+    else:
+        sent, both = x, partial(_mapped_and_added, linear, x, of_root.weight)
+    return _twin(layer, **{name: both}), ((sent, None), *rest), options
 
-    return (
-        _twin(layer, **{name: biased}),
-        ((functional.linear(x, linear.weight), x), *rest),
-        options,
-    )
+
+def _added(kept: Tensor, bias: Tensor | None, total: Tensor) -> Tensor:
+    return total + kept if bias is None else (total + kept).add_(bias)
+
+
+def _mapped_and_added(linear: Any, x: Tensor, root_weight: Tensor, total: Tensor) -> Tensor:
+    return linear(total).addmm_(x, root_weight.T)
 
 
 TWINS: dict[type, Callable[..., Call | None]] = {
     nn.APPNP: partial(_normalised, nn.APPNP),
     nn.GATConv: _looped,
     nn.GCNConv: partial(_normalised, nn.GCNConv),
-    nn.GraphConv: partial(_narrowed, nn.GraphConv, "lin_rel", "lin_root"),
+    nn.GraphConv: partial(_mapped, nn.GraphConv, "lin_rel", "lin_root"),
     nn.LGConv: partial(_normalised, nn.LGConv),
-    nn.SAGEConv: partial(_narrowed, nn.SAGEConv, "lin_l", "lin_r"),
+    nn.SAGEConv: partial(_mapped, nn.SAGEConv, "lin_l", "lin_r"),
 }
 
 

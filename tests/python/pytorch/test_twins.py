@@ -1,11 +1,11 @@
-"""What `accelerate()` spares a layer: making its graph again, and passing wide messages."""
+"""What `accelerate()` spares a layer: making its graph again, wide messages, and temporaries."""
 
 from functools import partial
 
 import pytest
 import torch
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
-from torch_geometric import nn
+from torch_geometric import EdgeIndex, nn
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
 import sprat.torch as st
@@ -137,6 +137,33 @@ def test_graph_conv_narrows_its_features_first(aggr, flow, widths):
     arguments = {"edge_weight": weight.requires_grad_(), "edge_index": edge_index, "x": x}
     assert_fused(compared(layer, lambda: layer(**arguments), x, weight), layer)
     assert widths == [32]
+
+
+@pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
+@pytest.mark.parametrize("width", [5, 64])
+@pytest.mark.parametrize("kind", [nn.SAGEConv, nn.GraphConv])
+@pytest.mark.parametrize("as_graph", [torch.clone, EdgeIndex])
+def test_the_last_nodes_may_have_no_edges(as_graph, kind, width, flow):
+    layer, x = kind(64, width, flow=flow).double(), wide()
+    graph = as_graph(torch.randint(590, (2, 900)))
+    assert bool(compared(layer, lambda: layer(x, graph), x).taken) == (as_graph is torch.clone)
+
+
+def test_the_weights_of_constant_features_may_be_written_after_narrowing(widths):
+    layer, x, (graph, _) = (
+        nn.GraphConv(64, 5).double(),
+        wide().detach(),
+        graph_of("weighted", 600, 900),
+    )
+
+    def clamped():
+        own = graph[1].clone()
+        result = layer(x, graph[0], own)
+        own.clamp_(max=0.5)
+        return result
+
+    assert_fused(compared(layer, clamped), layer)
+    assert widths == [5]
 
 
 def hooked(part):
