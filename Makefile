@@ -15,10 +15,11 @@ CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 demo: extension
 	$(BIN)/python examples/label_propagation.py $(GRAPH)
 
+# Two processes share the Python tests, so a thread that waits must sleep and not spin.
 test: extension .venv/test.installed
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
-	$(BIN)/python -m pytest -q
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed
 	@scripts/system_packages.sh lint
@@ -27,8 +28,7 @@ lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	@echo clang-format; clang-format-19 --dry-run --Werror $(CXX_FILES)
-	@echo clang-tidy; printf '%s\n' $(filter %.cpp,$(CXX_FILES)) | \
-	  xargs -P $(JOBS) -n 1 scripts/tidy.sh $(BUILD)
+	@echo clang-tidy; $(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD) $(filter %.cpp,$(CXX_FILES))
 
 format: .venv/lint.installed
 	@scripts/system_packages.sh lint

@@ -16,9 +16,9 @@
 namespace sprat {
 namespace {
 
-constexpr Call kCall{"propagate_backward"};
+constexpr Call kPropagateCall{"propagate_backward"};
 
-struct Problem {
+struct Messages {
   const Edges& edges;
   Array grad;
   Array x;
@@ -29,9 +29,9 @@ struct Problem {
   std::int64_t heads() const { return x.size(1); }
 };
 
-PropagateGradients of_sum(const Problem& problem, bool is_mean) {
-  const Edges& edges = problem.edges;
-  Array grad = problem.grad;
+PropagateGradients of_sum(const Messages& messages, bool is_mean) {
+  const Edges& edges = messages.edges;
+  Array grad = messages.grad;
   if (is_mean) {
     const Array offsets = edges.list().offsets_for(grad.size(0));
     const Array counts = kernels::tabulate(
@@ -41,41 +41,41 @@ PropagateGradients of_sum(const Problem& problem, bool is_mean) {
     grad = divided(grad, counts.astype(grad.dtype()).reshape({grad.size(0), 1, 1}));
   }
   PropagateGradients result;
-  if (problem.needs_x) {
+  if (messages.needs_x) {
     const std::optional<Array> weight =
-        problem.weight ? std::optional{conjugated(*problem.weight)} : std::nullopt;
-    result.x = propagate(grad, edges.reversed(), {.weight = weight, .size = problem.x.size(0)});
+        messages.weight ? std::optional{conjugated(*messages.weight)} : std::nullopt;
+    result.x = propagate(grad, edges.reversed(), {.weight = weight, .size = messages.x.size(0)});
   }
-  if (problem.needs_weight) result.weight = edge_dot(conjugated(problem.x), grad, edges);
+  if (messages.needs_weight) result.weight = edge_dot(conjugated(messages.x), grad, edges);
   return result;
 }
 
-PropagateGradients of_product(const Problem& problem) {
-  const Edges& edges = problem.edges;
-  const Dims each{edges.size(), problem.heads(), 1};
-  const Array factors = take(conjugated(problem.x), edges.source());
-  const Array weights = problem.weight ? conjugated(*problem.weight).reshape(each)
-                                       : Array::full({}, 1, factors.dtype());
+PropagateGradients of_product(const Messages& messages) {
+  const Edges& edges = messages.edges;
+  const Dims each{edges.size(), messages.heads(), 1};
+  const Array factors = take(conjugated(messages.x), edges.source());
+  const Array weights = messages.weight ? conjugated(*messages.weight).reshape(each)
+                                        : Array::full({}, 1, factors.dtype());
   const Array others = products_of_others({edges.list().by_target, times(factors, weights), 0});
-  const Array pulls = times(others, take(problem.grad, edges.target()));
+  const Array pulls = times(others, take(messages.grad, edges.target()));
 
   PropagateGradients result;
-  if (problem.needs_x)
-    result.x = aggregate(times(pulls, weights), edges.source(), {.size = problem.x.size(0)});
-  if (problem.needs_weight) result.weight = sum_to(times(pulls, factors), each);
+  if (messages.needs_x)
+    result.x = aggregate(times(pulls, weights), edges.source(), {.size = messages.x.size(0)});
+  if (messages.needs_weight) result.weight = sum_to(times(pulls, factors), each);
   return result;
 }
 
 // Without an `arg`, ties share.
-PropagateGradients of_extreme(const Problem& problem, bool is_max,
+PropagateGradients of_extreme(const Messages& messages, bool is_max,
                               const std::optional<Array>& arg) {
-  const DType dtype = problem.x.dtype();
-  const Edges& edges = problem.edges;
+  const DType dtype = messages.x.dtype();
+  const Edges& edges = messages.edges;
   PropagateGradients result;
-  if (problem.needs_x) result.x = Array::empty(problem.x.shape(), dtype);
-  if (problem.needs_weight) result.weight = Array::empty({edges.size(), problem.heads()}, dtype);
-  const Folded x{problem.x, 0};
-  const Folded grad{problem.grad, 0};
+  if (messages.needs_x) result.x = Array::empty(messages.x.shape(), dtype);
+  if (messages.needs_weight) result.weight = Array::empty({edges.size(), messages.heads()}, dtype);
+  const Folded x{messages.x, 0};
+  const Folded grad{messages.grad, 0};
   const Edges reversed = edges.reversed();
   const EdgeList& backward = reversed.list();
   const Array by_source = backward.offsets_for(x.size());
@@ -83,7 +83,7 @@ PropagateGradients of_extreme(const Problem& problem, bool is_max,
       .dtype = dtype,
       .width = x.width(),
       .by_source = {by_source, backward.by_target.grouped().order, backward.sources_by_target()},
-      .weights = weights_of(problem.weight),
+      .weights = weights_of(messages.weight),
       .x = x.rows(),
       .grad = grad.rows(),
       .of_x = result.x ? Folded{*result.x, 0}.mutable_rows() : kernels::Rows{},
@@ -99,22 +99,22 @@ PropagateGradients of_extreme(const Problem& problem, bool is_max,
   return result;
 }
 
-PropagateGradients solve(const Problem& problem, const Dims& shape,
+PropagateGradients solve(const Messages& messages, const Dims& shape,
                          const PropagateBackwardOptions& options) {
-  if (options.reduce == Reduce::prod) return of_product(problem);
-  if (options.reduce <= Reduce::mean || problem.x.numel() == 0)
-    return of_sum(problem, options.reduce == Reduce::mean);
+  if (options.reduce == Reduce::prod) return of_product(messages);
+  if (options.reduce <= Reduce::mean || messages.x.numel() == 0)
+    return of_sum(messages, options.reduce == Reduce::mean);
   std::optional<Array> arg;
   if (options.ties == Ties::first) {
-    arg = options.arg ? checked_arg(kCall, *options.arg, shape, problem.edges.size())
-                      : propagate_with_arg(problem.x, problem.edges,
+    arg = options.arg ? checked_arg(kPropagateCall, *options.arg, shape, messages.edges.size())
+                      : propagate_with_arg(messages.x, messages.edges,
                                            {.reduce = options.reduce,
-                                            .weight = problem.weight,
+                                            .weight = messages.weight,
                                             .size = shape[0],
-                                            .arg_dtype = index_dtype_for(problem.edges.size())})
+                                            .arg_dtype = index_dtype_for(messages.edges.size())})
                             .arg;
   }
-  return of_extreme(problem, options.reduce == Reduce::max, arg);
+  return of_extreme(messages, options.reduce == Reduce::max, arg);
 }
 
 }  // namespace
@@ -122,13 +122,13 @@ PropagateGradients solve(const Problem& problem, const Dims& shape,
 PropagateGradients propagate_backward(const Array& grad, const Array& x, const Edges& edges,
                                       const PropagateBackwardOptions& options) {
   const std::optional<Array>& weight = options.weight;
-  if (grad.ndim() == 0) kCall.fail("grad must have at least one dimension");
-  const Dims shape = edges.list().result_shape(kCall, x, weight, grad.size(0));
+  if (grad.ndim() == 0) kPropagateCall.fail("grad must have at least one dimension");
+  const Dims shape = edges.list().result_shape(kPropagateCall, x, weight, grad.size(0));
   if (grad.shape() != shape)
-    kCall.fail("grad has shape ", grad.shape(), ", but the result has shape ", shape);
-  const DType dtype =
-      gradient_dtype(kCall, promote(grad.dtype(), promote(x.dtype(), weight.value_or(x).dtype())));
-  kCall.expect_reducible(options.reduce, dtype, options.arg.has_value());
+    kPropagateCall.fail("grad has shape ", grad.shape(), ", but the result has shape ", shape);
+  const DType dtype = gradient_dtype(
+      kPropagateCall, promote(grad.dtype(), promote(x.dtype(), weight.value_or(x).dtype())));
+  kPropagateCall.expect_reducible(options.reduce, dtype, options.arg.has_value());
 
   const DType wide = wide_dtype(dtype);
   const bool has_heads = weight && weight->ndim() == 2;
@@ -136,11 +136,11 @@ PropagateGradients propagate_backward(const Array& grad, const Array& x, const E
   const auto folded = [&](const Array& nodes) {
     return cast_operand(nodes, wide).reshape(Dims{nodes.size(0)} + features);
   };
-  Problem problem{edges,        folded(grad),    folded(x),
-                  std::nullopt, options.needs_x, options.needs_weight && weight};
-  if (weight) problem.weight = weight->astype(wide).reshape({edges.size(), features[0]});
+  Messages messages{edges,        folded(grad),    folded(x),
+                    std::nullopt, options.needs_x, options.needs_weight && weight};
+  if (weight) messages.weight = weight->astype(wide).reshape({edges.size(), features[0]});
 
-  PropagateGradients result = solve(problem, shape, options);
+  PropagateGradients result = solve(messages, shape, options);
   if (result.x) result.x = result.x->astype(dtype).reshape(x.shape());
   if (result.weight && weight)
     result.weight = result.weight->astype(dtype).reshape(weight->shape());

@@ -14,7 +14,7 @@ namespace sprat {
 namespace {
 
 // What the shapes of the three arrays say.
-struct Form {
+struct GivenForm {
   Dims batch;  // empty in the flat form, whatever the tensor's batch
   std::int64_t lines;
   std::int64_t nnz;
@@ -23,8 +23,8 @@ struct Form {
   Dims dense;
 };
 
-Form read_form(const Call& call, Layout layout, const Array& indptr, const Array& indices,
-               const Array& values) {
+GivenForm read_form(const Call& call, Layout layout, const Array& indptr, const Array& indices,
+                    const Array& values) {
   if (indptr.ndim() == 0 || indptr.shape().back() == 0) {
     call.fail("indptr must have at least one entry, but has shape ", indptr.shape());
   }
@@ -46,7 +46,7 @@ Form read_form(const Call& call, Layout layout, const Array& indptr, const Array
           entry, entry.after(block_ndim)};
 }
 
-Geometry smallest_geometry(const Call& call, Layout layout, const Form& form,
+Geometry smallest_geometry(const Call& call, Layout layout, const GivenForm& form,
                            const Array& indices) {
   const kernels::IndexSummary summary = kernels::summarize(indices);
   Blocksize blocks{form.lines, summary.least_size()};
@@ -58,7 +58,7 @@ Geometry smallest_geometry(const Call& call, Layout layout, const Form& form,
   return {layout, form.batch + matrix, form.block};
 }
 
-Geometry given_geometry(const Call& call, Layout layout, const Form& form, const Dims& shape) {
+Geometry given_geometry(const Call& call, Layout layout, const GivenForm& form, const Dims& shape) {
   call.expect_shape(shape);
   const int batch_dim = shape.size() - 2 - form.dense.size();
   const bool flat = form.batch.empty();
@@ -79,7 +79,7 @@ Geometry given_geometry(const Call& call, Layout layout, const Form& form, const
 }
 
 // From (*batch, lines + 1), in which each member counts from 0, to one array of offsets.
-Array stack_offsets(const Array& indptr, const Form& form) {
+Array stack_offsets(const Array& indptr, const GivenForm& form) {
   return kernels::tabulate(
       volume(form.batch) * form.lines + 1, indptr.dtype(),
       [from = kernels::Indices{indptr}, lines = form.lines, nnz = form.nnz](std::int64_t i) {
@@ -107,7 +107,7 @@ SparseTensor compressed(Layout layout, const Array& indptr, const Array& indices
                         const Array& values, const CompressedOptions& options) {
   if (layout == Layout::coo) Call{"compressed"}.fail("coo is not a compressed layout");
   const Call call{name_of(layout)};
-  const Form form = read_form(call, layout, indptr, indices, values);
+  const GivenForm form = read_form(call, layout, indptr, indices, values);
   const DType index_dtype =
       std::max({index_dtype_of(call, "indptr", indptr), index_dtype_of(call, "indices", indices),
                 index_dtype_for(indices.numel())});

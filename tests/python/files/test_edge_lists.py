@@ -38,7 +38,7 @@ def encoded(text, encoding="utf-8"):
         "0.0 1.0 1.5/2.000000000000000000e+00 0.00 -2/0 +2 400",
         *(CSV.replace("/", end) for end in ("\r/", "\r", "// /")),
         *(encoded("\ufeff" + CSV, name) for name in ("utf-8", "utf-16-le", "utf-16-be")),
-        gzip.compress(encoded(CSV, "utf-16")),
+        gzip.compress(encoded(CSV, "utf-16"), mtime=0),
     ],
     ids=lambda contents: repr(contents)[:40],
 )

@@ -11,6 +11,7 @@ from reference import data_files
 
 REAL = "%%MatrixMarket matrix coordinate real general/"
 CLEAN = REAL + "% a comment/2 3 3/1 1 1.5/2 3 -2/1 2 4e2/"
+ZIPPED = gzip.compress(CLEAN.replace("/", "\n").encode(), mtime=0)
 MATRIX = [[1.5, 400, 0], [0, 0, -2]]
 
 
@@ -34,7 +35,7 @@ def dense(loaded):
         CLEAN.replace(" ", "\t"),
         CLEAN.rstrip("/") + " ",
         CLEAN.replace("1.5", "+1.5").replace("4e2", "4.0D+02"),
-        gzip.compress(CLEAN.replace("/", "\n").encode()),
+        ZIPPED,
         CLEAN.replace("/", "\n").encode("utf-16"),
     ],
     ids=range(11),
@@ -118,8 +119,8 @@ def test_a_dtype_that_cannot_hold_the_values_is_refused(load, field, value, dtyp
         (REAL + "%" * 2**21, "line 2: the line is longer than"),
         (REAL + f"{10**9} 1 1/1 1 1/", "would need 1000000000 offsets; set layout to coo"),
         (b"\x00\xff\xfe binary", r"starts with '\x00\xff\xfe binary"),
-        (gzip.compress(CLEAN.replace("/", "\n").encode())[:-6], "the gzip data is truncated"),
-        (gzip.compress(CLEAN.replace("/", "\n").encode())[:-8] + bytes(8), "gzip data is corrupt"),
+        (ZIPPED[:-6], "the gzip data is truncated"),
+        (ZIPPED[:-8] + bytes(8), "gzip data is corrupt"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )
