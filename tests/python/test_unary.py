@@ -73,8 +73,8 @@ def test_special_values_and_dtypes_are_pytorchs(isa, name):
     for dtype in DTYPES:
         special = [0.0, -0.0, 1, -1, 2.5, np.inf, -np.inf, np.nan] if dtype.kind in "fV" else []
         x = np.array(special or random_values(np.random.default_rng(0), 20, dtype), dtype)
-        try:
-            expected = getattr(torch, name)(tensor(x))
+        try:  # one at a time, since PyTorch's vector code makes sinh(89), which is 2.2e38, infinite
+            expected = torch.cat([getattr(torch, name)(each) for each in tensor(x).split(1)])
         except (RuntimeError, NotImplementedError):
             continue
         got = tensor(apply(name, x))
