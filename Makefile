@@ -19,7 +19,7 @@ demo: extension
 test: extension .venv/test.installed
 	cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
-	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses 2 --dist worksteal
 
 lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed
 	@scripts/system_packages.sh lint

@@ -14,7 +14,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_CXX_FLAGS_DEBUG M
 endif()
 foreach(isa ${isas})
   add_test(NAME cpp_up_to_${isa} COMMAND sprat_tests --gtest_brief=1)
-  set_tests_properties(cpp_up_to_${isa} PROPERTIES TIMEOUT 600 ENVIRONMENT
+  set_tests_properties(cpp_up_to_${isa} PROPERTIES TIMEOUT 600
+    SKIP_REGULAR_EXPRESSION "this CPU has no ${isa}" ENVIRONMENT
     "SPRAT_ISA=${isa};LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
 endforeach()
 
