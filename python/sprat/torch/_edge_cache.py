@@ -37,6 +37,7 @@ class KnownEdges:
         return handle_of(self.native)
 
     @cached_property
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def groups(self) -> tuple[Groups, Groups]:
         """The edges by source, and by target."""
         return (

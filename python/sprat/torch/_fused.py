@@ -25,8 +25,9 @@ from sprat.torch._bridge import (
 )
 from sprat.torch._edge_cache import KnownEdges
 from sprat.torch._edges import propagate_gradients
-from sprat.torch._groups import aggregate, group_softmax, softmax_gradient, spread
+from sprat.torch._groups import grouped
 from sprat.torch._library import is_eager, needs_gradient
+from sprat.torch._slopes import Grouped, of_softmax
 
 _UNREAD = np.zeros(1)
 """The memory of features that only lend the backward pass their shape."""
@@ -72,7 +73,7 @@ class _Propagate(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight, arg), (edges, reduce, shape) = ctx.saved_tensors, ctx.facts
         needs = ctx.needs_input_grad[:2]
-        if torch.is_grad_enabled() or not is_eager(grad):  # a second derivative, or a batch
+        if _is_watched(grad):
             of_x, of_weight = propagate_gradients(
                 needs, grad, x, shape[0], weight, edges.handle, False, reduce, arg
             )
@@ -95,21 +96,42 @@ class _Attention(torch.autograd.Function):
     def forward(
         ctx: Any, of_source: Tensor, of_target: Tensor, edges: KnownEdges, slope: float
     ) -> Tensor:
-        by_source, by_target = edges.groups
-        scores = spread(of_source, by_source, 0, edges.size) + spread(
-            of_target, by_target, 0, edges.size
-        )
-        shares = group_softmax(functional.leaky_relu(scores, slope), by_target)
+        by_source, by_target = _unrecorded_groups(edges)
+        scores = by_source.spread(of_source) + by_target.spread(of_target)
+        rectified = to_array(functional.leaky_relu(scores, slope))
+        shares = to_tensor(_core.group_softmax(rectified, edges.native.by_target(), None, 0))
         ctx.save_for_backward(scores, shares)
-        ctx.facts = by_source, by_target, slope
+        ctx.facts = edges, slope
         return shares
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (scores, shares), (by_source, by_target, slope) = ctx.saved_tensors, ctx.facts
-        pulls = softmax_gradient(grad, shares, by_target)
+        (scores, shares), (edges, slope) = ctx.saved_tensors, ctx.facts
+        if _is_watched(grad):
+            by_source, by_target = (grouped(by, 0, edges.size) for by in edges.groups)
+        else:
+            by_source, by_target = _unrecorded_groups(edges)
+        pulls = of_softmax(by_target, False, grad, shares)
         pulls = torch.ops.aten.leaky_relu_backward.default(pulls, scores, slope, False)
-        return aggregate(pulls, by_source), aggregate(pulls, by_target), None, None
+        return by_source.total(pulls, "sum"), by_target.total(pulls, "sum"), None, None
+
+
+def _is_watched(grad: Tensor) -> bool:
+    """Whether its backward pass is for a second derivative or a batch, or is being compiled."""
+    return torch.is_grad_enabled() or not is_eager(grad)
+
+
+def _unrecorded_groups(edges: KnownEdges) -> tuple[Grouped, Grouped]:
+    """The edges by source, and by target."""
+
+    def by(groups: _core.Groups) -> Grouped:
+        return Grouped(
+            lambda x, how: to_tensor(_core.aggregate(to_array(x), groups, how, None, 0, 0, None)),
+            lambda x: to_tensor(_core.spread(to_array(x), groups, 0, edges.size)),
+        )
+
+    follow_threads()
+    return by(edges.native.reversed().by_target()), by(edges.native.by_target())
 
 
 # `Function.apply` itself only adds what function transforms need, and no layer is fused under one.

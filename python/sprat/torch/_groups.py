@@ -102,9 +102,11 @@ def spread(values: Tensor, groups: Groups, dim: int, entries: int) -> Tensor:
     return _spread(values, groups._handle, dim, entries)
 
 
-def softmax_gradient(grad: Tensor, result: Tensor, groups: Groups) -> Tensor:
-    """That of the values whose `group_softmax` along dimension 0 was `result`."""
-    return _slopes.of_softmax(_grouped(groups, 0, grad.shape[0]), False, grad, result)
+def grouped(by: Groups, dim: int, entries: int) -> _slopes.Grouped:
+    def total(values: Tensor, how: Any) -> Tensor:
+        return aggregate(values, by, how, dim=dim)
+
+    return _slopes.Grouped(total, lambda by_group: spread(by_group, by, dim, entries))
 
 
 def _any_softmax(
@@ -155,13 +157,6 @@ def _resized(x: Tensor, dim: int, size: int) -> Tensor:
     shape = list(x.shape)
     shape[dim] = size
     return x.new_empty(shape)
-
-
-def _grouped(by: Groups, dim: int, entries: int) -> _slopes.Grouped:
-    def total(values: Tensor, how: Any) -> Tensor:
-        return aggregate(values, by, how, dim=dim)
-
-    return _slopes.Grouped(total, lambda by_group: spread(by_group, by, dim, entries))
 
 
 def _spread_(values: Tensor, handle: Tensor, dim: int, entries: int) -> Tensor:
@@ -247,7 +242,7 @@ def _aggregate_backward(
     **kept: Tensor,
 ) -> list[Tensor]:
     by = groups_at(handle, grad.shape[dim])
-    groups = _grouped(by, dim, entries)
+    groups = grouped(by, dim, entries)
     if reduce == "sum":
         return [groups.spread(grad)]
     if "arg" in kept:  # an empty group's is one past the entries
@@ -286,7 +281,7 @@ def _keep_softmax(
 def _softmax_backward(
     _: object, grad: Tensor, result: Tensor, handle: Tensor, size: int, dim: int, is_log: bool
 ) -> list[Tensor]:
-    groups = _grouped(groups_at(handle, size), dim, grad.shape[dim])
+    groups = grouped(groups_at(handle, size), dim, grad.shape[dim])
     if is_log:  # an entry in no group has a constant result
         grad = grad * groups.spread(_resized(grad, dim, size).fill_(1))
     return [_slopes.of_softmax(groups, is_log, grad, result)]

@@ -171,9 +171,9 @@ def test_the_weights_of_constant_features_may_be_written_too(aggr):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("strategy", ["reverse-mode", "forward-mode"])
-@pytest.mark.parametrize("name", ["SAGE", "SAGE max"])
+@pytest.mark.parametrize("name", ["SAGE", "SAGE max", "GAT"])
 def test_batched_and_forward_mode_derivatives(name, strategy):
-    layer, x, edge_index = LAYERS[name]().double(), features(9), torch.randint(9, (2, 20))
+    layer, x, edge_index = LAYERS[name]().double().eval(), features(9), torch.randint(9, (2, 20))
 
     def jacobian():
         return torch.autograd.functional.jacobian(
