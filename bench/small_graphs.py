@@ -3,7 +3,7 @@
 import argparse
 from functools import partial
 
-from bench import page, race, report
+from bench import machine, page, race, report
 from bench.families.training import STEPS, step_case
 from bench.inputs import Input, power_law
 from bench.models import FORMS, KINDS, Training
@@ -29,7 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.small_graphs", description=__doc__)
     parser.add_argument("--page", action="store_true", help="write the table into the docs too")
     options = parser.parse_args()
-    print(text := table())
+    print(text := f"{report.machine_line(machine.describe())}\n\n{table()}")
     if options.page:
         page.write("small graphs", text)
 
