@@ -1,8 +1,10 @@
-#include "core/cpu.hpp"
+#include "core/environment.hpp"
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
+#include <string_view>
+
+#include "core/cpu.hpp"
 
 namespace sprat {
 namespace {
@@ -10,12 +12,12 @@ namespace {
 /// The tests run once for each instruction set. One that the CPU lacks would only repeat another.
 class OnlyOnTheNamedIsa : public ::testing::Environment {
   void SetUp() override {
-    const char* name = std::getenv("SPRAT_ISA");
-    if (name && *name && active_isa() < parse_isa(name)) GTEST_SKIP() << "this CPU has no " << name;
+    const std::string_view name = environment("SPRAT_ISA");
+    if (!name.empty() && active_isa() < parse_isa(name)) GTEST_SKIP() << "this CPU has no " << name;
   }
 };
 
-[[maybe_unused]] const auto* const environment =
+[[maybe_unused]] const auto* const registered =
     ::testing::AddGlobalTestEnvironment(new OnlyOnTheNamedIsa);
 
 }  // namespace

@@ -37,13 +37,14 @@ class KnownEdges:
         return handle_of(self.native)
 
     @cached_property
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
-    def groups(self) -> tuple[Groups, Groups]:
+    def native_groups(self) -> tuple[_core.Groups, _core.Groups]:
         """The edges by source, and by target."""
-        return (
-            groups_at(handle_of(self.native.reversed().by_target()), self.nodes[0]),
-            groups_at(handle_of(self.native.by_target()), self.nodes[1]),
-        )
+        return self.native.reversed().by_target(), self.native.by_target()
+
+    @cached_property
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def groups(self) -> tuple[Groups, ...]:
+        return tuple(map(groups_at, map(handle_of, self.native_groups), self.nodes))
 
 
 class EdgeCache:

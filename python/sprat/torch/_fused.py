@@ -99,7 +99,7 @@ class _Attention(torch.autograd.Function):
         by_source, by_target = _unrecorded_groups(edges)
         scores = by_source.spread(of_source) + by_target.spread(of_target)
         rectified = to_array(functional.leaky_relu(scores, slope))
-        shares = to_tensor(_core.group_softmax(rectified, edges.native.by_target(), None, 0))
+        shares = to_tensor(_core.group_softmax(rectified, edges.native_groups[1], None, 0))
         ctx.save_for_backward(scores, shares)
         ctx.facts = edges, slope
         return shares
@@ -121,7 +121,7 @@ def _is_watched(grad: Tensor) -> bool:
     return torch.is_grad_enabled() or not is_eager(grad)
 
 
-def _unrecorded_groups(edges: KnownEdges) -> tuple[Grouped, Grouped]:
+def _unrecorded_groups(edges: KnownEdges) -> tuple[Grouped, ...]:
     """The edges by source, and by target."""
 
     def by(groups: _core.Groups) -> Grouped:
@@ -131,7 +131,7 @@ def _unrecorded_groups(edges: KnownEdges) -> tuple[Grouped, Grouped]:
         )
 
     follow_threads()
-    return by(edges.native.reversed().by_target()), by(edges.native.by_target())
+    return tuple(map(by, edges.native_groups))
 
 
 # `Function.apply` itself only adds what function transforms need, and no layer is fused under one.
