@@ -1,10 +1,10 @@
-"""Training steps on small graphs, where the way through Python counts for more than the kernels."""
+"""Training on small graphs, where the way through Python counts for more than the kernels."""
 
 import argparse
 from functools import partial
 
 from bench import machine, page, race, report
-from bench.families.training import STEPS, step_case
+from bench.families.training import PRODUCTS, STEPS, step_case
 from bench.inputs import Input, power_law
 from bench.models import FORMS, KINDS, Training
 
@@ -22,6 +22,11 @@ def table() -> str:
     for kind, form in [*((kind, form) for form in FORMS for kind in KINDS), (UNFUSED, FORMS[0])]:
         results = [race.run(STEPS, each, step_case(Training(kind, each, form))) for each in graphs]
         rows.append([kind, form, *(f"{result.ratio:.2f}" for result in results)])
+    products = [
+        [race.run(PRODUCTS, each, case) for case in PRODUCTS.cases(each)] for each in graphs
+    ]
+    for alike in zip(*products, strict=True):
+        rows.append([alike[0].label, "CSR", *(f"{result.ratio:.2f}" for result in alike)])
     return report.markdown(rows)
 
 
