@@ -54,9 +54,13 @@ def to_optional_array(tensor: Tensor | None) -> Array | None:
     return None if tensor is None else to_array(tensor)
 
 
-def tensor_or_empty(array: Array | None, like: Tensor) -> Tensor:
+def to_optional_tensor(array: Array | None) -> Tensor | None:
+    return None if array is None else to_tensor(array)
+
+
+def or_empty(tensor: Tensor | None, like: Tensor) -> Tensor:
     """An operator cannot return None."""
-    return like.new_empty(0) if array is None else to_tensor(array)
+    return like.new_empty(0) if tensor is None else tensor
 
 
 def to_numpy_dtype(dtype: Any) -> Any:

@@ -15,12 +15,13 @@ from sprat.torch._bridge import (
     arg_dtype_for,
     as_dense,
     as_index_tensor,
+    or_empty,
     plain_name,
     promoted,
-    tensor_or_empty,
     to_array,
     to_numpy_dtype,
     to_optional_array,
+    to_optional_tensor,
     to_tensor,
     wide,
 )
@@ -228,7 +229,7 @@ def _propagate_backward_(
         needs_x,
         needs_weight,
     )
-    return tensor_or_empty(of_x, grad), tensor_or_empty(of_weight, grad)
+    return or_empty(to_optional_tensor(of_x), grad), or_empty(to_optional_tensor(of_weight), grad)
 
 
 def _fake_propagate_backward(

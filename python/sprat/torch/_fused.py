@@ -21,12 +21,13 @@ from sprat.torch._bridge import (
     to_array,
     to_numpy_dtype,
     to_optional_array,
+    to_optional_tensor,
     to_tensor,
 )
 from sprat.torch._edge_cache import KnownEdges
 from sprat.torch._edges import propagate_gradients
 from sprat.torch._groups import grouped
-from sprat.torch._library import is_eager, needs_gradient
+from sprat.torch._library import applier, is_watched, needs_gradient
 from sprat.torch._slopes import Grouped, of_softmax
 
 _UNREAD = np.zeros(1)
@@ -73,7 +74,7 @@ class _Propagate(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight, arg), (edges, reduce, shape) = ctx.saved_tensors, ctx.facts
         needs = ctx.needs_input_grad[:2]
-        if _is_watched(grad):
+        if is_watched(grad):
             of_x, of_weight = propagate_gradients(
                 needs, grad, x, shape[0], weight, edges.handle, False, reduce, arg
             )
@@ -88,7 +89,7 @@ class _Propagate(torch.autograd.Function):
         both = _core.propagate_backward(
             pulls, features, edges.native, reduce, weights, winners, arg is None, *needs
         )
-        return *[None if each is None else to_tensor(each) for each in both], None, None, None, None
+        return *map(to_optional_tensor, both), None, None, None, None
 
 
 class _Attention(torch.autograd.Function):
@@ -107,18 +108,13 @@ class _Attention(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (scores, shares), (edges, slope) = ctx.saved_tensors, ctx.facts
-        if _is_watched(grad):
+        if is_watched(grad):
             by_source, by_target = (grouped(by, 0, edges.size) for by in edges.groups)
         else:
             by_source, by_target = _unrecorded_groups(edges)
         pulls = of_softmax(by_target, False, grad, shares)
         pulls = torch.ops.aten.leaky_relu_backward.default(pulls, scores, slope, False)
         return by_source.total(pulls, "sum"), by_target.total(pulls, "sum"), None, None
-
-
-def _is_watched(grad: Tensor) -> bool:
-    """Whether its backward pass is for a second derivative or a batch, or is being compiled."""
-    return torch.is_grad_enabled() or not is_eager(grad)
 
 
 def _unrecorded_groups(edges: KnownEdges) -> tuple[Grouped, ...]:
@@ -134,7 +130,6 @@ def _unrecorded_groups(edges: KnownEdges) -> tuple[Grouped, ...]:
     return tuple(map(by, edges.native_groups))
 
 
-# `Function.apply` itself only adds what function transforms need, and no layer is fused under one.
-_propagate: Any = super(torch.autograd.Function, _Propagate).apply
-attention: Any = super(torch.autograd.Function, _Attention).apply
+_propagate = applier(_Propagate)
+attention = applier(_Attention)
 """For each edge, the softmax by target of the leaky ReLU of the sum of its two ends' scores."""

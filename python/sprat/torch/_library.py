@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from sprat.torch._bridge import as_half_complex, follow_threads, promoted, to_array
+from sprat.torch._bridge import as_half_complex, follow_threads, in_forward_mode, promoted, to_array
 
 Keep: TypeAlias = Callable[..., dict[str, Any]]
 """From the result and the arguments, to what the backward pass needs, by name."""
@@ -29,6 +29,10 @@ def is_captured() -> bool:
     return torch.compiler.is_compiling() or is_in_torch_dispatch_mode() or torch._C._is_tracing()
 
 
+def is_transformed() -> bool:
+    return in_forward_mode() or torch._C._are_functorch_transforms_active()
+
+
 def is_ordinary(x: object) -> TypeGuard[Tensor]:
     """Whether it is a tensor whose memory is there to be read."""
     return type(x) in _ORDINARY and not x.is_meta and torch._C._has_storage(x)  # type: ignore[attr-defined,arg-type]
@@ -39,6 +43,11 @@ def is_eager(*arguments: object) -> bool:
     if is_captured():
         return False
     return all(is_ordinary(x) for x in arguments if isinstance(x, Tensor))
+
+
+def is_watched(grad: Tensor) -> bool:
+    """Whether its backward pass is for a second derivative or a batch, or is being compiled."""
+    return torch.is_grad_enabled() or is_captured() or not is_ordinary(grad)
 
 
 def needs_gradient(*arguments: object) -> bool:
@@ -89,6 +98,11 @@ def define(
         return (recorded if is_recorded and torch.is_grad_enabled() else run)(*arguments)
 
     return call
+
+
+def applier(function: Any) -> Any:
+    """Its `apply`, for calls that are not transformed. What serves those is all that it lacks."""
+    return super(torch.autograd.Function, function).apply
 
 
 def _refuse(*_: object) -> NoReturn:

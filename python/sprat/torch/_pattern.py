@@ -22,6 +22,8 @@ _TRANSPOSED: dict[Layout, Layout] = {
 
 class Pattern(NamedTuple):
     handle: Tensor
+    held: _core.SparseTensor
+    """What the handle holds, which an eager call then need not look up."""
     is_transposed: bool
     """Whether it is the transpose of the one that the handle holds, whose sorts it then shares."""
     layout: Layout
@@ -35,12 +37,12 @@ class Pattern(NamedTuple):
         leading = (tensor.nnz, *(tensor.blocksize or ()))
         shape = tensor.shape[: tensor.batch_dim + tensor.sparse_dim]
         bare = tensor.with_values(np.empty((*leading, 0), bool))
-        return cls(handle_of(bare), False, tensor.layout, shape, leading)
+        return cls(handle_of(bare), bare, False, tensor.layout, shape, leading)
 
     @property
     def bare(self) -> _core.SparseTensor:
         """A tensor on this pattern whose values take no memory."""
-        return bare_at(self.handle, self.is_transposed)
+        return self.held.transposed() if self.is_transposed else self.held
 
     def transposed(self) -> Pattern:
         if len(self.shape) < 2:
@@ -48,7 +50,7 @@ class Pattern(NamedTuple):
         shape = (*self.shape[:-2], self.shape[-1], self.shape[-2])
         leading = (self.leading[0], *self.leading[:0:-1])
         return Pattern(
-            self.handle, not self.is_transposed, _TRANSPOSED[self.layout], shape, leading
+            self.handle, self.held, not self.is_transposed, _TRANSPOSED[self.layout], shape, leading
         )
 
     def with_values(self, values: Array) -> _core.SparseTensor:

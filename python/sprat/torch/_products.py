@@ -15,7 +15,7 @@ from sprat.torch._construct import sparse
 from sprat.torch._elementwise import conjugate, scaled
 from sprat.torch._library import into
 from sprat.torch._moves import stack
-from sprat.torch._sparse_by_dense import multiply
+from sprat.torch._multiply import multiply
 from sprat.torch._tensor import SparseTensor
 
 
@@ -34,7 +34,7 @@ def matmul(
     if (
         isinstance(first, SparseTensor)
         and isinstance(second, Tensor)
-        and first.ndim
+        and first._pattern.shape
         and second.dim()
     ):
         result, arg = _sparse_by_dense(first, second, plain_name(reduce), bool(return_arg), share)
@@ -84,26 +84,25 @@ def matmul_backward(
 
 
 def _sparse_by_dense(a: SparseTensor, x: Tensor, reduce: str, return_arg: bool, share: bool) -> Any:
+    pattern, rank = a._pattern, x.dim()
     if a.dense_dim:
         raise ValueError(
             f"matmul: a must be a matrix or a batch of them, but has shape {a.shape} "
             f"with {a.dense_dim} dense dimensions"
         )
-    inner = max(x.dim() - 2, 0)
-    if x.shape[inner] != a.shape[-1]:
+    inner = max(rank - 2, 0)
+    if x.shape[inner] != pattern.shape[-1]:
         raise ValueError(
             f"matmul: b has shape {tuple(x.shape)}, "
             f"but its dimension {inner} must match the {a.shape[-1]} columns of a"
         )
-    if a.ndim == 1:
+    if len(pattern.shape) == 1:
         result, arg = _sparse_by_dense(stack([a]), x, reduce, return_arg, share)
-        return result.squeeze(inner), arg.squeeze(inner) if return_arg else arg
-    if x.dim() > 1:
-        return multiply(a._pattern, a.values, x, reduce, return_arg, share)
-    return [
-        each.squeeze(-1)
-        for each in multiply(a._pattern, a.values, x[:, None], reduce, return_arg, share)
-    ]
+        return result.squeeze(inner), arg.squeeze(inner) if return_arg else None
+    if rank > 1:
+        return multiply(pattern, a.values, x, reduce, return_arg, share)
+    result, arg = multiply(pattern, a.values, x[:, None], reduce, return_arg, share)
+    return result.squeeze(-1), arg.squeeze(-1) if return_arg else None
 
 
 def _added(name: str, c: Any, a: object, b: object, beta: Number, alpha: Number, out: Any) -> Any:

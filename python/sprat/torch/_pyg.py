@@ -12,12 +12,10 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import torch
 from torch_geometric.nn import GATConv, MessagePassing
 
-from sprat.torch._bridge import in_forward_mode
 from sprat.torch._edge_cache import EdgeCache
-from sprat.torch._library import is_captured
+from sprat.torch._library import is_captured, is_transformed
 from sprat.torch._pyg_layers import fused_attention, fused_propagate, is_known
 from sprat.torch._pyg_twins import TWINS
 from sprat.torch._report import Report, UnsuitedError
@@ -48,7 +46,7 @@ class _Fusion:
 
         def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
             twin = None
-            if not (is_captured() or _is_transformed() or self.cache is None):
+            if not (is_captured() or is_transformed() or self.cache is None):
                 try:  # noqa: SIM105 (it is quicker)
                     twin = TWINS[kind](self.cache, layer, *arguments, **options)
                 except (UnsuitedError, IndexError, TypeError, ValueError):
@@ -73,7 +71,7 @@ class _Fusion:
             return None
         label = f"{type(layer).__name__}.{name}"
         try:
-            if _is_transformed():
+            if is_transformed():
                 raise UnsuitedError("forward mode or a function transform")
             if len(arguments) != 1:
                 raise UnsuitedError("other arguments")
@@ -89,10 +87,6 @@ class _Fusion:
             self.report.taken[label] += 1
             return result
         return None
-
-
-def _is_transformed() -> bool:
-    return in_forward_mode() or torch._C._are_functorch_transforms_active()
 
 
 @contextlib.contextmanager

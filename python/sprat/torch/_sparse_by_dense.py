@@ -14,33 +14,51 @@ from torch import Tensor
 
 from sprat import _core
 from sprat.torch._bridge import (
-    arg_dtype_for,
+    or_empty,
     promoted,
-    tensor_or_empty,
     to_array,
     to_numpy_dtype,
     to_optional_array,
+    to_optional_tensor,
     to_tensor,
 )
-from sprat.torch._library import UNDIFFERENTIABLE, define, needs_gradient
-from sprat.torch._pattern import Pattern, bare_at
+from sprat.torch._library import UNDIFFERENTIABLE, define
+from sprat.torch._pattern import bare_at
 
 
-def multiply(
-    pattern: Pattern, values: Tensor, x: Tensor, reduce: str, return_arg: bool, share: bool
-) -> Any:
-    """The product, and the arg if that is asked for or the gradient will need it."""
-    with_arg = return_arg or (reduce in ("max", "min") and not share and needs_gradient(values, x))
-    return _product(
-        values,
-        x,
-        pattern.handle,
-        pattern.is_transposed,
-        pattern.shape[:-1],
-        reduce,
-        arg_dtype_for(values.numel(), return_arg) if with_arg else None,
-        share,
+def forward(
+    bare: _core.SparseTensor, values: Tensor, x: Tensor, reduce: str, arg_dtype: torch.dtype | None
+) -> tuple[Tensor, Tensor | None]:
+    """The product, and an arg if it has a dtype. Autograd sees neither this nor `backward`."""
+    arguments = bare.with_values(to_array(values)), to_array(x), reduce, None
+    if arg_dtype is None:
+        return to_tensor(_core.matmul(*arguments)), None
+    result, arg = _core.matmul_with_arg(*arguments, to_numpy_dtype(arg_dtype))
+    return to_tensor(result), to_tensor(arg)
+
+
+def backward(
+    grad: Tensor,
+    bare: _core.SparseTensor,
+    values: Tensor,
+    x: Tensor,
+    reduce: str,
+    arg: Tensor | None,
+    *needs: bool,
+) -> Sequence[Tensor | None]:
+    """The gradients of `values` and `x`, as `needs` asks. Without an `arg`, ties share them."""
+    operands = to_array(grad), bare.with_values(to_array(values)), to_array(x)
+    of_a, of_x = _core.matmul_backward(
+        *operands, reduce, to_optional_array(arg), arg is None, *needs
     )
+    return to_optional_tensor(None if of_a is None else of_a.values), to_optional_tensor(of_x)
+
+
+def takes_one_pass(needs: Sequence[bool], reduce: str) -> bool:
+    """Whether `backward` is to give the gradients, which then have none of their own."""
+    if reduce == "sum":
+        return needs[0] and needs[1] and not torch.is_grad_enabled()
+    return reduce != "mean"
 
 
 def _matmul_(
@@ -53,16 +71,8 @@ def _matmul_(
     arg_dtype: torch.dtype | None,
     share: bool,
 ) -> tuple[Tensor, Tensor]:
-    arguments = (
-        bare_at(handle, is_transposed).with_values(to_array(values)),
-        to_array(x),
-        reduce,
-        None,
-    )
-    if arg_dtype is None:
-        return to_tensor(_core.matmul(*arguments)), torch.empty(0, dtype=torch.int64)
-    result, arg = _core.matmul_with_arg(*arguments, to_numpy_dtype(arg_dtype))
-    return to_tensor(result), to_tensor(arg)
+    result, arg = forward(bare_at(handle, is_transposed), values, x, reduce, arg_dtype)
+    return result, torch.empty(0, dtype=torch.int64) if arg is None else arg
 
 
 def _fake_product(
@@ -104,7 +114,7 @@ def _keep_product(
     }
 
 
-def _product_backward(
+def gradients(
     needs: Sequence[bool],
     grad: Tensor,
     values: Tensor,
@@ -117,9 +127,7 @@ def _product_backward(
     arg: Tensor | None,
 ) -> Sequence[Tensor | None]:
     where = handle, is_transposed
-    # One pass gives both gradients of a sum, but they then have none of their own.
-    is_last = reduce == "sum" and needs[0] and needs[1] and not torch.is_grad_enabled()
-    if is_last or reduce not in ("sum", "mean"):
+    if takes_one_pass(needs, reduce):
         both = _both_gradients(grad, values, x, *where, reduce, arg, needs[0], needs[1])
         return [each if needed else None for each, needed in zip(both, needs, strict=False)]
     if reduce == "mean":
@@ -130,7 +138,7 @@ def _product_backward(
     return of_values, _adjoint(values, grad, *where, rows, shape) if needs[1] else None
 
 
-_product = define(_matmul_, _fake_product, _keep_product, _product_backward)
+product = define(_matmul_, _fake_product, _keep_product, gradients)
 
 
 def _adjoint(
@@ -143,10 +151,10 @@ def _adjoint(
 ) -> Tensor:
     """The conjugate transpose, which the pattern keeps, times `grad`, summed to `shape`."""
     turned = values.transpose(1, 2) if values.dim() == 3 else values
-    product = _product(
+    whole = product(
         turned.conj(), grad, handle, not is_transposed, [*rows[:-1], shape[-2]], "sum", None, False
     )[0]
-    return product.sum_to_size(shape)
+    return whole.sum_to_size(shape)
 
 
 def _row_lengths_(handle: Tensor, is_transposed: bool, rows: Sequence[int]) -> Tensor:
@@ -199,7 +207,7 @@ def _sampled_backward(
 ) -> list[Tensor | None]:
     where = handle, is_transposed, rows
     return [
-        _product(grad, x, *where, "sum", None, False)[0] if needs[0] else None,
+        product(grad, x, *where, "sum", None, False)[0] if needs[0] else None,
         _adjoint(grad, left, *where, x.shape) if needs[1] else None,
     ]
 
@@ -225,18 +233,9 @@ def _matmul_backward_(
     needs_values: bool,
     needs_x: bool,
 ) -> tuple[Tensor, Tensor]:
-    a = bare_at(handle, is_transposed).with_values(to_array(values))
-    of_a, of_x = _core.matmul_backward(
-        to_array(grad),
-        a,
-        to_array(x),
-        reduce,
-        to_optional_array(arg),
-        arg is None,
-        needs_values,
-        needs_x,
-    )
-    return tensor_or_empty(None if of_a is None else of_a.values, grad), tensor_or_empty(of_x, grad)
+    bare = bare_at(handle, is_transposed)
+    of_values, of_x = backward(grad, bare, values, x, reduce, arg, needs_values, needs_x)
+    return or_empty(of_values, grad), or_empty(of_x, grad)
 
 
 def _fake_backward(
