@@ -7,7 +7,9 @@
 #include <hwy/foreach_target.h>
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 
 #include "kernels/cache.hpp"
@@ -64,16 +66,6 @@ void find_shares_as(const SourceGradient& job, int sign, const EntriesByEnd& ent
   }
 }
 
-// In the order of their sources, the entries' numbers are scattered.
-template <class T>
-HWY_INLINE void prefetch_entry(const SourceGradient& job, std::int64_t entry) {
-  const Weights& weights = job.weights;
-  if (weights.data != nullptr)
-    __builtin_prefetch(static_cast<const T*>(weights.data) + entry * weights.entry_stride);
-  if (job.of_weights != nullptr)
-    __builtin_prefetch(static_cast<T*>(job.of_weights) + entry * weights.heads, 1);
-}
-
 // A mark tells who won a column: the winner's number, or the extreme itself.
 struct NoMark {};
 
@@ -87,50 +79,80 @@ HWY_INLINE typename L::Mask has_won(const Mark* marks, std::int64_t entry,
   }
 }
 
-// `kVectors` vectors of one head's columns. `is_first` says whether they are its first.
+// An index of a batch's entries, in one form whatever its dtype, and as far beyond as is
+// prefetched.
+using Staged = std::array<std::int64_t, kSourcePiece + kMostRowsAhead>;
+
+void stage(Indices index, Range entries, std::int64_t all, std::int64_t* HWY_RESTRICT to) {
+  const std::int64_t wanted = entries.size() + kMostRowsAhead;
+  const std::int64_t known = std::min(wanted, all - entries.begin);
+  if (index) {
+    index.from(entries.begin).visit([=](const auto* from) HWY_ATTR {
+      std::copy_n(from, known, to);
+    });
+  } else {
+    std::iota(to, to + known, entries.begin);
+  }
+  std::fill(to + known, to + wanted, 0);
+}
+
+// One head of a batch. Without weights or their gradients, one element stands for them all.
+template <class T>
+struct Head {
+  const std::int64_t* groups;
+  const std::int64_t* ids;
+  const T* weights;
+  std::int64_t weight_stride;
+  T* of_weights;
+  std::int64_t of_weight_stride;
+  std::int64_t first_column;
+};
+
+// `kVectors` vectors of one head's columns.
 template <class L, class Mark, int kVectors>
-HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int64_t head,
-                               std::int64_t column, bool is_first) {
+HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch,
+                               const Head<typename L::Element> head, std::int64_t column) {
   using T = typename L::Element;
+  using Vector = typename L::Vector;
   constexpr bool kAllWin = std::is_same_v<Mark, NoMark>;
   constexpr std::int64_t kColumns = kVectors * L::kLanes;
   constexpr std::int64_t kBytes = kColumns * sizeof(T);
   constexpr std::int64_t kMarkBytes = kAllWin ? 0 : kColumns * sizeof(Mark);
   constexpr std::int64_t kAhead =
       rows_ahead(kBytes + kMarkBytes + 2 * kCacheLine, kLinesFromMemory);
-  const SourceGradient job = *shared.job;
-  const EntriesByEnd& entries = job.by_source;
+  constexpr int kChains = kVectors > 2 ? 2 : 1;
+  const Indices offsets = shared.job->by_source.offsets;
+  const ConstRows sources = shared.job->x.from(0, 0, column * std::int64_t{sizeof(T)});
   const ConstRows shares = shared.shares.from(0, 0, column * std::int64_t{sizeof(T)});
   const ConstRows marks = shared.marks.from(0, 0, column * std::int64_t{sizeof(Mark)});
   const auto sign = static_cast<T>(shared.sign);
-  const std::int64_t last = entries.other_ends.size() - 1;
-  const Range piece = shared.piece;
-  std::byte* const of_piece = shared.of_piece;
+  const bool is_first = column == head.first_column;
 
-  for (std::int64_t s = sources.begin; s < sources.end; ++s) {
-    const Range own =
-        of_piece != nullptr ? piece : Range{entries.offsets[s], entries.offsets[s + 1]};
-    if (own.size() > kSourcePiece) continue;
-    typename L::Vector x[kVectors];
-    typename L::Vector of_x[kVectors];
+  for (std::int64_t s = batch.sources.begin, p = 0; s < batch.sources.end; ++s) {
+    const std::int64_t end = std::min(offsets[s + 1], batch.entries.end) - batch.entries.begin;
+    Vector x[kVectors];
+    Vector of_x[kVectors];
     SPRAT_UNROLL
     for (int k = 0; k < kVectors; ++k) {
-      x[k] = L::load(reinterpret_cast<const T*>(job.x.row(s)) + column + k * L::kLanes);
+      x[k] = L::load(reinterpret_cast<const T*>(sources.row(s)) + k * L::kLanes);
       of_x[k] = L::splat(0);
     }
-    for (std::int64_t p = own.begin; p < own.end; ++p) {
-      const std::int64_t later = std::min(p + kAhead, last);
-      prefetch_row(shares.row(entries.other_ends[later]), kBytes);
-      if constexpr (!kAllWin) prefetch_row(marks.row(entries.other_ends[later]), kMarkBytes);
-      prefetch_entry<T>(job, entries.ids.map(later));
+    for (; p < end; ++p) {
+      prefetch_row(shares.row(head.groups[p + kAhead]), kBytes);
+      if constexpr (!kAllWin) prefetch_row(marks.row(head.groups[p + kAhead]), kMarkBytes);
+      // In the order of their sources, the entries' numbers are scattered.
+      __builtin_prefetch(head.weights + head.ids[p + kAhead] * head.weight_stride);
+      __builtin_prefetch(head.of_weights + head.ids[p + kAhead] * head.of_weight_stride, 1);
 
-      const std::int64_t group = entries.other_ends[p];
-      const std::int64_t entry = entries.ids.map(p);
-      const T weight = weight_of<T>(job.weights, entry, head);
-      auto dot = L::splat(0);
+      const std::int64_t group = head.groups[p];
+      const std::int64_t entry = head.ids[p];
+      const T weight = head.weights[entry * head.weight_stride];
+      Vector dots[2] = {L::splat(0), L::splat(0)};
       SPRAT_UNROLL
       for (int k = 0; k < kVectors; ++k) {
-        const auto share = L::load(reinterpret_cast<const T*>(shares.row(group)) + k * L::kLanes);
+        Vector& dot = dots[k % kChains];
+        const auto share =
+            L::load_once(reinterpret_cast<const T*>(shares.row(group)) + k * L::kLanes);
         const auto more_of_x = L::mul_add(L::splat(weight), share, of_x[k]);
         const auto more_dot = L::mul_add(x[k], share, dot);
         if constexpr (kAllWin) {
@@ -143,49 +165,70 @@ HWY_NOINLINE void collect_tile(const Collection& shared, Range sources, std::int
           dot = L::select(won, more_dot, dot);
         }
       }
-      if (job.of_weights == nullptr) continue;
-      T& total = static_cast<T*>(job.of_weights)[entry * job.weights.heads + head];
-      total = is_first ? L::sum_of_lanes(dot) : total + L::sum_of_lanes(dot);
+      const T dot = L::sum_of_lanes(kChains == 2 ? L::add(dots[0], dots[1]) : dots[0]);
+      T& total = head.of_weights[entry * head.of_weight_stride];
+      total = is_first ? dot : total + dot;
     }
-    if (!job.of_x) continue;
-    T* const row = reinterpret_cast<T*>(of_piece != nullptr ? of_piece : job.of_x.row(s));
+    if (!batch.of_x) continue;
+    T* const row = reinterpret_cast<T*>(batch.of_x.row(s - batch.sources.begin)) + column;
     SPRAT_UNROLL
-    for (int k = 0; k < kVectors; ++k) L::store(of_x[k], row + column + k * L::kLanes);
+    for (int k = 0; k < kVectors; ++k)
+      batch.stream ? L::stream(of_x[k], row + k * L::kLanes)
+                   : L::store(of_x[k], row + k * L::kLanes);
   }
 }
 
-// A head's columns from `column` on, in ever narrower tiles.
+// In ever narrower tiles.
 template <class L, class Mark, int kVectors>
-void collect_columns(const Collection& job, Range sources, std::int64_t head, Range columns,
-                     std::int64_t column) {
-  for (; column + kVectors * L::kLanes <= columns.end; column += kVectors * L::kLanes) {
-    collect_tile<L, Mark, kVectors>(job, sources, head, column, column == columns.begin);
-  }
+void collect_columns(const Collection& shared, const SourceBatch& batch,
+                     const Head<typename L::Element>& head, Range columns) {
+  for (; columns.size() >= kVectors * L::kLanes; columns.begin += kVectors * L::kLanes)
+    collect_tile<L, Mark, kVectors>(shared, batch, head, columns.begin);
   if constexpr (kVectors > 1) {
-    collect_columns<L, Mark, kVectors / 2>(job, sources, head, columns, column);
+    collect_columns<L, Mark, kVectors / 2>(shared, batch, head, columns);
   } else if constexpr (L::kLanes > 1) {
-    collect_columns<typename L::Narrower, Mark, 1>(job, sources, head, columns, column);
+    collect_columns<typename L::Narrower, Mark, 1>(shared, batch, head, columns);
   }
 }
 
 template <class L, class Mark>
-void collect_heads(const Collection& shared, Range sources) {
-  const std::int64_t run = shared.job->width / shared.job->weights.heads;
-  for (std::int64_t head = 0; head < shared.job->weights.heads; ++head) {
-    collect_columns<L, Mark, 4>(shared, sources, head, {head * run, (head + 1) * run}, head * run);
+void collect_heads(const Collection& shared, const SourceBatch& batch) {
+  using T = typename L::Element;
+  const SourceGradient& job = *shared.job;
+  const EntriesByEnd& entries = job.by_source;
+  Staged groups;
+  Staged ids;
+  stage(entries.other_ends, batch.entries, entries.other_ends.size(), groups.data());
+  stage(entries.ids, batch.entries, entries.other_ends.size(), ids.data());
+
+  const T one = 1;
+  T unwanted = 0;
+  const auto* const weights = static_cast<const T*>(job.weights.data);
+  auto* const of_weights = static_cast<T*>(job.of_weights);
+  const std::int64_t run = job.width / job.weights.heads;
+  for (std::int64_t h = 0; h < job.weights.heads; ++h) {
+    const Head<T> head{.groups = groups.data(),
+                       .ids = ids.data(),
+                       .weights = weights != nullptr ? weights + h * job.weights.head_stride : &one,
+                       .weight_stride = weights != nullptr ? job.weights.entry_stride : 0,
+                       .of_weights = of_weights != nullptr ? of_weights + h : &unwanted,
+                       .of_weight_stride = of_weights != nullptr ? job.weights.heads : 0,
+                       .first_column = h * run};
+    collect_columns<L, Mark, 8>(shared, batch, head, {h * run, (h + 1) * run});
   }
+  if (batch.stream) fence_streaming_stores();
 }
 
 template <class T>
-void collect_as(const Collection& shared, Range sources) {
+void collect_as(const Collection& shared, const SourceBatch& batch) {
   if (shared.award == Award::all) {
-    collect_heads<Lanes<T>, NoMark>(shared, sources);
+    collect_heads<Lanes<T>, NoMark>(shared, batch);
   } else if (shared.award == Award::ties) {
-    collect_heads<Lanes<T>, T>(shared, sources);
+    collect_heads<Lanes<T>, T>(shared, batch);
   } else if (shared.job->by_source.other_ends.size() <= std::numeric_limits<std::int32_t>::max()) {
-    collect_heads<Lanes<T>, std::int32_t>(shared, sources);
+    collect_heads<Lanes<T>, std::int32_t>(shared, batch);
   } else {
-    collect_heads<ScalarLanes<T>, std::int64_t>(shared, sources);
+    collect_heads<ScalarLanes<T>, std::int64_t>(shared, batch);
   }
 }
 
@@ -196,10 +239,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sprat::kernels {
 
-void collect(const Collection& collection, Range sources) {
+void collect(const Collection& collection, const SourceBatch& batch) {
   const auto kernel = collection.job->dtype == DType::float32 ? SPRAT_DISPATCH(collect_as<float>)
                                                               : SPRAT_DISPATCH(collect_as<double>);
-  kernel(collection, sources);
+  kernel(collection, batch);
 }
 
 void find_shares(const SourceGradient& job, int sign, const EntriesByEnd& entries, Range groups,

@@ -1,12 +1,17 @@
-// One task of source_gradient.cpp, which has the method.
+// The arithmetic of source_gradient.cpp, which has the method.
 #pragma once
 
+#include <array>
+
 #include "core/parallel.hpp"
+#include "kernels/cache.hpp"
 #include "kernels/source_gradient.hpp"
 
 namespace sprat::kernels {
 
-inline constexpr std::int64_t kSourcePiece = 4096;
+/// The most entries in a batch. A source with more is cut into pieces, so it fixes the order of
+/// sums.
+inline constexpr std::int64_t kSourcePiece = 1024;
 
 enum class Award : std::uint8_t { all, winners, ties };
 
@@ -16,12 +21,17 @@ struct Collection {
   ConstRows shares;      // for each group, what an entry gets in each column that it won
   ConstRows marks = {};  // its columns' winners, or their extremes times `sign`
   int sign = 1;
-  // If set, it does only this piece of one source, into this row. If not, it leaves out long ones.
-  Range piece = {};
-  std::byte* of_piece = nullptr;
 };
 
-void collect(const Collection& collection, Range sources);
+/// Consecutive sources, or a piece of one.
+struct SourceBatch {
+  Range sources;
+  Range entries;
+  Rows of_x;    ///< Optional, and from the first source's row on.
+  bool stream;  ///< Whether `of_x` is to bypass the cache.
+};
+
+void collect(const Collection& collection, const SourceBatch& batch);
 
 /// A group's row of `table` is its extremes, and then each winner's share of its gradient.
 void find_shares(const SourceGradient& job, int sign, const EntriesByEnd& entries, Range groups,

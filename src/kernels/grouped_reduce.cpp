@@ -75,8 +75,8 @@ class Reducer {
         head_width_(job.width / job.weights.heads),
         plain_(!job.epilogue.initial && is_one(job.epilogue.alpha)),
         rows_per_group_(std::max<std::int64_t>(job.weights.block.rows, 1)),
-        stream_(should_stream(job.out, job.slabs * job.groups * job.weights.heads * rows_per_group_,
-                              head_width_ * element_bytes_)),
+        stream_(can_stream(job.out, element_bytes_) &&
+                (!job.arg || can_stream(job.arg, arg_bytes_))),
         x_bytes_(job.x_rows * job.width * element_bytes_),
         blocks_ahead_(has_blocks()
                           ? ceil_div(rows_ahead(job.width * element_bytes_, kLinesFromMemory),
@@ -119,6 +119,11 @@ class Reducer {
  private:
   bool has_blocks() const { return job_.weights.block.rows > 0; }
   bool is_column() const { return head_width_ == 1 && kernel_.reduce_column != nullptr; }
+
+  bool can_stream(Rows to, std::int64_t bytes) const {
+    return should_stream(to, job_.slabs * job_.groups * job_.weights.heads * rows_per_group_,
+                         head_width_ * bytes);
+  }
 
   const std::int32_t* sources_to_read_in_place() const {
     const bool pays = head_width_ * element_bytes_ <= kNarrowBytes && x_bytes_ <= kCacheBytes / 2;

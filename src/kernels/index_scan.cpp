@@ -18,18 +18,25 @@ namespace {
 
 // Plain C++, compiled for each target because the baseline cannot compare 64-bit vectors.
 IndexSummary summarize_range(Indices indices, Range range) {
+  constexpr std::int64_t kBlock = 1 << 16;  // within one, counts are as narrow as the indices
   return indices.visit([range]<class I>(const I* index) HWY_ATTR {
     I least = index[range.begin];
     I greatest = least;
-    std::int64_t falls = 0;
-    std::int64_t repeats = 0;
-    for (std::int64_t i = std::max<std::int64_t>(range.begin, 1); i < range.end; ++i) {
-      least = std::min(least, index[i]);
-      greatest = std::max(greatest, index[i]);
-      falls += index[i] < index[i - 1] ? 1 : 0;
-      repeats += index[i] == index[i - 1] ? 1 : 0;
+    std::int64_t all_falls = 0;
+    std::int64_t all_repeats = 0;
+    for (std::int64_t i = std::max<std::int64_t>(range.begin, 1); i < range.end;) {
+      I falls = 0;
+      I repeats = 0;
+      for (const std::int64_t end = std::min(i + kBlock, range.end); i < end; ++i) {
+        least = std::min(least, index[i]);
+        greatest = std::max(greatest, index[i]);
+        falls += index[i] < index[i - 1] ? 1 : 0;
+        repeats += index[i] == index[i - 1] ? 1 : 0;
+      }
+      all_falls += falls;
+      all_repeats += repeats;
     }
-    return IndexSummary{least, greatest, falls, repeats};
+    return IndexSummary{least, greatest, all_falls, all_repeats};
   });
 }
 

@@ -52,10 +52,10 @@ void collect_long_sources(const Collection& whole) {
     const std::int64_t i =
         last_where(0, sources.size(), [=](std::int64_t k) { return first[k] <= piece; });
     const std::int64_t begin = offsets[sources[i]] + (piece - first[i]) * kSourcePiece;
-    Collection part = whole;
-    part.piece = {begin, std::min(begin + kSourcePiece, offsets[sources[i] + 1])};
-    part.of_piece = rows.data() + piece * row_bytes;
-    collect(part, {sources[i], sources[i] + 1});
+    collect(whole, {.sources = {sources[i], sources[i] + 1},
+                    .entries = {begin, std::min(begin + kSourcePiece, offsets[sources[i] + 1])},
+                    .of_x = {rows.data() + piece * row_bytes},
+                    .stream = false});
   });
   if (!job.of_x || pieces == 0) return;
   std::byte* const sums = rows.data() + pieces * row_bytes;
@@ -74,10 +74,26 @@ void collect_long_sources(const Collection& whole) {
              .to_rows = sources});
 }
 
+void collect_short_sources(const Collection& collection, Range sources) {
+  const SourceGradient& job = *collection.job;
+  const Indices offsets = job.by_source.offsets;
+  const std::int64_t heads = job.weights.heads;
+  const bool stream =
+      should_stream(job.of_x, (offsets.size() - 1) * heads, job.width / heads * size_of(job.dtype));
+  for (std::int64_t s = sources.begin; s < sources.end;) {
+    const std::int64_t next =
+        last_where(s, std::min(sources.end - s, kSourcePiece) + 1,
+                   [&](std::int64_t i) { return offsets[i] - offsets[s] <= kSourcePiece; });
+    if (next > s)
+      collect(collection, {{s, next}, {offsets[s], offsets[next]}, job.of_x.from(0, s), stream});
+    s = std::max(next, s + 1);
+  }
+}
+
 void run(const Collection& collection) {
   const SourceGradient& job = *collection.job;
   by_equal_work(job.by_source.offsets, job.width,
-                [&](Range sources) { collect(collection, sources); });
+                [&](Range sources) { collect_short_sources(collection, sources); });
   collect_long_sources(collection);
 }
 

@@ -98,6 +98,13 @@ class Tile {
     for (int k = 0; k < kVectors; ++k) L::store_wide(winners_[k], row + column(k));
   }
 
+  /// The same, counted from `first`.
+  HWY_INLINE void store_winners(std::int32_t first, std::int32_t* row, bool stream) const {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k)
+      L::store_positions(winners_[k], first, row + column(k), stream);
+  }
+
  private:
   HWY_INLINE std::int64_t column(int k) const {
     return k + 1 == kVectors && kVectors > 1 && L::kLanes > 1 ? last_ : k * L::kLanes;
@@ -211,11 +218,17 @@ HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
       finish(g, entries.size(), spilled);
     }
     if constexpr (Policy::kTracksArg) {
+      const GroupedReduce& job = *batch.to.job;
+      const Range own{batch.first_entry + entries.begin, batch.first_entry + entries.end};
+      std::byte* const arg = batch.to.arg.row(g);
+      if (direct && !job.ids && job.arg_dtype == DType::int32) {
+        tile.store_winners(static_cast<std::int32_t>(own.size() > 0 ? own.begin : job.arg_if_empty),
+                           reinterpret_cast<std::int32_t*>(arg) + columns.begin, stream);
+        continue;
+      }
       tile.store_winners(spilled);
-      visit_index_dtype(batch.to.job->arg_dtype, [&]<class I>(std::type_identity<I>) {
-        write_arg(*batch.to.job,
-                  {batch.first_entry + entries.begin, batch.first_entry + entries.end}, spilled,
-                  columns.size(), reinterpret_cast<I*>(batch.to.arg.row(g)) + columns.begin);
+      visit_index_dtype(job.arg_dtype, [&]<class I>(std::type_identity<I>) {
+        write_arg(job, own, spilled, columns.size(), reinterpret_cast<I*>(arg) + columns.begin);
       });
     }
   }

@@ -66,6 +66,14 @@ struct VectorLanes {
     }
   }
 
+  static HWY_INLINE Vector load_once(const T* from) {
+    Vector v = load(from);
+#if HWY_ARCH_X86
+    asm("" : "+v"(v.raw));
+#endif
+    return v;
+  }
+
   static HWY_INLINE void store(Vector v, T* to) {
     if constexpr (std::is_same_v<T, Float16>) {
       hn::StoreU(hn::DemoteTo(As<hwy::float16_t>{}, v), As<hwy::float16_t>{},
@@ -91,6 +99,21 @@ struct VectorLanes {
     } else {
       store(v, to);
     }
+  }
+
+  static HWY_INLINE void store_positions(Vector v, std::int32_t first, std::int32_t* to,
+                                         bool streams) {
+    const As<std::int32_t> d;
+    hn::Vec<As<std::int32_t> > whole;
+    if constexpr (sizeof(Number) == 4) {
+      whole = hn::Add(hn::ConvertTo(d, v), hn::Set(d, first));
+    } else {
+      whole = hn::Add(hn::DemoteTo(d, v), hn::Set(d, first));
+    }
+    if constexpr (kCount >= 4) {
+      if (streams) return hn::Stream(whole, d, to);
+    }
+    hn::StoreU(whole, d, to);
   }
 
   static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }

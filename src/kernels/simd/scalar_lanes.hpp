@@ -24,11 +24,18 @@ struct ScalarLanes {
 
   static Vector splat(Number value) { return value; }
   static Vector load(const T* from) { return convert<Number>(*from); }
+  /// For a vector with several uses, each of which GCC would otherwise make read the memory.
+  static Vector load_once(const T* from) { return load(from); }
   static Vector load_wide(const Number* from) { return *from; }
   static void store(Vector v, T* to) { *to = convert<T>(v); }
   static void store_wide(Vector v, Number* to) { *to = v; }
   /// A store that may bypass the cache. `to` is aligned to a whole vector.
   static void stream(Vector v, T* to) { store(v, to); }
+
+  /// Stores or streams a small whole number, plus `first`.
+  static void store_positions(Vector v, std::int32_t first, std::int32_t* to, bool /*streams*/) {
+    *to = first + static_cast<std::int32_t>(v);
+  }
 
   static Vector add(Vector a, Vector b) {
     if constexpr (std::is_integral_v<T>) {
