@@ -79,8 +79,7 @@ HWY_INLINE typename L::Mask has_won(const Mark* marks, std::int64_t entry,
   }
 }
 
-// An index of a batch's entries, in one form whatever its dtype, and as far beyond as is
-// prefetched.
+// An index of a batch's entries, and of those that it prefetches, in one form whatever its dtype.
 using Staged = std::array<std::int64_t, kSourcePiece + kMostRowsAhead>;
 
 void stage(Indices index, Range entries, std::int64_t all, std::int64_t* HWY_RESTRICT to) {
@@ -96,16 +95,16 @@ void stage(Indices index, Range entries, std::int64_t all, std::int64_t* HWY_RES
   std::fill(to + known, to + wanted, 0);
 }
 
-// One head of a batch. Without weights or their gradients, one element stands for them all.
+// One head of a batch.
 template <class T>
 struct Head {
+  Range columns;
   const std::int64_t* groups;
   const std::int64_t* ids;
   const T* weights;
   std::int64_t weight_stride;
-  T* of_weights;
-  std::int64_t of_weight_stride;
-  std::int64_t first_column;
+  T* of_weights;  // written by the last tile, when the weights have been read for the last time
+  T* so_far;      // until then, the sums are here
 };
 
 // `kVectors` vectors of one head's columns.
@@ -118,15 +117,16 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
   constexpr std::int64_t kColumns = kVectors * L::kLanes;
   constexpr std::int64_t kBytes = kColumns * sizeof(T);
   constexpr std::int64_t kMarkBytes = kAllWin ? 0 : kColumns * sizeof(Mark);
-  constexpr std::int64_t kAhead =
-      rows_ahead(kBytes + kMarkBytes + 2 * kCacheLine, kLinesFromMemory);
+  constexpr std::int64_t kAhead = rows_ahead(kBytes + kMarkBytes + kCacheLine, kLinesFromMemory);
   constexpr int kChains = kVectors > 2 ? 2 : 1;
   const Indices offsets = shared.job->by_source.offsets;
   const ConstRows sources = shared.job->x.from(0, 0, column * std::int64_t{sizeof(T)});
   const ConstRows shares = shared.shares.from(0, 0, column * std::int64_t{sizeof(T)});
   const ConstRows marks = shared.marks.from(0, 0, column * std::int64_t{sizeof(Mark)});
   const auto sign = static_cast<T>(shared.sign);
-  const bool is_first = column == head.first_column;
+  const std::int64_t heads = shared.job->weights.heads;
+  const bool is_first = column == head.columns.begin;
+  const bool is_last = column + kColumns == head.columns.end;
 
   for (std::int64_t s = batch.sources.begin, p = 0; s < batch.sources.end; ++s) {
     const std::int64_t end = std::min(offsets[s + 1], batch.entries.end) - batch.entries.begin;
@@ -142,7 +142,6 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
       if constexpr (!kAllWin) prefetch_row(marks.row(head.groups[p + kAhead]), kMarkBytes);
       // In the order of their sources, the entries' numbers are scattered.
       __builtin_prefetch(head.weights + head.ids[p + kAhead] * head.weight_stride);
-      __builtin_prefetch(head.of_weights + head.ids[p + kAhead] * head.of_weight_stride, 1);
 
       const std::int64_t group = head.groups[p];
       const std::int64_t entry = head.ids[p];
@@ -165,9 +164,10 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
           dot = L::select(won, more_dot, dot);
         }
       }
-      const T dot = L::sum_of_lanes(kChains == 2 ? L::add(dots[0], dots[1]) : dots[0]);
-      T& total = head.of_weights[entry * head.of_weight_stride];
-      total = is_first ? dot : total + dot;
+      if (head.of_weights == nullptr) continue;
+      T total = L::sum_of_lanes(kChains == 2 ? L::add(dots[0], dots[1]) : dots[0]);
+      if (!is_first) total += head.so_far[p];
+      (is_last ? head.of_weights[entry * heads] : head.so_far[p]) = total;
     }
     if (!batch.of_x) continue;
     T* const row = reinterpret_cast<T*>(batch.of_x.row(s - batch.sources.begin)) + column;
@@ -178,16 +178,16 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
   }
 }
 
-// In ever narrower tiles.
+// The head's columns from `column` on, in ever narrower tiles.
 template <class L, class Mark, int kVectors>
 void collect_columns(const Collection& shared, const SourceBatch& batch,
-                     const Head<typename L::Element>& head, Range columns) {
-  for (; columns.size() >= kVectors * L::kLanes; columns.begin += kVectors * L::kLanes)
-    collect_tile<L, Mark, kVectors>(shared, batch, head, columns.begin);
+                     const Head<typename L::Element>& head, std::int64_t column) {
+  for (; column + kVectors * L::kLanes <= head.columns.end; column += kVectors * L::kLanes)
+    collect_tile<L, Mark, kVectors>(shared, batch, head, column);
   if constexpr (kVectors > 1) {
-    collect_columns<L, Mark, kVectors / 2>(shared, batch, head, columns);
+    collect_columns<L, Mark, kVectors / 2>(shared, batch, head, column);
   } else if constexpr (L::kLanes > 1) {
-    collect_columns<typename L::Narrower, Mark, 1>(shared, batch, head, columns);
+    collect_columns<typename L::Narrower, Mark, 1>(shared, batch, head, column);
   }
 }
 
@@ -202,19 +202,19 @@ void collect_heads(const Collection& shared, const SourceBatch& batch) {
   stage(entries.ids, batch.entries, entries.other_ends.size(), ids.data());
 
   const T one = 1;
-  T unwanted = 0;
-  const auto* const weights = static_cast<const T*>(job.weights.data);
+  const Weights weights = job.weights.data != nullptr ? job.weights : Weights{&one, 0, 0};
   auto* const of_weights = static_cast<T*>(job.of_weights);
+  std::array<T, kSourcePiece> so_far;
   const std::int64_t run = job.width / job.weights.heads;
   for (std::int64_t h = 0; h < job.weights.heads; ++h) {
-    const Head<T> head{.groups = groups.data(),
+    const Head<T> head{.columns = {h * run, (h + 1) * run},
+                       .groups = groups.data(),
                        .ids = ids.data(),
-                       .weights = weights != nullptr ? weights + h * job.weights.head_stride : &one,
-                       .weight_stride = weights != nullptr ? job.weights.entry_stride : 0,
-                       .of_weights = of_weights != nullptr ? of_weights + h : &unwanted,
-                       .of_weight_stride = of_weights != nullptr ? job.weights.heads : 0,
-                       .first_column = h * run};
-    collect_columns<L, Mark, 8>(shared, batch, head, {h * run, (h + 1) * run});
+                       .weights = static_cast<const T*>(weights.data) + h * weights.head_stride,
+                       .weight_stride = weights.entry_stride,
+                       .of_weights = of_weights != nullptr ? of_weights + h : nullptr,
+                       .so_far = so_far.data()};
+    collect_columns<L, Mark, 8>(shared, batch, head, head.columns.begin);
   }
   if (batch.stream) fence_streaming_stores();
 }

@@ -1,10 +1,7 @@
 // The arithmetic of source_gradient.cpp, which has the method.
 #pragma once
 
-#include <array>
-
 #include "core/parallel.hpp"
-#include "kernels/cache.hpp"
 #include "kernels/source_gradient.hpp"
 
 namespace sprat::kernels {

@@ -1,8 +1,9 @@
 // Method. A run of a source's columns stays in registers, with their gradient, while its entries
 // collect that of their groups: in every column, or in those that they won. So each row of the
 // groups' gradient is read once for both results, and no two tasks write to one place.
-// A long source is cut into pieces at fixed distances, whose gradients are then added up in order.
-// For ties, a pass over each group first finds its extremes, and counts the entries at them.
+// Sources are taken in batches, whose indices are decoded first. A long source is cut into pieces
+// at fixed distances, whose gradients are then added up in order. For ties, a pass over each group
+// first finds its extremes, and counts the entries at them.
 //
 // Workspace: a row for each piece, and for ties, two rows for each group.
 #include "kernels/source_gradient.hpp"
@@ -12,6 +13,7 @@
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
+#include "kernels/cache.hpp"
 #include "kernels/gradient_tiles.hpp"
 #include "kernels/move_rows.hpp"
 #include "kernels/positions.hpp"

@@ -23,7 +23,8 @@ struct SourceGradient {
   Weights weights;
   ConstRows x;
   ConstRows grad;
-  /// Either is optional. `of_weights` is contiguous, (entries, heads).
+  /// Either is optional. `of_weights` is contiguous, (entries, heads). It may be the weights
+  /// themselves, which is faster, since both are in scattered places.
   Rows of_x;
   void* of_weights;
 };

@@ -94,12 +94,13 @@ Gradients of_sum(const Problem& problem, bool is_mean) {
 
 // For one real matrix of each, in one pass over the kept transpose. Without an `arg`, it is a sum.
 Gradients by_columns(const Problem& problem, const std::optional<Array>& arg) {
-  const Array weights = element_values(problem.a);
+  const Array values = element_values(problem.a);
+  const Array weights = problem.needs_a ? values.copy() : values;
   const Arrangement& columns = problem.a.pattern().arranged(Layout::csc);
   const Folded b{problem.b, 0};
   const Folded grad{problem.grad, 0};
   Gradients result;
-  if (problem.needs_a) result.a = Array::empty(weights.shape(), weights.dtype());
+  if (problem.needs_a) result.a = weights;
   if (problem.needs_b) result.b = Array::empty(problem.b.shape(), weights.dtype());
   const kernels::SourceGradient job{
       .dtype = weights.dtype(),
@@ -109,7 +110,7 @@ Gradients by_columns(const Problem& problem, const std::optional<Array>& arg) {
       .x = b.rows(),
       .grad = grad.rows(),
       .of_x = problem.needs_b ? Folded{result.b, 0}.mutable_rows() : kernels::Rows{},
-      .of_weights = problem.needs_a ? result.a.mutable_data() : nullptr};
+      .of_weights = problem.needs_a ? weights.mutable_data() : nullptr};
   arg ? kernels::gradient_to_winners(job, Folded{*arg, 0}.rows()) : kernels::gradient_to_all(job);
   return result;
 }

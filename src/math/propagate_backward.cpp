@@ -73,7 +73,7 @@ PropagateGradients of_extreme(const Messages& messages, bool is_max,
   const Edges& edges = messages.edges;
   PropagateGradients result;
   if (messages.needs_x) result.x = Array::empty(messages.x.shape(), dtype);
-  if (messages.needs_weight) result.weight = Array::empty({edges.size(), messages.heads()}, dtype);
+  if (messages.needs_weight) result.weight = messages.weight->copy();
   const Folded x{messages.x, 0};
   const Folded grad{messages.grad, 0};
   const Edges reversed = edges.reversed();
@@ -83,7 +83,7 @@ PropagateGradients of_extreme(const Messages& messages, bool is_max,
       .dtype = dtype,
       .width = x.width(),
       .by_source = {by_source, backward.by_target.grouped().order, backward.sources_by_target()},
-      .weights = weights_of(messages.weight),
+      .weights = weights_of(result.weight ? result.weight : messages.weight),
       .x = x.rows(),
       .grad = grad.rows(),
       .of_x = result.x ? Folded{*result.x, 0}.mutable_rows() : kernels::Rows{},

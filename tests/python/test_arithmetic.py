@@ -294,13 +294,9 @@ def test_numpys_reductions_and_in_place_product_reach_sprat():
     check(dense, X @ X)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("width", [1, 7, 16, 48, 127, 128])
-def test_large_gradients_at_every_width(isa, width, dtype):
-    rng = np.random.default_rng(0)
-    matrix = skewed(rng, (400, 500), 6000, dtype)
-    a, (rows, columns) = sprat.sparse(matrix), matrix.tocoo().coords
-    grad, x = (small_values(rng, (size, width), dtype) for size in matrix.shape)
+def check_gradients(rng, matrix, width):
+    a, (rows, columns) = sprat.sparse(matrix.copy()), matrix.tocoo().coords
+    grad, x = (small_values(rng, (size, width), matrix.dtype.name) for size in matrix.shape)
     arg = sprat.matmul(a, x, "max", return_arg=True)[1]
     for reduce, taken in [("sum", True), ("max", arg[rows] == np.arange(a.nnz)[:, None])]:
         pulls, expected = grad[rows] * taken, np.zeros_like(x)
@@ -308,3 +304,27 @@ def test_large_gradients_at_every_width(isa, width, dtype):
         of_a, of_x = sprat.matmul_backward(grad, a, x, reduce)
         check(of_a.values, (pulls * x[columns]).sum(1))
         check(of_x, expected)
+        check(a.values, matrix.data)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [1, 7, 16, 48, 127, 128, 304])
+def test_large_gradients_at_every_width(isa, width, dtype):
+    rng = np.random.default_rng(0)
+    check_gradients(rng, skewed(rng, (400, 500), 6000, dtype), width)
+
+
+@pytest.mark.parametrize("width", [3, 144])
+def test_gradients_of_columns_that_fill_a_batch_or_overflow_it(isa, width):
+    rng = np.random.default_rng(0)
+    lengths = [*[0] * 1100, 1023, 1, 1024, 0, 1025, 2048, 2, 2049, *[1] * 1100, 1025, 0]
+    stored = rng.permuted(np.arange(2100)[:, None] < lengths, axis=0)
+    matrix = scipy.sparse.csr_array(stored, dtype=np.float32)
+    matrix.data = small_values(rng, (matrix.nnz,), "float32")
+    check_gradients(rng, matrix, width)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gradients_and_args_that_bypass_the_cache(isa, dtype):
+    rng = np.random.default_rng(0)
+    check_gradients(rng, skewed(rng, (30_000, 30_000), 6000, dtype), 144)

@@ -14,6 +14,22 @@ TEST(Matmul, ReducesTheStoredEntriesOfEachRow) {
   EXPECT_EQ(elements(arg), (Numbers{1, 0, 3, 3, 2, 2}));
 }
 
+TEST(Matmul, GivesOneArgInEitherDtype) {
+  std::mt19937_64 engine{0};
+  const Array dense = random_integers(engine, {12, 9}, -1, 1, DType::int8);
+  dense.narrow(0, 3, 2).assign(Array::of({0}));
+  const SparseTensor a = sparse(dense);
+  for (const DType dtype : {DType::int16, DType::bfloat16, DType::float32, DType::float64}) {
+    for (const std::int64_t width : {1, 2, 3, 7, 16, 41, 150}) {
+      const Array x = random_integers(engine, {9, width}, -9, 9, dtype);
+      const auto arg_as = [&](DType index) {
+        return elements(matmul_with_arg(a, x, {.reduce = Reduce::min, .arg_dtype = index}).arg);
+      };
+      EXPECT_EQ(arg_as(DType::int32), arg_as(DType::int64)) << name_of(dtype) << " x " << width;
+    }
+  }
+}
+
 TEST(Matmul, MayWriteOverItsOperand) {
   const Array x = counting({2, 2});
   matmul(coo(Array::of({0, 1, 1, 0}).reshape({2, 2}), Array::of({1.0, 1.0})), x, {.out = x});
