@@ -6,8 +6,8 @@ graph is known by its contents alone, which are compared in full on every use.
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import torch
 
@@ -22,6 +22,20 @@ MOST_EDGES = 1 << 24
 """In all, beside those of the newest graph, and not counting what is derived from each."""
 
 
+_T = TypeVar("_T")
+
+
+class _Kept(Generic[_T]):
+    """A `cached_property` without the lock of Python 3.11's, which a forked child may find held."""
+
+    def __init__(self, make: Callable[[Any], _T]) -> None:
+        self._make = make
+
+    def __get__(self, owner: object, _: type) -> _T:
+        kept: _T = vars(owner).setdefault(self._make.__name__, self._make(owner))
+        return kept
+
+
 class KnownEdges:
     derived: Any = None
     """What a layer last made of this graph."""
@@ -30,18 +44,18 @@ class KnownEdges:
         self.native = _core.edges(source, target, num_sources, num_targets)
         self.size, self.nodes = source.size, (num_sources, num_targets)
 
-    @cached_property
+    @_Kept
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def handle(self) -> torch.Tensor:
         """The first to ask may be a backward pass that is being compiled."""
         return handle_of(self.native)
 
-    @cached_property
+    @_Kept
     def native_groups(self) -> tuple[_core.Groups, _core.Groups]:
         """The edges by source, and by target."""
         return self.native.reversed().by_target(), self.native.by_target()
 
-    @cached_property
+    @_Kept
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def groups(self) -> tuple[Groups, ...]:
         return tuple(map(groups_at, map(handle_of, self.native_groups), self.nodes))

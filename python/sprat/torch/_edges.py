@@ -90,6 +90,11 @@ def edge_dot(a: object, b: object, edges: Edges | sprat.Edges) -> Tensor:
     return _edge_dot(*operands, _handle(edges, "edge_dot"), edges.size)
 
 
+def propagate_at(handle: Tensor, x: Tensor, weight: Tensor | None, reduce: str) -> Tensor:
+    """A sum or a mean, over the edges that the handle holds, among the nodes of `x`."""
+    return _propagate(x, weight, handle, False, x.shape[0], reduce, None, False)[0]
+
+
 def product_gradient(grad: Tensor, x: Tensor, edges: Edges) -> Tensor:
     """It multiplies the other factors, where dividing the product would fail at 0 or overflow."""
     return _nonlinear_backward(grad, x, None, edges._handle, "prod", None, True, False)[0]

@@ -1,4 +1,4 @@
-"""The steps of a graph layer, each as one node of autograd's graph.
+"""The steps of a graph layer, or a whole small one, each as one node of autograd's graph.
 
 They are only ever eager, and their arguments are known to be ordinary. So they go straight to the
 core. What lets an operator be compiled would cost more than a small graph's work.
@@ -25,7 +25,7 @@ from sprat.torch._bridge import (
     to_tensor,
 )
 from sprat.torch._edge_cache import KnownEdges
-from sprat.torch._edges import propagate_gradients
+from sprat.torch._edges import propagate_at, propagate_gradients
 from sprat.torch._groups import grouped
 from sprat.torch._library import applier, is_watched, needs_gradient
 from sprat.torch._slopes import Grouped, of_softmax
@@ -42,6 +42,10 @@ def propagate(
         # Stock PyG lets a program write into `x` before the backward pass, which may read it.
         is_read = reduce in ("max", "min") or needs_gradient(weight)
         return _propagate(x.clone() if is_read else x, weight, edges, reduce, share, is_read)
+    return _unrecorded(x, weight, edges, reduce)
+
+
+def _unrecorded(x: Tensor, weight: Tensor | None, edges: KnownEdges, reduce: Reduce) -> Tensor:
     follow_threads()
     weights = to_optional_array(weight)
     return to_tensor(_core.propagate(to_array(x), edges.native, reduce, weights, None, None))
@@ -92,6 +96,48 @@ class _Propagate(torch.autograd.Function):
         return *map(to_optional_tensor, both), None, None, None, None
 
 
+class _Mapped(torch.autograd.Function):
+    """It saves no more than PyG's steps do, so a program may write into what it could before."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        of_total: Tensor,
+        of_root: Tensor,
+        bias: Tensor | None,
+        messages: tuple[Tensor | None, KnownEdges, Reduce],
+    ) -> Tensor:
+        weight, edges, reduce = messages
+        total = _unrecorded(x, weight, edges, reduce)
+        ctx.save_for_backward(x, total, *((of_total, of_root, weight) if x.requires_grad else ()))
+        ctx.facts = edges, reduce
+        return functional.linear(total, of_total, bias).addmm_(x, of_root.t())
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (x, total, *for_x), (edges, reduce) = ctx.saved_tensors, ctx.facts
+        of_x, turned = None, grad.t()
+        if for_x:
+            of_total, of_root, weight = for_x
+            pulls = grad.mm(of_total)
+            sent: Any
+            if is_watched(grad):
+                total = propagate_at(edges.handle, x, weight, reduce)  # this one depends on `x`
+                how = x.shape[0], weight, edges.handle, False, reduce, None
+                sent, _ = propagate_gradients((True, False), pulls, x, *how)
+            else:
+                follow_threads()
+                arrays = to_array(pulls), to_array(x), edges.native
+                both = _core.propagate_backward(
+                    *arrays, reduce, to_optional_array(weight), None, True, True, False
+                )
+                sent = to_optional_tensor(both[0])
+            of_x = sent.addmm(grad, of_root)
+        of_bias = grad.sum(0) if ctx.needs_input_grad[3] else None
+        return of_x, turned.mm(total), turned.mm(x), of_bias, None
+
+
 class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -131,5 +177,7 @@ def _unrecorded_groups(edges: KnownEdges) -> tuple[Grouped, ...]:
 
 
 _propagate = applier(_Propagate)
+mapped = applier(_Mapped)
+"""The linear maps of the sum or mean that each node receives, and of what it has, added up."""
 attention = applier(_Attention)
 """For each edge, the softmax by target of the leaky ReLU of the sum of its two ends' scores."""

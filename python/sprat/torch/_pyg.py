@@ -12,6 +12,7 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from torch import Tensor
 from torch_geometric.nn import GATConv, MessagePassing
 
 from sprat.torch._edge_cache import EdgeCache
@@ -51,6 +52,9 @@ class _Fusion:
                     twin = TWINS[kind](self.cache, layer, *arguments, **options)
                 except (UnsuitedError, IndexError, TypeError, ValueError):
                     pass
+            if isinstance(twin, Tensor):
+                self.report.taken[f"{kind.__name__}.propagate"] += 1
+                return twin
             layer, arguments, options = twin or (layer, arguments, options)
             return super(kind, layer).__call__(*arguments, **options)  # type: ignore[misc]
 

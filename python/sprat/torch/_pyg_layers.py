@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import Parameter, functional
 from torch_geometric import nn
 
 from sprat import _core
@@ -71,9 +71,7 @@ def fused_propagate(
 
     share = True  # as `scatter_reduce_` does with ties
     if edge_index.layout is not torch.strided and original is not nn.GATConv:
-        weight, share = _values_of(edge_index), False  # as `torch.sparse.mm` does
-        if not layer.fuse or weight.dtype != x.dtype or torch.is_autocast_enabled("cpu"):
-            raise UnsuitedError("a sparse adjacency that is not multiplied as it is")
+        weight, share = _values_of(layer, edge_index, x), False  # as `torch.sparse.mm` does
     if weight is not None and not is_features(weight, rank - 1):
         raise UnsuitedError("other arguments")
     # Stock PyG lets a program write into the weights of constant features before the backward
@@ -99,6 +97,24 @@ def fused_attention(
         raise UnsuitedError("other arguments")
     shares = _fused.attention(of_source, of_target, edges, layer.negative_slope)
     return functional.dropout(shares, layer.dropout, layer.training)
+
+
+def fused_layer(
+    cache: EdgeCache, layer: Any, x: Tensor, edge_index: Any, reduce: Any, linear: Any, root: Any
+) -> Tensor:
+    """All of a `SAGEConv` or `GraphConv` that takes a sum or a mean, and has those two maps."""
+    own = linear._parameters
+    matrices = own.get("weight"), root._parameters.get("weight")
+    for matrix in matrices:
+        if type(matrix) is not Parameter or not matrix.requires_grad or "bias" not in own:
+            raise UnsuitedError("a map that is frozen or derived")
+    edges = _edges_of(cache, layer, edge_index, None, x, x)
+    weight = None if edge_index.layout is torch.strided else _values_of(layer, edge_index, x)
+    if weight is not None and (weight.requires_grad or weight.dim() != 1):
+        raise UnsuitedError("other arguments")
+    result = _fused.mapped(x, *matrices, own["bias"], (weight, edges, reduce))
+    is_normalised = type(layer) is nn.SAGEConv and layer.normalize
+    return functional.normalize(result, dim=-1) if is_normalised else result
 
 
 def is_unchanged(layer: Any) -> bool:
@@ -171,7 +187,9 @@ def _edges_of(
     return cache.get(source, target, sources, targets)
 
 
-def _values_of(adjacency: Tensor) -> Tensor:
-    # PyG marks a COO tensor as coalesced in place, which autograd takes for a change of its values.
+def _values_of(layer: Any, adjacency: Tensor, x: Tensor) -> Tensor:
     values = adjacency.values()
+    if not layer.fuse or values.dtype != x.dtype or torch.is_autocast_enabled("cpu"):
+        raise UnsuitedError("a sparse adjacency that is not multiplied as it is")
+    # PyG marks a COO tensor as coalesced in place, which autograd takes for a change of its values.
     return values.clone() if adjacency.layout is torch.sparse_coo else values

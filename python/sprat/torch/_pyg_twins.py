@@ -1,7 +1,7 @@
 """Shallow copies of PyG's layers, whose own `forward` gives the same result with less work.
 
 Each function takes a layer and the arguments of its `forward`, and gives a call to make instead, or
-None. A twin's `_sprat_edges` are those of the graph that it is given.
+None, or the result itself. A twin's `_sprat_edges` are those of the graph that it is given.
 """
 
 from __future__ import annotations
@@ -18,14 +18,15 @@ from torch_geometric import nn, utils
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from sprat.torch._edge_cache import EdgeCache, KnownEdges
-from sprat.torch._pyg_layers import ends_of, is_features, is_unchanged, reduction_of
+from sprat.torch._pyg_layers import ends_of, fused_layer, is_features, is_unchanged, reduction_of
 
 Call: TypeAlias = tuple[Any, tuple[Any, ...], dict[str, Any]]
 """A layer, its arguments and its options."""
 
 LEAST_MAPPED = 1 << 15
-"""Elements of the features. With fewer, a twin saves less than it costs to make."""
+"""Elements of the features. With fewer, Python takes most of the time, so the layer is one step."""
 
+_MAPS = {nn.GraphConv: ("lin_rel", "lin_root"), nn.SAGEConv: ("lin_l", "lin_r")}
 _HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _hooks_of = attrgetter(*_HOOKS)
 _global_hooks_of = attrgetter(*(f"_global{hooks}" for hooks in _HOOKS))
@@ -63,39 +64,50 @@ def _looped(
 
 
 def _mapped(
-    kind: Any, name: str, root: str, _: EdgeCache, layer: Any, /, x: Any, *rest: Any, **options: Any
-) -> Call | None:
-    """The layer adds the linear maps `name` of what a node receives, and `root` of what it has.
+    kind: Any, cache: EdgeCache, layer: Any, /, x: Any, edge_index: Any, *rest: Any, **options: Any
+) -> Call | Tensor | None:
+    """The layer adds a linear map of what a node receives to one of what it has, at its root.
 
     Its twin has both in place of the first, and is given no features for the second.
     """
-    if type(x) is not Tensor or x.numel() < LEAST_MAPPED:
+    if type(x) is not Tensor:
         return None
-    linear, of_root, own = layer._modules.get(name), layer._modules.get(root), vars(layer)
-    if not (
-        _is_unwatched(kind, layer, x, "propagate")
-        and _is_plain(nn.Linear, linear)
-        and _is_plain(nn.Linear, of_root)
-        and of_root.bias is None
-        and own.get("root_weight", True)
-        and not own.get("project")
-    ):
+    reduce, is_small = reduction_of(layer), x.numel() < LEAST_MAPPED
+    is_linear = reduce in ("sum", "mean")
+    if is_small and (not is_linear or rest or options or type(layer) is not kind):
         return None
-    if x.dtype.itemsize < 4 or torch.is_autocast_enabled("cpu"):  # it would round differently
+    if (maps := _plain_maps(kind, layer, x)) is None:
         return None
+    if is_small:
+        return fused_layer(cache, layer, x, edge_index, reduce, *maps)
 
+    linear, of_root = maps
     # A map commutes with a sum or a mean, so one that narrows goes first. Its gradient then reads
     # `x`, which a program may write meanwhile unless the root's gradient reads it too.
     if (
         2 * linear.out_channels <= x.shape[1]
-        and reduction_of(layer) in ("sum", "mean")
+        and is_linear
         and (of_root.weight.requires_grad or not linear.weight.requires_grad)
     ):
         sent, kept = functional.linear(x, torch.cat([linear.weight, of_root.weight])).chunk(2, 1)
         sent, both = sent.contiguous(), partial(_added, kept, linear.bias)
     else:
         sent, both = x, partial(_mapped_and_added, linear, x, of_root.weight)
-    return _twin(layer, **{name: both}), ((sent, None), *rest), options
+    return _twin(layer, **{_MAPS[kind][0]: both}), ((sent, None), edge_index, *rest), options
+
+
+def _plain_maps(kind: Any, layer: Any, x: Tensor) -> tuple[Any, Any] | None:
+    """Its two linear maps, if their sum may be worked out in another way."""
+    linear, of_root = map(layer._modules.get, _MAPS[kind])
+    is_plain = (
+        _is_unwatched(kind, layer, x, "propagate")
+        and _is_plain(nn.Linear, linear)
+        and _is_plain(nn.Linear, of_root)
+        and of_root._parameters.get("bias", True) is None
+        and (kind is nn.GraphConv or (layer.root_weight and not layer.project))
+    )
+    would_round = x.dtype.itemsize < 4 or torch.is_autocast_enabled("cpu")
+    return (linear, of_root) if is_plain and not would_round else None
 
 
 def _added(kept: Tensor, bias: Tensor | None, total: Tensor) -> Tensor:
@@ -106,13 +118,13 @@ def _mapped_and_added(linear: Any, x: Tensor, root_weight: Tensor, total: Tensor
     return linear(total).addmm_(x, root_weight.T)
 
 
-TWINS: dict[type, Callable[..., Call | None]] = {
+TWINS: dict[type, Callable[..., Call | Tensor | None]] = {
     nn.APPNP: partial(_normalised, nn.APPNP),
     nn.GATConv: _looped,
     nn.GCNConv: partial(_normalised, nn.GCNConv),
-    nn.GraphConv: partial(_mapped, nn.GraphConv, "lin_rel", "lin_root"),
+    nn.GraphConv: partial(_mapped, nn.GraphConv),
     nn.LGConv: partial(_normalised, nn.LGConv),
-    nn.SAGEConv: partial(_mapped, nn.SAGEConv, "lin_l", "lin_r"),
+    nn.SAGEConv: partial(_mapped, nn.SAGEConv),
 }
 
 
@@ -168,18 +180,19 @@ def _is_unwatched(kind: Any, layer: Any, x: Any, *steps: str) -> bool:
     for step in steps:
         if step in vars(layer) or not hasattr(getattr(type(layer), step), "_sprat_wraps"):
             return False
+    if any(_global_hooks_of(torch.nn.modules.module)):
+        return False
     is_by_rows = is_features(x, 2) and layer.node_dim % 2 == 0
     return is_by_rows and is_unchanged(layer) and _is_plain(kind, layer)
 
 
 def _is_plain(kind: Any, module: Any) -> bool:
-    """Whether a call of it is one of that class's `forward`, and nothing more."""
+    """Whether it has that class's `forward`, and is neither hooked nor compiled."""
     return (
         getattr(type(module), "forward", None) is kind.forward
         and "forward" not in vars(module)
         and module._compiled_call_impl is None
         and not any(_hooks_of(module))
-        and not any(_global_hooks_of(torch.nn.modules.module))
     )
 
 

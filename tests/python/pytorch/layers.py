@@ -2,6 +2,7 @@
 
 import torch
 from torch_geometric import nn
+from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
 import sprat.torch as st
 
@@ -19,6 +20,16 @@ LAYERS = {
 }
 WEIGHTED = ("GCN", "GraphConv", "GraphConv min", "LGConv", "APPNP", "SGConv")
 BIPARTITE = ("SAGE", "SAGE max", "GIN", "GraphConv", "GraphConv min", "GAT")
+ADJACENCIES = {"csr": to_torch_csr_tensor, "coo": to_torch_coo_tensor}
+
+
+def graph_of(form, nodes, edges):
+    """A layer's arguments after `x`, and NumPy's view of the values among them."""
+    edge_index, weight = torch.randint(nodes, (2, edges)), torch.rand(edges).double() + 0.5
+    if form in ADJACENCIES:
+        adjacency = ADJACENCIES[form](edge_index, weight, size=(nodes, nodes))
+        return (adjacency,), adjacency.values().numpy()
+    return (edge_index, weight)[: 2 if form == "weighted" else 1], weight.numpy()
 
 
 def features(nodes):

@@ -1,29 +1,18 @@
 """What `accelerate()` spares a layer: making its graph again, wide messages, and temporaries."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 import torch
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 from torch_geometric import EdgeIndex, nn
-from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
 import sprat.torch as st
-from pytorch.layers import LAYERS, assert_fused, compared, features, outcome
-from sprat.torch import _fused, _pyg_twins
+from pytorch.layers import LAYERS, assert_fused, compared, features, graph_of, outcome
+from sprat.torch import _edge_cache, _fused, _pyg_twins
 
 pytestmark = pytest.mark.filterwarnings("ignore:Converting sparse tensor to CSR")
-
-ADJACENCIES = {"csr": to_torch_csr_tensor, "coo": to_torch_coo_tensor}
-
-
-def graph_of(form, nodes, edges):
-    """A layer's arguments after `x`, and NumPy's view of the values among them."""
-    edge_index, weight = torch.randint(nodes, (2, edges)), torch.rand(edges).double() + 0.5
-    if form in ADJACENCIES:
-        adjacency = ADJACENCIES[form](edge_index, weight, size=(nodes, nodes))
-        return (adjacency,), adjacency.values().numpy()
-    return (edge_index, weight)[: 2 if form == "weighted" else 1], weight.numpy()
 
 
 @pytest.mark.parametrize("form", ["list", "weighted", "csr", "coo"])
@@ -105,6 +94,21 @@ def test_the_cache_never_serves_a_stale_graph(kind):
             graphs.append((edge_index.clone(), layer(x, edge_index)))
     for graph, result in graphs:
         torch.testing.assert_close(result, layer(x, graph))
+
+
+def test_a_graph_that_is_being_prepared_holds_up_no_other(monkeypatch):
+    """A lock that another thread holds at a fork is never released in the child."""
+    ends = torch.arange(3).numpy()
+    first, second = (_edge_cache.KnownEdges(ends, ends, 3, 3) for _ in range(2))
+
+    def handle_of(native):
+        if native is first.native:
+            return pool.submit(lambda: second.handle).result(timeout=20)
+        return "the second's"
+
+    monkeypatch.setattr(_edge_cache, "handle_of", handle_of)
+    with ThreadPoolExecutor(1) as pool:
+        assert first.handle == "the second's"
 
 
 @pytest.fixture
