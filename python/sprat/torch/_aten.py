@@ -19,6 +19,7 @@ from torch import Tensor
 import sprat
 from sprat import _core
 from sprat.torch._bridge import follow_threads, to_array, to_tensor
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._report import Report, UnsuitedError
 from sprat.torch._scatter import along
 
@@ -58,6 +59,7 @@ def _or_as_before(
 ) -> Callable[..., Any]:
     kernel, work, least = override
 
+    @uncompiled
     def run(keys: object, *arguments: Any, **options: Any) -> Any:
         reason = "small"
         try:

@@ -26,6 +26,7 @@ from sprat.torch._bridge import (
     to_array,
     to_tensor,
 )
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._library import into, needs_gradient
 from sprat.torch._pattern import Pattern
 
@@ -78,6 +79,11 @@ def as_operand(x: object, name: str) -> Operand:
     """Dense or sparse, as it is."""
     if isinstance(x, st.SparseTensor) or (isinstance(x, Tensor) and x.layout == torch.strided):
         return x
+    return _converted(x, name)
+
+
+@uncompiled
+def _converted(x: object, name: str) -> Operand:
     if isinstance(x, Tensor) and _torch.is_sparse(x):
         return _from_torch(x, name)
     source = _operands.sparse_or_none(x, name)
@@ -91,6 +97,7 @@ def as_sparse(x: object, name: str) -> SparseTensor:
     return operand
 
 
+@uncompiled
 def differentiated(
     name: str,
     function: Callable[..., Any],
@@ -220,6 +227,7 @@ class _Attach(torch.autograd.Function):
         return result, anchor
 
     @staticmethod
+    @uncompiled
     def backward(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
         anchor = ctx.saved_tensors[0]  # raises if any of them has been written since
         with torch.no_grad():

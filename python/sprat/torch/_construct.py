@@ -23,10 +23,12 @@ from sprat.torch._autograd import (
     with_values,
 )
 from sprat.torch._bridge import as_dense, as_index_tensor, follow_threads, to_array, to_numpy_dtype
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._elementwise import sparse_mask
 from sprat.torch._tensor import SparseTensor
 
 
+@uncompiled
 def sparse(
     x: object,
     layout: Layout | Tensor | None = None,
@@ -58,6 +60,7 @@ def sparse(
     return _in_dtype(result, dtype)
 
 
+@uncompiled
 def compressed(
     layout: Layout,
     indptr: object,
@@ -104,6 +107,7 @@ csr, csc, bsr, bsc = (
 )
 
 
+@uncompiled
 def coo(
     indices: object,
     values: object,
@@ -131,6 +135,7 @@ def _constant(
 ) -> Callable[..., Any]:
     """One of `sprat`'s functions whose result has no gradient. `lower` takes its first argument."""
 
+    @uncompiled
     def function(first: object, *arguments: object, **options: Any) -> Any:
         follow_threads()
         dtype = options.get("dtype") or (first.dtype if isinstance(first, SparseTensor) else None)
@@ -161,6 +166,7 @@ indptr_to_indices = _constant("indptr_to_indices", _index)
 indices_to_indptr = _constant("indices_to_indptr", _index)
 
 
+@uncompiled
 def save(path: str | os.PathLike[str], a: object, **options: Any) -> None:
     """As `sprat.save`. complex32 is saved as complex64."""
     follow_threads()

@@ -14,6 +14,7 @@ import torch
 from sprat import _core
 from sprat._arguments import Array
 from sprat.torch._bridge import follow_threads
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._groups import Groups, groups_at
 from sprat.torch._handles import handle_of
 
@@ -45,7 +46,7 @@ class KnownEdges:
         self.size, self.nodes = source.size, (num_sources, num_targets)
 
     @_Kept
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @uncompiled
     def handle(self) -> torch.Tensor:
         """The first to ask may be a backward pass that is being compiled."""
         return handle_of(self.native)
@@ -56,7 +57,7 @@ class KnownEdges:
         return self.native.reversed().by_target(), self.native.by_target()
 
     @_Kept
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @uncompiled
     def groups(self) -> tuple[Groups, ...]:
         return tuple(map(groups_at, map(handle_of, self.native_groups), self.nodes))
 

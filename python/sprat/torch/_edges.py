@@ -25,6 +25,7 @@ from sprat.torch._bridge import (
     to_tensor,
     wide,
 )
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._handles import Holder, fake_handle, handle_of, held_by
 from sprat.torch._library import UNDIFFERENTIABLE, define, into, needs_gradient
 
@@ -45,11 +46,13 @@ class Edges(Holder):
         self.num_sources, self.num_targets = num_sources, num_targets
 
     @property
+    @uncompiled
     def source(self) -> Tensor:
         """A copy."""
         return to_tensor(held_by(self._handle).source.copy())
 
     @property
+    @uncompiled
     def target(self) -> Tensor:
         """A copy."""
         return to_tensor(held_by(self._handle).target.copy())

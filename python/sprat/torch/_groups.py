@@ -14,6 +14,7 @@ from sprat._arguments import Reduce, Ties, shares_ties
 from sprat._groups import Statistic
 from sprat.torch import _slopes
 from sprat.torch._bridge import as_dense, as_index_tensor, plain_name, to_array, to_tensor, wide
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._handles import Holder, fake_handle, handle_of, held_by
 from sprat.torch._library import define, into, is_eager, needs_gradient
 from sprat.torch._scatter import scatter
@@ -37,6 +38,7 @@ class Groups(Holder):
         return groups_at(_from_indptr(indptr), indptr.numel() - 1)
 
     @property
+    @uncompiled
     def entries(self) -> int:
         """The number of entries that belong to a group."""
         return int(held_by(self._handle).entries)

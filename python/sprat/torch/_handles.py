@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from sprat._arguments import Array
+from sprat.torch._dynamo import uncompiled
 
 
 class _Cell(np.ndarray[Any, Any]):
@@ -24,6 +25,7 @@ _CELLS: weakref.WeakValueDictionary[int, _Cell] = weakref.WeakValueDictionary()
 _NUMBERS = itertools.count()
 
 
+@uncompiled
 def handle_of(structure: object) -> Tensor:
     number = next(_NUMBERS)
     memory: Array = np.array([number])

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from sprat.torch._bridge import as_half_complex, follow_threads, in_forward_mode, promoted, to_array
+from sprat.torch._dynamo import uncompiled
 
 Keep: TypeAlias = Callable[..., dict[str, Any]]
 """From the result and the arguments, to what the backward pass needs, by name."""
@@ -65,6 +66,7 @@ def define(
 ) -> Callable[..., Any]:
     """The operator of `kernel`, from whose annotations PyTorch reads its schema."""
 
+    @uncompiled
     def run(*arguments: Any) -> Any:
         follow_threads()
         return kernel(*arguments)

@@ -26,6 +26,7 @@ from sprat.torch._autograd import (
     with_values,
 )
 from sprat.torch._bridge import as_dense, as_index_tensor, promoted, to_array
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._scatter import select_dense
 
 
@@ -49,8 +50,13 @@ def index_select(x: object, dim: int, index: object, *, out: Any = None) -> Any:
     operand = as_operand(x, "index_select: x")
     if isinstance(operand, Tensor):
         return select_dense(operand, dim, index, out)
+    return _select_sparse(operand, dim, index, out)
+
+
+@uncompiled
+def _select_sparse(a: st.SparseTensor, dim: int, index: object, out: Any) -> Any:
     chosen = to_array(as_index_tensor(index, "index_select: index")).copy()
-    return moved("index_select", lambda a: sprat.index_select(a, dim, chosen), [operand], out)
+    return moved("index_select", lambda each: sprat.index_select(each, dim, chosen), [a], out)
 
 
 def cat(tensors: Iterable[object], dim: int = 0) -> st.SparseTensor:

@@ -12,6 +12,7 @@ from sprat._arguments import Number, Reduce, Ties, shares_ties
 from sprat.torch._autograd import Pull, Step, as_operand, as_sparse, differentiated, lifted, lowered
 from sprat.torch._bridge import as_dense, as_index_tensor, follow_threads, plain_name, to_array
 from sprat.torch._construct import sparse
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._elementwise import conjugate, scaled
 from sprat.torch._library import into
 from sprat.torch._moves import stack
@@ -60,6 +61,7 @@ def sampled_addmm(
     return _added("sampled_addmm", as_sparse(c, "sampled_addmm: c"), a, b, beta, alpha, out)
 
 
+@uncompiled
 def matmul_backward(
     grad: object,
     a: object,

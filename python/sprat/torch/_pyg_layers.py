@@ -19,6 +19,7 @@ from sprat import _core
 from sprat._arguments import Array, Reduce
 from sprat.torch import _fused
 from sprat.torch._bridge import to_array
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._edge_cache import EdgeCache, KnownEdges
 from sprat.torch._library import is_ordinary, needs_gradient
 from sprat.torch._report import UnsuitedError
@@ -56,6 +57,7 @@ def is_known(kind: type[nn.MessagePassing]) -> bool:
     return kind.message in _BY_MESSAGE
 
 
+@uncompiled
 def fused_propagate(
     cache: EdgeCache, layer: Any, edge_index: Any, size: Any = None, x: Any = None, **others: Any
 ) -> Tensor:
@@ -82,6 +84,7 @@ def fused_propagate(
     return _fused.propagate(x, weight, edges, reduce, share)
 
 
+@uncompiled
 def fused_attention(
     cache: EdgeCache, layer: Any, edge_index: Any, size: Any = None, **arguments: Any
 ) -> Tensor:

@@ -17,6 +17,7 @@ from torch.nn import functional
 from torch_geometric import nn, utils
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._edge_cache import EdgeCache, KnownEdges
 from sprat.torch._pyg_layers import ends_of, fused_layer, is_features, is_unchanged, reduction_of
 
@@ -32,6 +33,7 @@ _hooks_of = attrgetter(*_HOOKS)
 _global_hooks_of = attrgetter(*(f"_global{hooks}" for hooks in _HOOKS))
 
 
+@uncompiled
 def _normalised(
     kind: Any, cache: EdgeCache, layer: Any, /, x: Any, edge_index: Any, edge_weight: Any = None
 ) -> Call | None:
@@ -48,6 +50,7 @@ def _normalised(
     return _twin(layer, normalize=False, _sprat_edges=made.edges), (x, made.graph, made.weight), {}
 
 
+@uncompiled
 def _looped(
     cache: EdgeCache, layer: Any, /, x: Any, edge_index: Any, *rest: Any, **options: Any
 ) -> Call | None:
@@ -63,6 +66,7 @@ def _looped(
     return twin, (x, made.graph, *rest), options
 
 
+@uncompiled
 def _mapped(
     kind: Any, cache: EdgeCache, layer: Any, /, x: Any, edge_index: Any, *rest: Any, **options: Any
 ) -> Call | Tensor | None:

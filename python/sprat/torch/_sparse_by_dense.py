@@ -22,10 +22,12 @@ from sprat.torch._bridge import (
     to_optional_tensor,
     to_tensor,
 )
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._library import UNDIFFERENTIABLE, define
 from sprat.torch._pattern import bare_at
 
 
+@uncompiled
 def forward(
     bare: _core.SparseTensor, values: Tensor, x: Tensor, reduce: str, arg_dtype: torch.dtype | None
 ) -> tuple[Tensor, Tensor | None]:
@@ -37,6 +39,7 @@ def forward(
     return to_tensor(result), to_tensor(arg)
 
 
+@uncompiled
 def backward(
     grad: Tensor,
     bare: _core.SparseTensor,

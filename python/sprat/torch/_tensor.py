@@ -17,12 +17,14 @@ from sprat._tensor import described
 from sprat.torch import _reductions
 from sprat.torch._autograd import as_sparse, attached, differentiated, lifted, lowered, pulled, take
 from sprat.torch._bridge import as_dense, to_array, to_numpy_dtype, to_tensor
+from sprat.torch._dynamo import traced_matmul, uncompiled
 from sprat.torch._library import needs_gradient
 from sprat.torch._moves import moved
 from sprat.torch._pattern import Pattern
 
 
 def _fact(name: str) -> Any:
+    @uncompiled
     def read(self: SparseTensor) -> Any:
         return getattr(self._bare, name)
 
@@ -30,6 +32,7 @@ def _fact(name: str) -> Any:
 
 
 def _indices(name: str) -> Any:
+    @uncompiled
     def read(self: SparseTensor) -> Tensor:
         found = getattr(self._bare, name)
         return to_tensor((found() if callable(found) else found).copy())
@@ -67,6 +70,7 @@ class SparseTensor(Operators):
 
     __module__ = "sprat.torch"  # the name by which pickles know it
     __array_ufunc__ = None  # type: ignore[assignment]
+    __torch_function__ = property(traced_matmul)
     _functions = sys.modules["sprat.torch"]
 
     def __init__(self, pattern: Pattern, values: Tensor) -> None:
@@ -98,6 +102,7 @@ class SparseTensor(Operators):
         return self._pattern.leading[0]
 
     @property
+    @uncompiled
     def nbytes(self) -> int:
         return self._bare.nbytes + self.values.nbytes
 
@@ -106,6 +111,7 @@ class SparseTensor(Operators):
         return self.values.dtype
 
     @property
+    @uncompiled
     def index_dtype(self) -> torch.dtype:
         return torch.int32 if self._bare.index_dtype == "int32" else torch.int64
 
@@ -139,6 +145,7 @@ class SparseTensor(Operators):
         """The same pattern and memory, with no gradient."""
         return SparseTensor(self._pattern, self.values.detach())
 
+    @uncompiled
     def validate(self) -> None:
         self._bare.validate()
 
@@ -147,6 +154,7 @@ class SparseTensor(Operators):
     def to(self, layout: Layout, blocksize: Blocksize | None = None) -> SparseTensor:
         return self._converted("to", layout, blocksize)
 
+    @uncompiled
     def astype(self, dtype: Any = None, index_dtype: Any = None) -> SparseTensor:
         cast = self._converted("astype", to_numpy_dtype(dtype), to_numpy_dtype(index_dtype))
         return cast.with_values(cast.values.to(dtype)) if isinstance(dtype, torch.dtype) else cast
@@ -162,6 +170,7 @@ class SparseTensor(Operators):
 
     toarray = to_dense
 
+    @uncompiled
     def to_torch(self, *, copy: bool = True) -> Tensor:
         """As `sprat.SparseTensor.to_torch`. If it is to have a gradient, COO is coalesced first."""
         if not needs_gradient(self):
@@ -181,9 +190,11 @@ class SparseTensor(Operators):
 
         return attached(frozen.to_torch(), [unique.values], backward)
 
+    @uncompiled
     def to_scipy(self, *, copy: bool = True) -> Any:
         return self._without_gradient("to_scipy").to_scipy(copy=copy)
 
+    @uncompiled
     def as_operator(self) -> Any:
         return self._without_gradient("as_operator").as_operator()
 
@@ -197,14 +208,17 @@ class SparseTensor(Operators):
     def __deepcopy__(self, memo: dict[int, Any]) -> SparseTensor:
         return SparseTensor(self._pattern, copy.deepcopy(self.values, memo))
 
+    @uncompiled
     def __getstate__(self) -> dict[str, Any]:
         return {"pattern": self._bare, "values": self.values}
 
+    @uncompiled
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._pattern, self.values = Pattern.of(state["pattern"]._native), state["values"]
 
     # In place
 
+    @uncompiled
     def copy_(self, other: object) -> Self:
         source = as_sparse(other, "copy_: other")
         forms = [(x.layout, x.shape, x.dense_dim, x.blocksize) for x in (self, source)]
@@ -219,16 +233,19 @@ class SparseTensor(Operators):
         self._pattern, self.values = resized._pattern, resized.values
         return self
 
+    @uncompiled
     def fill_(self, value: Number) -> Self:
         take(self, lifted(sprat.ones_like(lowered(self)).fill_(value)))
         return self
 
+    @uncompiled
     def normal_(self, mean: float = 0.0, std: float = 1.0, seed: int | None = None) -> Self:
         """As `sprat.SparseTensor.normal_`. Without a seed, PyTorch's generator draws one."""
         seed = int(torch.randint(2**62, ())) if seed is None else seed
         take(self, lifted(sprat.ones_like(lowered(self)).normal_(mean, std, seed)))
         return self
 
+    @uncompiled
     def zero_(self) -> Self:
         take(self, lifted(sprat.zeros_like(lowered(self))))
         return self
@@ -248,6 +265,7 @@ class SparseTensor(Operators):
     def select(self, dim: int, index: int, *, copy: bool | None = None) -> SparseTensor:
         return moved("select", lambda a: a.select(dim, index, copy=copy), [self])
 
+    @uncompiled
     def __getitem__(self, key: object) -> Any:
         # The backward pass reads the index arrays again, so it gets its own.
         items = tuple(
@@ -268,6 +286,7 @@ class SparseTensor(Operators):
 
     # Display
 
+    @uncompiled
     def __repr__(self) -> str:
         return f"<sprat.torch.SparseTensor {described(self)}>"
 

@@ -170,6 +170,19 @@ def test_a_model_compiles_with_the_default_backend_at_changing_sizes():
         torch.testing.assert_close(*both)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+def test_an_eager_product_has_a_batched_and_a_compiled_backward_pass(reduce):
+    function, shapes, _ = CASES[f"matmul, {reduce}, first"]
+    operands, jacobian = tuple(leaves(shapes)), torch.autograd.functional.jacobian
+    expected = jacobian(function, operands)
+    torch.testing.assert_close(jacobian(function, operands, vectorize=True), expected)
+    torch.compiler.reset()
+    with torch._dynamo.config.patch(compiled_autograd=True):
+        torch.compile(lambda total: total.backward(), backend="eager")(function(*operands).sum())
+    torch.testing.assert_close([x.grad for x in operands], [each.sum((0, 1)) for each in expected])
+
+
 @EVERY_CASE
 def test_meta_tensors_give_shapes(function, shapes, traits):
     real = result_and_gradients(function, leaves(shapes))

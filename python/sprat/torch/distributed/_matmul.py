@@ -15,12 +15,14 @@ from torch import Tensor
 import sprat.torch as st
 from sprat._arguments import Reduce
 from sprat.torch._bridge import as_dense, plain_name, wide
+from sprat.torch._dynamo import uncompiled
 from sprat.torch._library import needs_gradient
 from sprat.torch.distributed._collectives import Transfer, agreement
 from sprat.torch.distributed._shard import Part, Shard
 from sprat.torch.distributed._sharded import ShardedSparse
 
 
+@uncompiled
 def matmul(a: ShardedSparse, x: Tensor, reduce: Reduce = "sum") -> Tensor:
     """This rank's rows of the product, from its rows of `x`. It is a collective call.
 
@@ -127,6 +129,7 @@ class _Send(torch.autograd.Function):
         return x.new_empty(0)
 
     @staticmethod
+    @uncompiled
     def backward(ctx: Any, _: Tensor) -> tuple[None, Tensor]:
         return None, st.aggregate(ctx.exchange.wait(), ctx.exchange.a._by_wanted)
 
@@ -138,6 +141,7 @@ class _Receive(torch.autograd.Function):
         return exchange.wait()
 
     @staticmethod
+    @uncompiled
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
         if torch.is_grad_enabled():
             raise NotImplementedError("a sharded product has no second derivative")

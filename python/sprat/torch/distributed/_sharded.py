@@ -15,6 +15,7 @@ import sprat.torch as st
 from sprat._arguments import as_int, as_shape
 from sprat.torch._autograd import as_sparse, lowered
 from sprat.torch._bridge import as_dense, as_index_tensor
+from sprat.torch._dynamo import uncompiled
 from sprat.torch.distributed._collectives import (
     Group,
     Transfer,
@@ -47,6 +48,7 @@ class ShardedSparse:
     column_bounds: list[int]
     """The same, for the rows of a dense operand."""
 
+    @uncompiled
     def __init__(
         self, rows: object, own_columns: int | None = None, *, group: Group = None
     ) -> None:
@@ -85,6 +87,7 @@ class ShardedSparse:
         self._mark = hashlib.blake2b(repr(plan).encode(), digest_size=4).hexdigest()
 
     @classmethod
+    @uncompiled
     def from_edges(
         cls,
         source: object,

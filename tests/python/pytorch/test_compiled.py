@@ -1,0 +1,104 @@
+"""Under `torch.compile`, what is not an operator breaks the graph, and gives its usual result."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric import nn
+
+import sprat
+import sprat.torch as st
+from grid.cell import KINDS, cells
+from pytorch.layers import graph_of
+from pytorch.test_sparse_gradients import OPERATIONS, flattened, leaf
+from sprat.torch import _dynamo
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")
+
+X = torch.tensor([[1.0, 0, 2], [0, 0, 3], [4, 5, 0]])
+A, INDEX = st.sparse(X), torch.tensor([2, 0, 2])
+
+
+def assert_same_when_compiled(function, *arguments):
+    torch.compiler.reset()
+    expected = function(*arguments)
+    torch.testing.assert_close(torch.compile(function, backend="eager")(*arguments), expected)
+
+
+def test_the_operator_makes_one_graph_that_serves_another_pattern():
+    torch.compiler.reset()
+    compiled = torch.compile(lambda a, x: a.T @ (a @ x), fullgraph=True, backend="aot_eager")
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        for dense in (X, X.flip(0)):
+            torch.testing.assert_close(compiled(st.sparse(dense), X), dense.T @ dense @ X)
+    assert not torch.overrides.is_tensor_like(A)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [name for name in OPERATIONS if name.partition(", ")[2] in ("", "dense", "max", "astype")],
+)
+def test_a_sparse_operation_and_its_backward_pass(name):
+    function, makers, *_ = OPERATIONS[name]
+    cell, *_ = cells("csr", next(iter(KINDS)), np.dtype(np.float64), 0)
+    forms = [cell.a, *(make(cell) for make in makers)]
+    leaves = [leaf(cell.rng, getattr(form, "values", form).shape, cell.a.dtype) for form in forms]
+    operands = [
+        values if isinstance(form, np.ndarray) else st.sparse(form, values)
+        for form, values in zip(forms, leaves, strict=True)
+    ]
+
+    def step():
+        results = flattened(function(cell, *operands))
+        total = sum(result.abs().sum() for result in (*results, *leaves))
+        return results, torch.autograd.grad(total, leaves)
+
+    assert_same_when_compiled(step)
+
+
+SCIPY, NATIVE = A.to_scipy(), sprat.sparse(X.numpy())
+GROUPS, EDGES = sprat.Groups([2, 0, 2]), sprat.Edges([0, 1], [2, 2])
+CALLS = {
+    "operands in order": lambda: (X @ A, A @ X, X - A, A - X),
+    "foreign operands": lambda: [st.matmul(a, X) for a in (SCIPY, NATIVE, X.to_sparse_csr())],
+    "foreign structure": lambda: (st.aggregate(X, GROUPS), st.propagate(X, EDGES)),
+    "structure": lambda: (st.Groups(INDEX).entries, st.Edges(INDEX, INDEX).source),
+    "facts": lambda: (A.nbytes, A.is_coalesced, A.index_dtype.itemsize, A.indptr, len(repr(A))),
+    "constructors": lambda: flattened(
+        [st.csr(A.indptr, A.indices, A.values), st.coo(INDEX[None], X[0]), st.eye(3), st.diag(X[0])]
+    ),
+    "in place": lambda: flattened(
+        [copy.deepcopy(A).fill_(2), A.copy().zero_(), A.copy().normal_(seed=1)]
+    ),
+    "exchange": lambda: (A.to_scipy().nnz, A.to_torch().to_dense()),
+    "matmul_backward": lambda: st.matmul_backward(X, A, X)[1],
+}
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_the_rest(call):
+    assert_same_when_compiled(call)
+
+
+@pytest.mark.parametrize("nodes", [9, 3000])
+def test_an_accelerated_layer_on_an_adjacency_that_breaks_the_graph(nodes):
+    layer, (graph, _) = nn.SAGEConv(128, 4).double(), graph_of("csr", nodes, 8 * nodes)
+    x = torch.randn(nodes, 128, dtype=torch.float64, requires_grad=True)
+
+    def step():
+        result = layer(x, *graph)
+        return result, torch.autograd.grad(result.sum(), x), torch.sparse.mm(*graph, x.detach())
+
+    expected = step()
+    torch.compiler.reset()
+    with st.accelerate() as report:
+        torch.testing.assert_close(torch.compile(step, backend="eager")(), expected)
+    assert nodes == 9 or report.taken["addmm"] > 0
+
+
+def test_a_function_is_kept_out_without_the_private_marks_too(monkeypatch):
+    monkeypatch.delattr(torch._C._dynamo.eval_frame, "set_code_exec_strategy")
+    ask = _dynamo.uncompiled(lambda: torch.compiler.is_dynamo_compiling() or None)
+    monkeypatch.undo()
+    assert torch.compile(lambda x: (x + 1, ask()), backend="eager")(X)[1] is None
