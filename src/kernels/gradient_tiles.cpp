@@ -117,7 +117,8 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
   constexpr std::int64_t kColumns = kVectors * L::kLanes;
   constexpr std::int64_t kBytes = kColumns * sizeof(T);
   constexpr std::int64_t kMarkBytes = kAllWin ? 0 : kColumns * sizeof(Mark);
-  constexpr std::int64_t kAhead = rows_ahead(kBytes + kMarkBytes + kCacheLine, kLinesFromMemory);
+  constexpr std::int64_t kInFlight = std::midpoint(kLinesFromCache, kLinesFromMemory);
+  constexpr std::int64_t kAhead = rows_ahead(kBytes + kMarkBytes + kCacheLine, kInFlight);
   constexpr int kChains = kVectors > 2 ? 2 : 1;
   const Indices offsets = shared.job->by_source.offsets;
   const ConstRows sources = shared.job->x.from(0, 0, column * std::int64_t{sizeof(T)});
