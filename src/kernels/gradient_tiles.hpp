@@ -6,8 +6,7 @@
 
 namespace sprat::kernels {
 
-/// The most entries in a batch. A source with more is cut into pieces, so it fixes the order of
-/// sums.
+/// The most entries in a batch. A source with more is cut into pieces. It fixes the order of sums.
 inline constexpr std::int64_t kSourcePiece = 1024;
 
 enum class Award : std::uint8_t { all, winners, ties };

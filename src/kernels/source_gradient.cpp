@@ -88,7 +88,7 @@ void collect_short_sources(const Collection& collection, Range sources) {
                    [&](std::int64_t i) { return offsets[i] - offsets[s] <= kSourcePiece; });
     if (next > s)
       collect(collection, {{s, next}, {offsets[s], offsets[next]}, job.of_x.from(0, s), stream});
-    s = std::max(next, s + 1);
+    s = std::max(next, s + 1);  // a long source is left out
   }
 }
 

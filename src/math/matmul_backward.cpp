@@ -95,7 +95,7 @@ Gradients of_sum(const Problem& problem, bool is_mean) {
 // For one real matrix of each, in one pass over the kept transpose. Without an `arg`, it is a sum.
 Gradients by_columns(const Problem& problem, const std::optional<Array>& arg) {
   const Array values = element_values(problem.a);
-  const Array weights = problem.needs_a ? values.copy() : values;
+  const Array weights = problem.needs_a ? values.copy() : values;  // becomes its gradient
   const Arrangement& columns = problem.a.pattern().arranged(Layout::csc);
   const Folded b{problem.b, 0};
   const Folded grad{problem.grad, 0};

@@ -44,6 +44,6 @@ def traced_matmul(_: object) -> Callable[..., Any]:
     return _reflected_matmul
 
 
-def _reflected_matmul(function: object, _: object, operands: Sequence[Any], __: object) -> Any:
+def _reflected_matmul(function: object, _: object, operands: Sequence[Any], *__: object) -> Any:
     """Any other call breaks the graph, since the order of its operands is in doubt."""
     return operands[1].__matmul__(operands[0]) if function is Tensor.__rmatmul__ else NotImplemented

@@ -103,7 +103,7 @@ def define(
 
 
 def applier(function: Any) -> Any:
-    """Its `apply`, for calls that are not transformed. What serves those is all that it lacks."""
+    """Its `apply`, without the part in Python, which only function transforms need."""
     return super(torch.autograd.Function, function).apply
 
 

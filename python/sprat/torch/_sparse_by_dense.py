@@ -58,7 +58,7 @@ def backward(
 
 
 def takes_one_pass(needs: Sequence[bool], reduce: str) -> bool:
-    """Whether `backward` is to give the gradients, which then have none of their own."""
+    """Whether `backward` is to give the gradients in one pass. They then have none of their own."""
     if reduce == "sum":
         return needs[0] and needs[1] and not torch.is_grad_enabled()
     return reduce != "mean"
