@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import operator
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import torch
@@ -28,20 +29,23 @@ def uncompiled(function: _Function) -> _Function:
     return function
 
 
-def traced_matmul(_: object) -> Callable[..., Any]:
+class TracedMatmul:
     """A sparse tensor's `__torch_function__`, which is there only while it is being compiled.
 
     Dynamo has no other way to call `a @ x` on what is not a tensor. It passes the tensor first, and
     names the reflected method only if it has one on record, so that is put there.
     """
-    if not torch.compiler.is_compiling():
-        raise AttributeError("__torch_function__")
-    if not torch.compiler.is_dynamo_compiling():  # it looks this up, and only then traces it
-        with contextlib.suppress(ImportError):
-            from torch._dynamo.variables.builtin import BUILTIN_TO_TENSOR_RFN_MAP  # noqa: PLC0415
 
-            BUILTIN_TO_TENSOR_RFN_MAP.setdefault(operator.matmul, Tensor.__rmatmul__)
-    return _reflected_matmul
+    def __get__(self, owner: object, kind: type | None = None) -> Callable[..., Any]:
+        if not torch.compiler.is_compiling():
+            raise AttributeError("__torch_function__")
+        if not torch.compiler.is_dynamo_compiling():  # it looks this up, and only then traces it
+            with contextlib.suppress(ImportError, AttributeError):
+                reflected = import_module(
+                    "torch._dynamo.variables.builtin"
+                ).BUILTIN_TO_TENSOR_RFN_MAP
+                reflected.setdefault(operator.matmul, Tensor.__rmatmul__)
+        return _reflected_matmul
 
 
 def _reflected_matmul(function: object, _: object, operands: Sequence[Any], *__: object) -> Any:

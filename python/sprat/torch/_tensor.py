@@ -17,7 +17,7 @@ from sprat._tensor import described
 from sprat.torch import _reductions
 from sprat.torch._autograd import as_sparse, attached, differentiated, lifted, lowered, pulled, take
 from sprat.torch._bridge import as_dense, to_array, to_numpy_dtype, to_tensor
-from sprat.torch._dynamo import traced_matmul, uncompiled
+from sprat.torch._dynamo import TracedMatmul, uncompiled
 from sprat.torch._library import needs_gradient
 from sprat.torch._moves import moved
 from sprat.torch._pattern import Pattern
@@ -70,7 +70,7 @@ class SparseTensor(Operators):
 
     __module__ = "sprat.torch"  # the name by which pickles know it
     __array_ufunc__ = None  # type: ignore[assignment]
-    __torch_function__ = property(traced_matmul)
+    __torch_function__ = TracedMatmul()
     _functions = sys.modules["sprat.torch"]
 
     def __init__(self, pattern: Pattern, values: Tensor) -> None:

@@ -32,7 +32,12 @@ def test_the_operator_makes_one_graph_that_serves_another_pattern():
     with torch._dynamo.config.patch(error_on_recompile=True):
         for dense in (X, X.flip(0)):
             torch.testing.assert_close(compiled(st.sparse(dense), X), dense.T @ dense @ X)
+
+
+def test_an_eager_tensor_overrides_none_of_pytorchs_functions():
     assert not torch.overrides.is_tensor_like(A)
+    with torch.device("cpu"), pytest.raises(TypeError):
+        X**A
 
 
 @pytest.mark.parametrize(
