@@ -73,7 +73,7 @@ PropagateGradients of_extreme(const Messages& messages, bool is_max,
   const Edges& edges = messages.edges;
   PropagateGradients result;
   if (messages.needs_x) result.x = Array::empty(messages.x.shape(), dtype);
-  if (messages.needs_weight) result.weight = messages.weight->copy();
+  if (messages.needs_weight && messages.weight) result.weight = messages.weight->copy();
   const Folded x{messages.x, 0};
   const Folded grad{messages.grad, 0};
   const Edges reversed = edges.reversed();
