@@ -6,6 +6,7 @@ core. What lets an operator be compiled would cost more than a small graph's wor
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,33 @@ def _unrecorded(x: Tensor, weight: Tensor | None, edges: KnownEdges, reduce: Red
     return to_tensor(_core.propagate(to_array(x), edges.native, reduce, weights, None, None))
 
 
+def _gradients(
+    needs: Sequence[bool],
+    grad: Tensor,
+    x: Tensor | None,
+    shape: tuple[int, ...],
+    weight: Tensor | None,
+    edges: KnownEdges,
+    reduce: Reduce,
+    arg: Tensor | None,
+) -> tuple[Any, ...]:
+    """Of `x`, which has that `shape`, and of `weight`. Without an `arg`, ties share them."""
+    if is_watched(grad):
+        how = shape[0], weight, edges.handle, False, reduce, arg
+        return tuple(propagate_gradients(needs, grad, x, *how))
+    follow_threads()
+    pulls = to_array(grad)
+    if x is None:
+        features = np.ndarray(shape, pulls.dtype, _UNREAD, strides=(0,) * len(shape))
+    else:
+        features = to_array(x)
+    weights, winners = to_optional_array(weight), to_optional_array(arg)
+    of_x, of_weight = _core.propagate_backward(
+        pulls, features, edges.native, reduce, weights, winners, arg is None, *needs
+    )
+    return to_optional_tensor(of_x), to_optional_tensor(of_weight)
+
+
 class _Propagate(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -77,23 +105,8 @@ class _Propagate(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight, arg), (edges, reduce, shape) = ctx.saved_tensors, ctx.facts
-        needs = ctx.needs_input_grad[:2]
-        if is_watched(grad):
-            of_x, of_weight = propagate_gradients(
-                needs, grad, x, shape[0], weight, edges.handle, False, reduce, arg
-            )
-            return of_x, of_weight, None, None, None, None
-        follow_threads()
-        pulls = to_array(grad)
-        if x is None:
-            features = np.ndarray(shape, pulls.dtype, _UNREAD, strides=(0,) * len(shape))
-        else:
-            features = to_array(x)
-        weights, winners = to_optional_array(weight), to_optional_array(arg)
-        both = _core.propagate_backward(
-            pulls, features, edges.native, reduce, weights, winners, arg is None, *needs
-        )
-        return *map(to_optional_tensor, both), None, None, None, None
+        both = _gradients(ctx.needs_input_grad[:2], grad, x, shape, weight, edges, reduce, arg)
+        return *both, None, None, None, None
 
 
 class _Mapped(torch.autograd.Function):
@@ -120,19 +133,10 @@ class _Mapped(torch.autograd.Function):
         of_x, turned = None, grad.t()
         if for_x:
             of_total, of_root, weight = for_x
-            pulls = grad.mm(of_total)
-            sent: Any
             if is_watched(grad):
                 total = propagate_at(edges.handle, x, weight, reduce)  # this one depends on `x`
-                how = x.shape[0], weight, edges.handle, False, reduce, None
-                sent, _ = propagate_gradients((True, False), pulls, x, *how)
-            else:
-                follow_threads()
-                arrays = to_array(pulls), to_array(x), edges.native
-                both = _core.propagate_backward(
-                    *arrays, reduce, to_optional_array(weight), None, True, True, False
-                )
-                sent = to_optional_tensor(both[0])
+            pulls = grad.mm(of_total)
+            sent, _ = _gradients((True, False), pulls, x, x.shape, weight, edges, reduce, None)
             of_x = sent.addmm(grad, of_root)
         of_bias = grad.sum(0) if ctx.needs_input_grad[3] else None
         return of_x, turned.mm(total), turned.mm(x), of_bias, None

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from sprat.torch import _sparse_by_dense
-from sprat.torch._bridge import arg_dtype_for, follow_threads
+from sprat.torch._bridge import arg_dtype_for
 from sprat.torch._library import (
     applier,
     is_captured,
@@ -36,7 +36,6 @@ def multiply(
         return _sparse_by_dense.product(values, x, *where, reduce, arg_dtype, share)
     if is_recorded:
         return _recorded(values, x, (pattern, reduce, arg_dtype)), None
-    follow_threads()
     return _sparse_by_dense.forward(pattern.bare, values, x, reduce, None)
 
 
@@ -49,21 +48,18 @@ class _Product(torch.autograd.Function):
     def forward(
         ctx: Any, values: Tensor, x: Tensor, how: tuple[Pattern, str, torch.dtype | None]
     ) -> Tensor:
-        follow_threads()
         pattern, reduce, arg_dtype = how
-        bare = pattern.bare
-        result, arg = _sparse_by_dense.forward(bare, values, x, reduce, arg_dtype)
-        ctx.save_for_backward(values, x if values.requires_grad or reduce != "sum" else None, arg)
-        ctx.facts = pattern, bare, reduce, x.shape
+        result, arg = _sparse_by_dense.forward(pattern.bare, values, x, reduce, arg_dtype)
+        ctx.save_for_backward(values, _sparse_by_dense.if_read(x, values, reduce), arg)
+        ctx.facts = pattern, reduce, x.shape
         return result
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (values, x, arg), (pattern, bare, reduce, shape) = ctx.saved_tensors, ctx.facts
+        (values, x, arg), (pattern, reduce, shape) = ctx.saved_tensors, ctx.facts
         needs = ctx.needs_input_grad[:2]
         if _sparse_by_dense.takes_one_pass(needs, reduce) and not is_watched(grad):
-            follow_threads()
-            both = _sparse_by_dense.backward(grad, bare, values, x, reduce, arg, *needs)
+            both = _sparse_by_dense.backward(grad, pattern.bare, values, x, reduce, arg, *needs)
         else:
             where = pattern.handle, pattern.is_transposed, pattern.shape[:-1]
             both = _sparse_by_dense.gradients(needs, grad, values, x, shape, *where, reduce, arg)

@@ -12,13 +12,12 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from torch import Tensor
 from torch_geometric.nn import GATConv, MessagePassing
 
 from sprat.torch._edge_cache import EdgeCache
 from sprat.torch._library import is_captured, is_transformed
 from sprat.torch._pyg_layers import fused_attention, fused_propagate, is_known
-from sprat.torch._pyg_twins import TWINS
+from sprat.torch._pyg_twins import IN_ONE_STEP, TWINS
 from sprat.torch._report import Report, UnsuitedError
 
 _FUSED: dict[str, Callable[..., Any]] = {
@@ -44,17 +43,19 @@ class _Fusion:
 
     def wrap_call(self, kind: Any) -> None:
         """Not `forward` itself, whose source TorchScript and Dynamo read."""
+        in_one_step, twin_of = IN_ONE_STEP.get(kind), TWINS[kind]
 
         def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
             twin = None
             if not (is_captured() or is_transformed() or self.cache is None):
-                try:  # noqa: SIM105 (it is quicker)
-                    twin = TWINS[kind](self.cache, layer, *arguments, **options)
+                try:  # `contextlib.suppress` is slower
+                    result = in_one_step and in_one_step(self.cache, layer, *arguments, **options)
+                    if result is not None:
+                        self.report.taken[f"{kind.__name__}.propagate"] += 1
+                        return result
+                    twin = twin_of(self.cache, layer, *arguments, **options)
                 except (UnsuitedError, IndexError, TypeError, ValueError):
                     pass
-            if isinstance(twin, Tensor):
-                self.report.taken[f"{kind.__name__}.propagate"] += 1
-                return twin
             layer, arguments, options = twin or (layer, arguments, options)
             return super(kind, layer).__call__(*arguments, **options)  # type: ignore[misc]
 

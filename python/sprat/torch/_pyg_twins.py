@@ -1,7 +1,8 @@
 """Shallow copies of PyG's layers, whose own `forward` gives the same result with less work.
 
-Each function takes a layer and the arguments of its `forward`, and gives a call to make instead, or
-None, or the result itself. A twin's `_sprat_edges` are those of the graph that it is given.
+Each function takes a layer and the arguments of its `forward`. Those of `TWINS` give a call to make
+instead, and those of `IN_ONE_STEP` give the result, or either gives None. A twin's `_sprat_edges`
+are those of the graph that it is given.
 """
 
 from __future__ import annotations
@@ -67,30 +68,36 @@ def _looped(
 
 
 @uncompiled
+def _mapped_in_one_step(
+    kind: Any, cache: EdgeCache, layer: Any, /, x: Any, edge_index: Any, *rest: Any, **options: Any
+) -> Tensor | None:
+    if type(x) is not Tensor or x.numel() >= LEAST_MAPPED or rest or options:
+        return None
+    if type(layer) is not kind or (reduce := reduction_of(layer)) not in ("sum", "mean"):
+        return None
+    maps = _plain_maps(kind, layer, x)
+    return None if maps is None else fused_layer(cache, layer, x, edge_index, reduce, *maps)
+
+
+@uncompiled
 def _mapped(
     kind: Any, cache: EdgeCache, layer: Any, /, x: Any, edge_index: Any, *rest: Any, **options: Any
-) -> Call | Tensor | None:
+) -> Call | None:
     """The layer adds a linear map of what a node receives to one of what it has, at its root.
 
     Its twin has both in place of the first, and is given no features for the second.
     """
-    if type(x) is not Tensor:
-        return None
-    reduce, is_small = reduction_of(layer), x.numel() < LEAST_MAPPED
-    is_linear = reduce in ("sum", "mean")
-    if is_small and (not is_linear or rest or options or type(layer) is not kind):
+    if type(x) is not Tensor or x.numel() < LEAST_MAPPED:
         return None
     if (maps := _plain_maps(kind, layer, x)) is None:
         return None
-    if is_small:
-        return fused_layer(cache, layer, x, edge_index, reduce, *maps)
 
     linear, of_root = maps
     # A map commutes with a sum or a mean, so one that narrows goes first. Its gradient then reads
     # `x`, which a program may write meanwhile unless the root's gradient reads it too.
     if (
         2 * linear.out_channels <= x.shape[1]
-        and is_linear
+        and reduction_of(layer) in ("sum", "mean")
         and (of_root.weight.requires_grad or not linear.weight.requires_grad)
     ):
         sent, kept = functional.linear(x, torch.cat([linear.weight, of_root.weight])).chunk(2, 1)
@@ -122,7 +129,10 @@ def _mapped_and_added(linear: Any, x: Tensor, root_weight: Tensor, total: Tensor
     return linear(total).addmm_(x, root_weight.T)
 
 
-TWINS: dict[type, Callable[..., Call | Tensor | None]] = {
+IN_ONE_STEP: dict[type, Callable[..., Tensor | None]] = {
+    kind: partial(_mapped_in_one_step, kind) for kind in _MAPS
+}
+TWINS: dict[type, Callable[..., Call | None]] = {
     nn.APPNP: partial(_normalised, nn.APPNP),
     nn.GATConv: _looped,
     nn.GCNConv: partial(_normalised, nn.GCNConv),

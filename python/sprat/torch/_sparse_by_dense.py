@@ -14,6 +14,7 @@ from torch import Tensor
 
 from sprat import _core
 from sprat.torch._bridge import (
+    follow_threads,
     or_empty,
     promoted,
     to_array,
@@ -32,6 +33,7 @@ def forward(
     bare: _core.SparseTensor, values: Tensor, x: Tensor, reduce: str, arg_dtype: torch.dtype | None
 ) -> tuple[Tensor, Tensor | None]:
     """The product, and an arg if it has a dtype. Autograd sees neither this nor `backward`."""
+    follow_threads()
     arguments = bare.with_values(to_array(values)), to_array(x), reduce, None
     if arg_dtype is None:
         return to_tensor(_core.matmul(*arguments)), None
@@ -50,11 +52,17 @@ def backward(
     *needs: bool,
 ) -> Sequence[Tensor | None]:
     """The gradients of `values` and `x`, as `needs` asks. Without an `arg`, ties share them."""
+    follow_threads()
     operands = to_array(grad), bare.with_values(to_array(values)), to_array(x)
     of_a, of_x = _core.matmul_backward(
         *operands, reduce, to_optional_array(arg), arg is None, *needs
     )
     return to_optional_tensor(None if of_a is None else of_a.values), to_optional_tensor(of_x)
+
+
+def if_read(x: Tensor, values: Tensor, reduce: str) -> Tensor | None:
+    """`x`, if the backward pass is to read it. Otherwise a program may write into it meanwhile."""
+    return x if values.requires_grad or reduce != "sum" else None
 
 
 def takes_one_pass(needs: Sequence[bool], reduce: str) -> bool:
@@ -107,7 +115,7 @@ def _keep_product(
 ) -> dict[str, Any]:
     return {
         "values": values,
-        "x": x if values.requires_grad or reduce != "sum" else None,
+        "x": if_read(x, values, reduce),
         "shape": x.shape,
         "handle": handle,
         "is_transposed": is_transposed,

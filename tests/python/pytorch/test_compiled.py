@@ -11,7 +11,7 @@ import sprat
 import sprat.torch as st
 from grid.cell import KINDS, cells
 from pytorch.layers import graph_of
-from pytorch.test_sparse_gradients import OPERATIONS, flattened, leaf
+from pytorch.test_sparse_gradients import OPERATIONS, flattened, leaves_and_operands
 from sprat.torch import _dynamo
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")
@@ -47,12 +47,8 @@ def test_an_eager_tensor_overrides_none_of_pytorchs_functions():
 def test_a_sparse_operation_and_its_backward_pass(name):
     function, makers, *_ = OPERATIONS[name]
     cell, *_ = cells("csr", next(iter(KINDS)), np.dtype(np.float64), 0)
-    forms = [cell.a, *(make(cell) for make in makers)]
-    leaves = [leaf(cell.rng, getattr(form, "values", form).shape, cell.a.dtype) for form in forms]
-    operands = [
-        values if isinstance(form, np.ndarray) else st.sparse(form, values)
-        for form, values in zip(forms, leaves, strict=True)
-    ]
+    leaves, operands_of = leaves_and_operands(cell, makers)
+    operands = operands_of(leaves)
 
     def step():
         results = flattened(function(cell, *operands))

@@ -218,6 +218,21 @@ def leaf(rng, shape, dtype):
     return values.reshape(shape).requires_grad_()
 
 
+def leaves_and_operands(cell, makers):
+    """The operands are made of whichever values are given, in the shapes of the leaves."""
+    forms = [cell.a, *(make(cell) for make in makers)]
+    leaves = [leaf(cell.rng, getattr(form, "values", form).shape, cell.a.dtype) for form in forms]
+    patterns = [
+        None if isinstance(form, np.ndarray) else st.sparse(form, values.detach())
+        for form, values in zip(forms, leaves, strict=True)
+    ]
+
+    def operands(values):
+        return [v if p is None else p.with_values(v) for p, v in zip(patterns, values, strict=True)]
+
+    return leaves, operands
+
+
 def flattened(results):
     if isinstance(results, list | tuple):
         return tuple(tensor for result in results for tensor in flattened(result))
@@ -233,20 +248,11 @@ def test_gradcheck(name, layout, kind, dtype):
     seed = [*OPERATIONS].index(name) + LAYOUTS.index(layout)
     ordinary, *degenerate = cells(layout, kind, dtype, seed)
     for cell in (ordinary, degenerate[dtype.kind == "c"]):
-        forms = [cell.a, *(make(cell) for make in makers)]
-        leaves = [leaf(cell.rng, getattr(form, "values", form).shape, dtype) for form in forms]
-        patterns = [
-            None if isinstance(f, np.ndarray) else st.sparse(f, v.detach())
-            for f, v in zip(forms, leaves, strict=True)
-        ]
+        leaves, operands = leaves_and_operands(cell, makers)
 
-        def run(*values, cell=cell, patterns=patterns):
-            operands = (
-                v if p is None else p.with_values(v) for p, v in zip(patterns, values, strict=True)
-            )
-            return torch.cat(
-                [x.flatten() for x in flattened(function(cell, *operands))] + [values[0].flatten()]
-            )
+        def run(*values, cell=cell, operands=operands):
+            results = flattened(function(cell, *operands(values)))
+            return torch.cat([x.flatten() for x in (*results, values[0])])
 
         if (dtype.kind == "c" and not complex_too) or (cell.dense_dim and not hybrid):
             if cell is ordinary:
