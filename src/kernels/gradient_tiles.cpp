@@ -13,6 +13,7 @@
 #include <type_traits>
 
 #include "kernels/cache.hpp"
+#include "kernels/reduce/stage-inl.hpp"
 #include "kernels/simd/lanes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -77,22 +78,6 @@ HWY_INLINE typename L::Mask has_won(const Mark* marks, std::int64_t entry,
   } else {
     return L::ties(term, L::load(marks));
   }
-}
-
-// An index of a batch's entries, and of those that it prefetches, in one form whatever its dtype.
-using Staged = std::array<std::int64_t, kSourcePiece + kMostRowsAhead>;
-
-void stage(Indices index, Range entries, std::int64_t all, std::int64_t* HWY_RESTRICT to) {
-  const std::int64_t wanted = entries.size() + kMostRowsAhead;
-  const std::int64_t known = std::min(wanted, all - entries.begin);
-  if (index) {
-    index.from(entries.begin).visit([=](const auto* from) HWY_ATTR {
-      std::copy_n(from, known, to);
-    });
-  } else {
-    std::iota(to, to + known, entries.begin);
-  }
-  std::fill(to + known, to + wanted, 0);
 }
 
 // One head of a batch.
@@ -197,10 +182,11 @@ void collect_heads(const Collection& shared, const SourceBatch& batch) {
   using T = typename L::Element;
   const SourceGradient& job = *shared.job;
   const EntriesByEnd& entries = job.by_source;
-  Staged groups;
-  Staged ids;
-  stage(entries.other_ends, batch.entries, entries.other_ends.size(), groups.data());
-  stage(entries.ids, batch.entries, entries.other_ends.size(), ids.data());
+  const Range staged{batch.entries.begin, batch.entries.end + kMostRowsAhead};
+  std::array<std::int64_t, kSourcePiece + kMostRowsAhead> groups;
+  std::array<std::int64_t, kSourcePiece + kMostRowsAhead> ids;
+  stage_places(entries.other_ends, staged, entries.other_ends.size(), 1, groups.data());
+  stage_places(entries.ids, staged, entries.other_ends.size(), 1, ids.data());
 
   const T one = 1;
   const Weights weights = job.weights.data != nullptr ? job.weights : Weights{&one, 0, 0};

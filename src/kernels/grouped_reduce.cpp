@@ -222,11 +222,8 @@ class Reducer {
   void reduce_batch(const Slab& slab, Range groups, Range entries, std::int64_t slot,
                     Stage& stage) const {
     if (unstaged_ == nullptr && !is_column()) {
-      const std::int64_t wanted = entries.size() + kMostRowsAhead;
-      const std::int64_t known = std::min(wanted, slab.end_entry - entries.begin);
-      kernel_.stage_places(job_.sources, entries.begin, known, job_.x.row_stride,
-                           stage.places.data());
-      std::fill_n(stage.places.data() + known, wanted - known, 0);
+      kernel_.stage_places(job_.sources, {entries.begin, entries.end + kMostRowsAhead},
+                           slab.end_entry, job_.x.row_stride, stage.places.data());
     }
     for (std::int64_t head = 0; head < job_.weights.heads; ++head) {
       const Range columns{head * head_width_, (head + 1) * head_width_};

@@ -110,7 +110,7 @@ void stage_side(const PairedDot& job, const DotOperand& side, std::int64_t first
   const std::int64_t known = std::min(count, side.index.size() * job.heads - first);
   const std::int64_t stride = side.rows.row_stride;
   if (job.heads == 1) {
-    stage_places(side.index, first, known, stride, places);
+    stage_places(side.index, {first, first + count}, side.index.size(), stride, places);
     // The rows' prefetches leave the hardware no room to fetch the next block's indices in time.
     side.index.from(first + known).visit([](const auto* next) {
       prefetch_row(reinterpret_cast<const std::byte*>(next), kBlock * std::int64_t{sizeof(*next)});
@@ -123,8 +123,8 @@ void stage_side(const PairedDot& job, const DotOperand& side, std::int64_t first
       for (const std::int64_t end = std::min(known, i + job.heads - head); i < end; ++i)
         places[i] = row + head_bytes * head++;
     }
+    std::fill(places + known, places + count, 0);
   }
-  std::fill(places + known, places + count, 0);
 }
 
 // The same from runs, of which `row` starts at `first` or before. Returns the last dot's row.

@@ -65,10 +65,10 @@ struct Pieces {
 struct ReduceKernel {
   /// Writes the `Batch::bounds` of `groups` groups.
   void (*stage_bounds)(Indices offsets, std::int64_t groups, std::int32_t* bounds);
-  /// Writes the `Batch::places` of `count` entries from `first` on.
-  void (*stage_places)(Indices sources, std::int64_t first, std::int64_t count,
-                       std::int64_t row_stride, std::int64_t* places);
-  /// Returns their `Batch::weights`: in place if they have that form, or else written to `buffer`.
+  /// Writes the `Batch::places` of `entries`. Only `all` exist, and later ones get 0.
+  void (*stage_places)(Indices sources, Range entries, std::int64_t all, std::int64_t row_stride,
+                       std::int64_t* places);
+  /// Returns some `Batch::weights`: in place if they have that form, or else written to `buffer`.
   const void* (*stage_weights)(const Weights& weights, std::int64_t head, Indices ids,
                                std::int64_t first, std::int64_t count, void* buffer);
   void (*reduce)(const Batch& batch);

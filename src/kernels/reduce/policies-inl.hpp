@@ -1,9 +1,9 @@
 // The reductions, as policies of one loop. `L` is a `Lanes` type.
 //
-//   kTracksArg           whether the position of each winner is wanted
-//   kInterleaves         whether a group's entries may be dealt among several totals, or lanes
-//   kEmpty               what an empty group gives
-//   kRegistersPerVector  bounds the width of a tile
+//   kTracksArg    whether the position of each winner is wanted
+//   kInterleaves  whether a group's entries may be dealt among several totals, or lanes
+//   kEmpty        what an empty group gives
+//   kWidestTile   in vectors
 #if defined(SPRAT_KERNELS_REDUCE_POLICIES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_REDUCE_POLICIES_INL
 #undef SPRAT_KERNELS_REDUCE_POLICIES_INL
@@ -22,7 +22,8 @@ struct Sum {
   static constexpr bool kTracksArg = false;
   static constexpr bool kInterleaves = true;
   static constexpr int kEmpty = 0;
-  static constexpr int kRegistersPerVector = 2;
+  template <class L>
+  static constexpr int kWidestTile = L::kRegisters / 2;
 
   template <class Number>
   static constexpr Number identity() {
@@ -46,7 +47,9 @@ struct Product {
   static constexpr bool kTracksArg = false;
   static constexpr bool kInterleaves = false;
   static constexpr int kEmpty = 1;
-  static constexpr int kRegistersPerVector = 8;  // rarely used, so not worth wide tiles' code
+  // It is rarely used, so not worth wide tiles' code.
+  template <class L>
+  static constexpr int kWidestTile = L::kRegisters / 8;
 
   template <class Number>
   static constexpr Number identity() {
@@ -68,7 +71,9 @@ struct Extreme {
   static constexpr bool kTracksArg = kWithArg;
   static constexpr bool kInterleaves = !kWithArg;
   static constexpr int kEmpty = 0;
-  static constexpr int kRegistersPerVector = kWithArg ? 4 : 2;
+  // Vectors of winners that spill from the registers cost less than a second pass over the rows.
+  template <class L>
+  static constexpr int kWidestTile = !kWithArg ? L::kRegisters / 2 : (L::kLanes > 1 ? 8 : 4);
 
   template <class Number>
   static constexpr Number identity() {

@@ -27,16 +27,24 @@ inline void stage_bounds(Indices offsets, std::int64_t groups, std::int32_t* HWY
 template <class I>
 void scale_rows(const I* rows, std::int64_t count, std::int64_t stride,
                 std::int64_t* HWY_RESTRICT places) {
-  for (std::int64_t p = 0; p < count; ++p) places[p] = rows[p] * stride;
+  if (stride == 1) {
+    std::copy_n(rows, count, places);
+  } else {
+    for (std::int64_t p = 0; p < count; ++p) places[p] = rows[p] * stride;
+  }
 }
 
-inline void stage_places(Indices sources, std::int64_t first, std::int64_t count,
-                         std::int64_t row_stride, std::int64_t* HWY_RESTRICT places) {
-  if (!sources) {
-    for (std::int64_t p = 0; p < count; ++p) places[p] = (first + p) * row_stride;
-    return;
+inline void stage_places(Indices sources, Range entries, std::int64_t all, std::int64_t row_stride,
+                         std::int64_t* HWY_RESTRICT places) {
+  const std::int64_t known = std::min(entries.end, all) - entries.begin;
+  if (sources) {
+    sources.from(entries.begin).visit([=](const auto* rows) {
+      scale_rows(rows, known, row_stride, places);
+    });
+  } else {
+    for (std::int64_t p = 0; p < known; ++p) places[p] = (entries.begin + p) * row_stride;
   }
-  sources.from(first).visit([=](const auto* rows) { scale_rows(rows, count, row_stride, places); });
+  std::fill(places + known, places + entries.size(), 0);
 }
 
 template <class L>

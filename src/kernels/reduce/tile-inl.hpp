@@ -258,11 +258,9 @@ std::int64_t reduce_leading(const Batch& batch, Range columns) {
 
 template <class L, class Policy>
 void reduce_batch(const Batch& batch) {
-  // Winners that spill from the registers cost less than a second pass over the rows does.
-  constexpr int kLargest =
-      Policy::kTracksArg && L::kLanes > 1 ? 8 : L::kRegisters / Policy::kRegistersPerVector;
+  constexpr int kWidest = Policy::template kWidestTile<L>;
   for (std::int64_t column = 0; column < batch.to.width;) {
-    column += reduce_leading<L, Policy, kLargest>(batch, {column, batch.to.width});
+    column += reduce_leading<L, Policy, kWidest>(batch, {column, batch.to.width});
   }
 }
 
