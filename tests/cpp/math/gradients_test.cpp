@@ -43,5 +43,84 @@ TEST(PropagateBackward, HasTheSameBitsInAnyTaskOrder) {
   EXPECT_GT(executor.tasks_run(), 0);
 }
 
+// Every row of `a` has three entries. The first is in column 0, which is long enough to be cut.
+class BackwardTiles : public ::testing::TestWithParam<std::int64_t> {
+ protected:
+  static constexpr std::size_t kRows = 1030;
+  static constexpr std::size_t kEach = 3;
+
+  void expect_right(Reduce reduce, Ties ties) const {
+    const auto [of_a, of_b] = by_definition(reduce, ties);
+    for (const DType dtype : {DType::float32, DType::float64}) {
+      SCOPED_TRACE(name_of(dtype));
+      const MatmulGradients found =
+          matmul_backward(grad_.astype(dtype), csr(indptr_, columns_, values_.astype(dtype)),
+                          b_.astype(dtype), {.reduce = reduce, .ties = ties});
+      EXPECT_EQ(of(found.a ? std::optional{found.a->values()} : std::nullopt), of_a);
+      EXPECT_EQ(of(found.b), of_b);
+    }
+  }
+
+ private:
+  template <class Element>
+  static Array tabulated(std::size_t size, const Element& element) {
+    const Array array = Array::empty({static_cast<std::int64_t>(size)}, DType::int64);
+    for (std::size_t i = 0; i < size; ++i)
+      array.mutable_data<std::int64_t>()[i] = static_cast<std::int64_t>(element(i));
+    return array;
+  }
+
+  static std::size_t column_of(std::size_t p) { return p % kEach * (1 + p / kEach % 5); }
+
+  static Array sixfold(const Array& array) {
+    const auto once = elements<std::int64_t>(array);
+    return tabulated(once.size(), [&](std::size_t i) { return 6 * once[i]; })
+        .reshape(array.shape());
+  }
+
+  std::pair<Numbers, Numbers> by_definition(Reduce reduce, Ties ties) const {
+    const Numbers a = elements(values_);
+    const Numbers b = elements(b_);
+    const Numbers grad = elements(grad_);
+    const std::size_t width = grad.size() / kRows;
+    const double sign = reduce == Reduce::sum ? 0 : (reduce == Reduce::max ? 1 : -1);
+    Numbers of_a(a.size());
+    Numbers of_b(b.size());
+    for (std::size_t i = 0; i < grad.size(); ++i) {
+      const std::size_t first = i / width * kEach;
+      const auto in_b = [&](std::size_t k) { return column_of(first + k) * width + i % width; };
+      double terms[kEach];
+      for (std::size_t k = 0; k < kEach; ++k) terms[k] = sign * a[first + k] * b[in_b(k)];
+      const double* best = std::max_element(terms, terms + kEach);
+      const auto tied = static_cast<double>(std::count(terms, terms + kEach, *best));
+      for (std::size_t k = 0; k < kEach; ++k) {
+        const bool takes_all = reduce == Reduce::sum || (ties == Ties::first && terms + k == best);
+        const bool shares = ties == Ties::share && terms[k] == *best;
+        const double pull = takes_all ? grad[i] : (shares ? grad[i] / tied : 0);
+        of_a[first + k] += pull * b[in_b(k)];
+        of_b[in_b(k)] += pull * a[first + k];
+      }
+    }
+    return {of_a, of_b};
+  }
+
+  std::mt19937_64 engine_{0};
+  Array indptr_ = tabulated(kRows + 1, [](std::size_t row) { return row * kEach; });
+  Array columns_ = tabulated(kRows * kEach, column_of);
+  Array values_ = random_integers(engine_, {kRows * kEach}, -2, 2);
+  Array b_ = random_integers(engine_, {11, GetParam()}, -2, 2);
+  // So that the shares of two or three ties are whole.
+  Array grad_ = sixfold(random_integers(engine_, {kRows, GetParam()}, -9, 9));
+};
+
+TEST_P(BackwardTiles, GiveTheGradientsByDefinition) {
+  expect_right(Reduce::sum, Ties::first);
+  expect_right(Reduce::max, Ties::first);
+  expect_right(Reduce::min, Ties::share);
+}
+
+// 255 columns take a tile of every width. A sum takes one pass only at multiples of 16.
+INSTANTIATE_TEST_SUITE_P(Widths, BackwardTiles, ::testing::Values(240, 255));
+
 }  // namespace
 }  // namespace sprat::testing
