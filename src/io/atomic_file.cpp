@@ -9,13 +9,12 @@
 #include <system_error>
 #include <utility>
 
-#include "core/call.hpp"
+#include "io/calls.hpp"
 
 namespace sprat::io {
 
 AtomicFile::AtomicFile(const std::filesystem::path& path) : path_(path), target_(path) {
-  if (path.native().find('\0') != std::string::npos)
-    Call{"save"}.fail("the path holds a NUL character");
+  if (path.native().find('\0') != std::string::npos) kSave.fail("the path holds a NUL character");
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   expect(exists || errno == ENOENT);

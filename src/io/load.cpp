@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "core/call.hpp"
+#include "io/calls.hpp"
 #include "io/edge_list/format.hpp"
 #include "io/loaded.hpp"
 #include "io/matrix_market/format.hpp"
@@ -14,8 +14,8 @@ bool holds_edges(const io::TextReader& reader, const LoadOptions& options, bool 
   if (options.format ? options.format == Format::edge_list : !io::is_matrix_market(reader.peek()))
     return true;
   if (renumbers || options.edges != EdgeListOptions{}) {
-    Call{"load"}.fail(reader.path(),
-                      " is Matrix Market, which takes none of the options for edge lists");
+    io::kLoad.fail(reader.path(),
+                   " is Matrix Market, which takes none of the options for edge lists");
   }
   return false;
 }

@@ -3,15 +3,13 @@
 #include <optional>
 #include <utility>
 
-#include "core/call.hpp"
 #include "core/shape.hpp"
 #include "dense/cast.hpp"
+#include "io/calls.hpp"
 #include "sparse/entries.hpp"
 
 namespace sprat::io {
 namespace {
-
-constexpr Call kCall{"load"};
 
 // A size costs a file a few bytes, so these bound the memory that one can ask for by its size
 // alone.
@@ -24,7 +22,7 @@ void expect_few_offsets(const SparseTensor& tensor, const std::filesystem::path&
   const bool by_columns = layout == Layout::csc || layout == Layout::bsc;
   const std::int64_t offsets = volume(shape.without(shape.size() - (by_columns ? 2 : 1)));
   if (offsets <= kFreeOffsets + kOffsetsPerElement * tensor.pattern().elements()) return;
-  kCall.fail(path.string(), " has ", tensor.nnz(), " entries in the shape ", shape, ", for which ",
+  kLoad.fail(path.string(), " has ", tensor.nnz(), " entries in the shape ", shape, ", for which ",
              layout, " would need ", offsets,
              " offsets; set layout to coo, or for an edge list, set renumber");
 }
@@ -37,7 +35,7 @@ Array as_asked(const Array& values, const std::filesystem::path& path, const Loa
           dtype == DType::boolean ? values.astype(dtype) : faithful_cast(values, dtype)) {
     return *std::move(cast);
   }
-  kCall.fail<DTypeError>(path.string(), " holds ", values.dtype(), " values that ", dtype,
+  kLoad.fail<DTypeError>(path.string(), " holds ", values.dtype(), " values that ", dtype,
                          " cannot hold");
 }
 

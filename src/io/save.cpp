@@ -1,6 +1,6 @@
 #include <optional>
 
-#include "core/call.hpp"
+#include "io/calls.hpp"
 #include "io/edge_list/format.hpp"
 #include "io/matrix_market/format.hpp"
 #include "sparse/entries.hpp"
@@ -8,8 +8,6 @@
 
 namespace sprat {
 namespace {
-
-constexpr Call kCall{"save"};
 
 // Of the edge list that the extension asks for, or nothing for Matrix Market.
 std::optional<char> delimiter_for(const std::filesystem::path& path) {
@@ -20,15 +18,16 @@ std::optional<char> delimiter_for(const std::filesystem::path& path) {
   if (extension == ".csv") return ',';
   if (extension == ".tsv") return '\t';
   if (extension == ".txt" || extension == ".edges") return ' ';
-  kCall.fail("the extension of ", path.string(),
-             " names no format: use .mtx, .csv, .tsv or .txt, with or without .gz, or from Python "
-             ".npz or .npy");
+  io::kSave.fail(
+      "the extension of ", path.string(),
+      " names no format: use .mtx, .csv, .tsv or .txt, with or without .gz, or from Python "
+      ".npz or .npy");
 }
 
 void expect_vector_or_matrix(const Dims& shape, std::string_view otherwise) {
   if (shape.size() == 1 || shape.size() == 2) return;
-  kCall.fail("a text file holds a vector or a matrix, but the shape is ", shape, "; use ",
-             otherwise);
+  io::kSave.fail("a text file holds a vector or a matrix, but the shape is ", shape, "; use ",
+                 otherwise);
 }
 
 }  // namespace
@@ -44,7 +43,7 @@ void save(const std::filesystem::path& path, const SparseTensor& tensor,
 
 void save(const std::filesystem::path& path, const Array& array, const SaveOptions& options) {
   if (delimiter_for(path))
-    kCall.fail("an edge list holds a sparse matrix; for a dense array use .mtx or .npy");
+    io::kSave.fail("an edge list holds a sparse matrix; for a dense array use .mtx or .npy");
   expect_vector_or_matrix(array.shape(), ".npy");
   io::write_matrix_market(path, array, options);
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/element.hpp"
+#include "io/calls.hpp"
 #include "io/edge_list/format.hpp"
 #include "io/edge_list/rows_parser.hpp"
 #include "kernels/index_scan.hpp"
@@ -12,27 +13,25 @@
 namespace sprat::io {
 namespace {
 
-constexpr Call kCall{"load"};
-
 void check(const EdgeListOptions& options, bool renumbers) {
   if (renumbers && (options.one_based.value_or(false) || options.num_nodes)) {
-    kCall.fail(
+    kLoad.fail(
         "renumber gives the nodes their numbers, so it takes neither one_based nor num_nodes");
   }
-  if (options.num_nodes.value_or(0) < 0) kCall.fail("num_nodes must not be negative");
-  if (options.skip_rows < 0) kCall.fail("skip_rows must not be negative");
+  if (options.num_nodes.value_or(0) < 0) kLoad.fail("num_nodes must not be negative");
+  if (options.skip_rows < 0) kLoad.fail("skip_rows must not be negative");
   if (options.columns.size() == 1 || options.columns.size() > 3) {
-    kCall.fail("columns must be the source's, the target's and perhaps the weight's");
+    kLoad.fail("columns must be the source's, the target's and perhaps the weight's");
   }
   for (const EdgeListOptions::Column& column : options.columns) {
     const int* position = std::get_if<int>(&column);
     if (position != nullptr && (*position < 0 || *position > kLongestLine))
-      kCall.fail("there can be no column ", *position);
+      kLoad.fail("there can be no column ", *position);
   }
   if (options.decimal != '.' && options.decimal != ',')
-    kCall.fail("decimal must be a point or a comma");
+    kLoad.fail("decimal must be a point or a comma");
   if (const char c = options.delimiter.value_or(','); is_line_end(c) || c == '"')
-    kCall.fail("the delimiter cannot be ", in_quotes({&c, 1}));
+    kLoad.fail("the delimiter cannot be ", in_quotes({&c, 1}));
 }
 
 // The row that was taken for the first edge, for when the rest show that it may be none.
@@ -94,7 +93,7 @@ SparseTensor both_ways(const TextReader& reader, const SparseTensor& listed, boo
   });
   if (!p) return most;
   const kernels::Indices index{most.indices()};
-  kCall.fail(reader.path(), ": the entry ", Dims{index[*p], index[most.nnz() + *p]},
+  kLoad.fail(reader.path(), ": the entry ", Dims{index[*p], index[most.nnz() + *p]},
              " has another weight in the other direction; load the file without undirected, and "
              "take A + A.T or maximum(A, A.T)");
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <string>
 
+#include "io/calls.hpp"
 #include "io/edge_list/dialect.hpp"
 #include "io/edge_list/format.hpp"
 #include "io/listing.hpp"
@@ -26,14 +27,13 @@ std::string head_of(const SparseTensor& matrix, char delimiter, bool has_weights
 
 void write_edge_list(const std::filesystem::path& path, const SparseTensor& matrix, char delimiter,
                      const SaveOptions& options) {
-  const Call call{"save"};
   if (matrix.ndim() != 2)
-    call.fail("an edge list holds a matrix, but the shape is ", matrix.shape(),
-              "; use .mtx or .npz");
-  if (options.symmetry != Symmetry::general) call.fail("only Matrix Market has symmetry");
+    kSave.fail("an edge list holds a matrix, but the shape is ", matrix.shape(),
+               "; use .mtx or .npz");
+  if (options.symmetry != Symmetry::general) kSave.fail("only Matrix Market has symmetry");
   if (kind_of(matrix.dtype()) == Kind::complex && !options.pattern) {
-    call.fail<DTypeError>("an edge list cannot hold ", matrix.dtype(),
-                          " weights; use .mtx or .npz");
+    kSave.fail<DTypeError>("an edge list cannot hold ", matrix.dtype(),
+                           " weights; use .mtx or .npz");
   }
 
   const std::int64_t n = matrix.nnz();

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/shape.hpp"
+#include "io/calls.hpp"
 #include "io/matrix_market/format.hpp"
 
 namespace sprat {
@@ -117,8 +118,8 @@ std::string_view name_of(Symmetry symmetry) noexcept {
 Symmetry parse_symmetry(std::string_view name) {
   const auto* found = std::ranges::find(io::kSymmetries, name);
   if (found == io::kSymmetries.end()) {
-    Call{"save"}.fail("symmetry must be general, symmetric, skew-symmetric or hermitian, not ",
-                      io::in_quotes(name));
+    io::kSave.fail("symmetry must be general, symmetric, skew-symmetric or hermitian, not ",
+                   io::in_quotes(name));
   }
   return static_cast<Symmetry>(found - io::kSymmetries.begin());
 }

@@ -2,6 +2,7 @@
 // can hold them, the default one included.
 #include <complex>
 
+#include "io/calls.hpp"
 #include "io/listing.hpp"
 #include "io/matrix_market/format.hpp"
 #include "io/text/text_writer.hpp"
@@ -11,17 +12,15 @@
 namespace sprat::io {
 namespace {
 
-constexpr Call kCall{"save"};
-
 Header header_for(const Dims& shape, DType dtype, bool dense, const SaveOptions& options) {
   const bool vector = shape.size() == 1;
   const Symmetry symmetry = options.symmetry;
   if (symmetry != Symmetry::general && (vector || shape[0] != shape[1])) {
-    kCall.fail("only a square matrix can be ", symmetry, ", but the shape is ", shape);
+    kSave.fail("only a square matrix can be ", symmetry, ", but the shape is ", shape);
   }
-  if (options.pattern && dense) kCall.fail("a dense array cannot be saved as a pattern");
+  if (options.pattern && dense) kSave.fail("a dense array cannot be saved as a pattern");
   if (options.pattern && symmetry > Symmetry::symmetric)
-    kCall.fail("a pattern cannot be ", symmetry);
+    kSave.fail("a pattern cannot be ", symmetry);
   Field field = kind_of(dtype) == Kind::floating ? Field::real : Field::integer;
   if (kind_of(dtype) == Kind::complex) field = Field::complex;
   return {.vector = vector,
@@ -47,7 +46,7 @@ bool mirrors(T value, T other, Symmetry symmetry) {
 }
 
 [[noreturn]] void fail_to_mirror(Symmetry symmetry, std::int64_t row, std::int64_t column) {
-  kCall.fail("the matrix is not ", symmetry, ": see ", Dims{row, column}, " and ",
+  kSave.fail("the matrix is not ", symmetry, ": see ", Dims{row, column}, " and ",
              Dims{column, row});
 }
 

@@ -8,12 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/call.hpp"
+#include "io/calls.hpp"
 
 namespace sprat::io {
 namespace {
-
-constexpr Call kCall{"load"};
 
 [[noreturn]] void fail_to_read(const std::string& path) {
   throw std::filesystem::filesystem_error{"load", path, {errno, std::generic_category()}};
@@ -30,7 +28,7 @@ char* put_utf8(char32_t code, char* to) {
 
 InputFile::InputFile(const std::filesystem::path& path)
     : path_(path.string()), file_(nullptr, gzclose) {
-  if (path_.find('\0') != std::string::npos) kCall.fail("the path holds a NUL character");
+  if (path_.find('\0') != std::string::npos) kLoad.fail("the path holds a NUL character");
   file_.reset(gzopen(path_.c_str(), "rbe"));
   if (!file_) fail_to_read(path_);
   gzbuffer(file_.get(), 1U << 16);
@@ -63,7 +61,7 @@ std::size_t InputFile::read_bytes(std::span<char> buffer) {
   gzerror(file_.get(), &status);
   if (status == Z_ERRNO) fail_to_read(path_);
   if (status != Z_OK) {
-    kCall.fail(path_, ": the gzip data is ", status == Z_BUF_ERROR ? "truncated" : "corrupt");
+    kLoad.fail(path_, ": the gzip data is ", status == Z_BUF_ERROR ? "truncated" : "corrupt");
   }
   return kept + static_cast<std::size_t>(count);
 }
@@ -83,7 +81,7 @@ std::size_t InputFile::read_utf16(std::span<char> buffer) {
     to = put_utf8(high == 0 ? unit : 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)), to);
   }
   if (!is_valid || (high_half_ != 0 && at_end()))
-    kCall.fail(path_, ": the UTF-16 text is truncated or corrupt");
+    kLoad.fail(path_, ": the UTF-16 text is truncated or corrupt");
   return static_cast<std::size_t>(to - buffer.data());
 }
 

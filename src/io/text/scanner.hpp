@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/call.hpp"
+#include "io/calls.hpp"
 #include "io/text/numbers.hpp"
 
 namespace sprat::io {
@@ -65,7 +65,7 @@ class Scanner {
 
   template <class... Parts>
   [[noreturn, gnu::cold]] void fail(const Parts&... parts) const {
-    Call{"load"}.fail(path_, ", line ", line_ > 0 ? line_ : 1, ": ", parts...);
+    kLoad.fail(path_, ", line ", line_ > 0 ? line_ : 1, ": ", parts...);
   }
 
  private:
