@@ -18,7 +18,7 @@ demo: extension
 # Two processes share the Python tests, so a thread that waits must sleep and not spin.
 test: extension .venv/test.installed
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses 2 --dist worksteal
 
 lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed

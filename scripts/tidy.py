@@ -1,7 +1,7 @@
 """Runs clang-tidy on C++ files, and fails if it finds anything.
 
 Most of its time goes on the standard headers, which it reads again for each file. So the files of a
-folder are first checked as one text. If that is not clean, which a private name in two of them also
+layer are first checked as one text. If that is not clean, which a private name in two of them also
 causes, they are checked one at a time, and only that is reported.
 """
 
@@ -17,13 +17,13 @@ from functools import partial
 from pathlib import Path
 
 # One SIMD target. On x86-64 that is AVX2, so that the vector code is seen.
-FLAGS = ["-DSPRAT_ONE_TARGET", "-UNDEBUG"]
+FLAGS = ["-DSPRAT_ONE_TARGET", "-UNDEBUG", "-Wno-ignored-gch"]
 if platform.machine() == "x86_64":
     FLAGS.append("-march=x86-64-v3")
 
 
 def batches(build: Path, files: list[Path]) -> list[list[Path]]:
-    """Those of one folder and one command, but for programs and files that include themselves."""
+    """Those of one layer and one command, but for programs. Files of SIMD code keep together."""
     commands = {
         Path(entry["file"]).resolve(): entry["command"].split(" -o ")[0]
         for entry in json.loads((build / "compile_commands.json").read_text())
@@ -31,8 +31,10 @@ def batches(build: Path, files: list[Path]) -> list[list[Path]]:
     groups: dict[object, list[Path]] = defaultdict(list)
     for file in sorted(file.resolve() for file in files):
         text = file.read_text()
-        is_apart = file not in commands or "foreach_target.h" in text or "int main(" in text
-        groups[file if is_apart else (file.parent, commands[file])].append(file)
+        is_apart = file not in commands or "int main(" in text
+        layer = file.relative_to(Path.cwd()).parts[:2]
+        is_simd = "foreach_target.h" in text
+        groups[file if is_apart else (layer, commands[file], is_simd)].append(file)
     return sorted(groups.values(), key=len, reverse=True)
 
 
@@ -59,7 +61,7 @@ def check(build: Path, files: list[Path]) -> str:
     if len(files) > 1:
         if is_clean_as_one(build, files):
             return ""
-        print(f"{files[0].parent}: one file at a time", flush=True)
+        print(f"{files[0]} and {len(files) - 1} more: one file at a time", flush=True)
     return "".join(findings(build, file) for file in files)
 
 

@@ -21,7 +21,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t kBlock = 1024;
+constexpr std::int64_t kGathered = 1024;
 
 template <class L, class V>
 HWY_INLINE V apply(MapOp op, V x, V of_group) {
@@ -59,14 +59,14 @@ void map_entries(const SegmentMap& job, std::int64_t slab, Range entries) {
              reinterpret_cast<T*>(out.row(e)), rows * job.width);
   };
 
-  const std::int64_t block = kBlock / job.width;
+  const std::int64_t block = kGathered / job.width;
   if (block < 16 || x.row_stride != row_bytes || out.row_stride != row_bytes) {
     for (std::int64_t e = entries.begin; e < entries.end; ++e) {
       map_from(e, of_group.row(job.group[e]), 1);
     }
     return;
   }
-  alignas(kCacheLine) std::array<T, kBlock> gathered;
+  alignas(kCacheLine) std::array<T, kGathered> gathered;
   const Rows staged{reinterpret_cast<std::byte*>(gathered.data()), 0, row_bytes};
   for (std::int64_t first = entries.begin; first < entries.end; first += block) {
     const std::int64_t rows = std::min(block, entries.end - first);

@@ -6,17 +6,22 @@ target_include_directories(sprat_tests PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(sprat_tests PRIVATE sprat::sprat GTest::gtest_main Threads::Threads)
 # The tests only drive the library, so they are built for a quick compile.
 target_compile_options(sprat_tests PRIVATE -O0)
+target_precompile_headers(sprat_tests PRIVATE <gtest/gtest.h> <complex> <filesystem> <random>)
 sprat_warnings(sprat_tests)
 
 set(isas baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES ONE_TARGET)
   list(APPEND isas avx2 avx512)
 endif()
+set(leaks "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
 foreach(isa ${isas})
-  add_test(NAME cpp_up_to_${isa} COMMAND sprat_tests --gtest_brief=1)
-  set_tests_properties(cpp_up_to_${isa} PROPERTIES TIMEOUT 600
-    SKIP_REGULAR_EXPRESSION "this CPU has no ${isa}" ENVIRONMENT
-    "SPRAT_ISA=${isa};LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
+  foreach(shard 0 1)
+    add_test(NAME cpp_up_to_${isa}_${shard} COMMAND sprat_tests --gtest_brief=1)
+    # The shards run side by side, so a thread that waits must sleep and not spin.
+    set_tests_properties(cpp_up_to_${isa}_${shard} PROPERTIES TIMEOUT 600
+      SKIP_REGULAR_EXPRESSION "this CPU has no ${isa}" ENVIRONMENT
+      "SPRAT_ISA=${isa};GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard};OMP_WAIT_POLICY=passive;${leaks}")
+  endforeach()
 endforeach()
 
 add_subdirectory("${PROJECT_SOURCE_DIR}/examples/cpp" examples)

@@ -6,11 +6,7 @@ from grid.samples import LAYOUTS
 from reference import DTYPES
 
 
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
-def test_a_cell_equals_its_dense_equivalent_or_has_no_meaning(operation, layout, kind, dtype):
+def check(operation, layout, kind, dtype):
     seed = DTYPES.index(dtype) + 100 * OPERATIONS.index(operation)
     for cell in cells(layout, kind, dtype, seed):
         if cell.dense_dim and not operation.hybrid:
@@ -21,6 +17,15 @@ def test_a_cell_equals_its_dense_equivalent_or_has_no_meaning(operation, layout,
                 operation.run(cell)
         else:
             operation.run(cell)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
+def test_a_cell_equals_its_dense_equivalent_or_has_no_meaning(operation, layout, kind):
+    for dtype in DTYPES:  # a test for each would cost pytest as much as the checks do
+        print(dtype)
+        check(operation, layout, kind, dtype)
 
 
 def test_the_support_table_in_the_docs_is_that_of_this_grid():

@@ -25,7 +25,7 @@ class Load : public ::testing::Test {
 
 constexpr std::string_view kSymmetric =
     "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 1.5\n2 1 -2e0\n";
-constexpr std::string_view kEdges = "# note\nfrom,to,w\r\n\"0\",1,2.5\n1,0,3";
+constexpr std::string_view kEdgeList = "# note\nfrom,to,w\r\n\"0\",1,2.5\n1,0,3";
 
 TEST_F(Load, ExpandsSymmetryAndCasts) {
   const SparseTensor a = load(file_of(kSymmetric), {.dtype = DType::float32});
@@ -54,7 +54,7 @@ TEST_F(Load, ReadsBackWhatWasSaved) {
 
 TEST_F(Load, GivesAValidTensorOrAnErrorForEveryOneByteChange) {
   int refused = 0;
-  for (const std::string_view whole : {kSymmetric, kEdges})
+  for (const std::string_view whole : {kSymmetric, kEdgeList})
     for (std::size_t i = 0; i < whole.size(); ++i) {
       for (const char c : {'\0', '\n', ' ', '-', '0', '9', 'e', '"', ',', '\r', '\xff'}) {
         std::string text{whole};
