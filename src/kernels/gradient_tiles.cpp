@@ -67,13 +67,40 @@ void find_shares_as(const SourceGradient& job, int sign, const EntriesByEnd& ent
   }
 }
 
-// A mark tells who won a column: the winner's number, or the extreme itself.
+bool shorten_groups(Indices offsets, Range groups, const std::int32_t* HWY_RESTRICT arg,
+                    std::int64_t width, std::uint8_t* HWY_RESTRICT winners) {
+  std::uint32_t greatest = 0;
+  for (std::int64_t g = groups.begin; g < groups.end; ++g) {
+    const auto* row = reinterpret_cast<const std::uint32_t*>(arg) + g * width;
+    const std::int64_t end = offsets[g + 1];
+    std::int64_t block = offsets[g] / kWinnerBlock * kWinnerBlock;
+    do {
+      std::uint8_t* to = winners + row_of_short_winners(g, block) * width;
+      const auto first = static_cast<std::uint32_t>(block);
+      for (std::int64_t c = 0; c < width; ++c) {
+        greatest = std::max(greatest, row[c]);
+        to[c] = static_cast<std::uint8_t>(std::min<std::uint32_t>(row[c] - first, kWinnerBlock));
+      }
+    } while ((block += kWinnerBlock) < end);
+  }
+  return greatest <= offsets[offsets.size() - 1];
+}
+
+// A mark tells who won a column: the winner's number, in full or short, or the extreme itself.
 struct NoMark {};
+using ShortMark = std::uint8_t;
+
+template <class Mark>
+HWY_INLINE const std::byte* marks_for(ConstRows marks, std::int64_t group, std::int64_t entry) {
+  return marks.row(std::is_same_v<Mark, ShortMark> ? row_of_short_winners(group, entry) : group);
+}
 
 template <class L, class Mark>
 HWY_INLINE typename L::Mask has_won(const Mark* marks, std::int64_t entry,
                                     typename L::Vector term) {
-  if constexpr (std::is_integral_v<Mark>) {
+  if constexpr (std::is_same_v<Mark, ShortMark>) {
+    return L::equals(marks, entry & (kWinnerBlock - 1));
+  } else if constexpr (std::is_integral_v<Mark>) {
     return L::equals(marks, entry);
   } else {
     return L::ties(term, L::load(marks));
@@ -107,6 +134,7 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
   constexpr int kChains = kVectors > 2 ? 2 : 1;
   const Indices offsets = shared.job->by_source.offsets;
   const ConstRows sources = shared.job->x.from(0, 0, column * std::int64_t{sizeof(T)});
+  const Rows of_sources = batch.of_x.from(0, 0, batch.of_x ? column * std::int64_t{sizeof(T)} : 0);
   const ConstRows shares = shared.shares.from(0, 0, column * std::int64_t{sizeof(T)});
   const ConstRows marks = shared.marks.from(0, 0, column * std::int64_t{sizeof(Mark)});
   const auto sign = static_cast<T>(shared.sign);
@@ -116,6 +144,11 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
 
   for (std::int64_t s = batch.sources.begin, p = 0; s < batch.sources.end; ++s) {
     const std::int64_t end = std::min(offsets[s + 1], batch.entries.end) - batch.entries.begin;
+    // The entries' prefetches leave the hardware no room to fetch these in time.
+    const std::int64_t soon = std::min(s + 3, batch.sources.end - 1);
+    prefetch_row(sources.row(soon), kBytes);
+    if (batch.of_x && !batch.stream)
+      prefetch_row(of_sources.row(soon - batch.sources.begin), kBytes);
     Vector x[kVectors];
     Vector of_x[kVectors];
     SPRAT_UNROLL
@@ -125,7 +158,10 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
     }
     for (; p < end; ++p) {
       prefetch_row(shares.row(head.groups[p + kAhead]), kBytes);
-      if constexpr (!kAllWin) prefetch_row(marks.row(head.groups[p + kAhead]), kMarkBytes);
+      if constexpr (!kAllWin) {
+        prefetch_row(marks_for<Mark>(marks, head.groups[p + kAhead], head.ids[p + kAhead]),
+                     kMarkBytes);
+      }
       // In the order of their sources, the entries' numbers are scattered.
       __builtin_prefetch(head.weights + head.ids[p + kAhead] * head.weight_stride);
 
@@ -144,8 +180,9 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
           of_x[k] = more_of_x;
           dot = more_dot;
         } else {
-          const Mark* mark = reinterpret_cast<const Mark*>(marks.row(group)) + k * L::kLanes;
-          const auto won = has_won<L>(mark, entry, L::mul(L::splat(sign * weight), x[k]));
+          const auto* mark = reinterpret_cast<const Mark*>(marks_for<Mark>(marks, group, entry));
+          const auto won =
+              has_won<L>(mark + k * L::kLanes, entry, L::mul(L::splat(sign * weight), x[k]));
           of_x[k] = L::select(won, more_of_x, of_x[k]);
           dot = L::select(won, more_dot, dot);
         }
@@ -156,7 +193,7 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
       (is_last ? head.of_weights[entry * heads] : head.so_far[p]) = total;
     }
     if (!batch.of_x) continue;
-    T* const row = reinterpret_cast<T*>(batch.of_x.row(s - batch.sources.begin)) + column;
+    T* const row = reinterpret_cast<T*>(of_sources.row(s - batch.sources.begin));
     SPRAT_UNROLL
     for (int k = 0; k < kVectors; ++k)
       batch.stream ? L::stream(of_x[k], row + k * L::kLanes)
@@ -210,6 +247,8 @@ template <class T>
 void collect_as(const Collection& shared, const SourceBatch& batch) {
   if (shared.award == Award::all) {
     collect_heads<Lanes<T>, NoMark>(shared, batch);
+  } else if (shared.award == Award::short_winners) {
+    collect_heads<Lanes<T>, ShortMark>(shared, batch);
   } else if (shared.award == Award::ties) {
     collect_heads<Lanes<T>, T>(shared, batch);
   } else if (shared.job->by_source.other_ends.size() <= std::numeric_limits<std::int32_t>::max()) {
@@ -230,6 +269,11 @@ void collect(const Collection& collection, const SourceBatch& batch) {
   const auto kernel = collection.job->dtype == DType::float32 ? SPRAT_DISPATCH(collect_as<float>)
                                                               : SPRAT_DISPATCH(collect_as<double>);
   kernel(collection, batch);
+}
+
+bool shorten(Indices offsets, Range groups, const std::int32_t* arg, std::int64_t width,
+             std::uint8_t* winners) {
+  return SPRAT_DISPATCH(shorten_groups)(offsets, groups, arg, width, winners);
 }
 
 void find_shares(const SourceGradient& job, int sign, const EntriesByEnd& entries, Range groups,

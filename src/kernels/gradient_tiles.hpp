@@ -9,7 +9,15 @@ namespace sprat::kernels {
 /// The most entries in a batch. A source with more is cut into pieces. It fixes the order of sums.
 inline constexpr std::int64_t kSourcePiece = 1024;
 
-enum class Award : std::uint8_t { all, winners, ties };
+/// Short winners count from the start of a block of this many entries.
+inline constexpr std::int64_t kWinnerBlock = 128;
+
+/// A group has a row of short winners for each block that it reaches into. This is `entry`'s.
+constexpr std::int64_t row_of_short_winners(std::int64_t group, std::int64_t entry) noexcept {
+  return group + static_cast<std::int64_t>(static_cast<std::uint64_t>(entry) / kWinnerBlock);
+}
+
+enum class Award : std::uint8_t { all, winners, short_winners, ties };
 
 struct Collection {
   const SourceGradient* job;
@@ -28,6 +36,10 @@ struct SourceBatch {
 };
 
 void collect(const Collection& collection, const SourceBatch& batch);
+
+/// Writes the rows of `groups`. Returns whether all their args are from 0 to the number of entries.
+bool shorten(Indices offsets, Range groups, const std::int32_t* arg, std::int64_t width,
+             std::uint8_t* winners);
 
 /// A group's row of `table` is its extremes, and then each winner's share of its gradient.
 void find_shares(const SourceGradient& job, int sign, const EntriesByEnd& entries, Range groups,

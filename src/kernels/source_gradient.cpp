@@ -5,10 +5,15 @@
 // at fixed distances, whose gradients are then added up in order. For ties, a pass over each group
 // first finds its extremes, and counts the entries at them.
 //
+// An entry reads as many bytes of its group's arg as of its gradient. Where a group's entries are
+// numbered in a run, a pass over the arg first makes one byte of each: the winner's place in a
+// block of entries, or the block's size if it is in another.
+//
 // Workspace: a row for each piece, and for ties, two rows for each group.
 #include "kernels/source_gradient.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
@@ -105,6 +110,26 @@ void gradient_to_all(const SourceGradient& job) { run({&job, Award::all, job.gra
 
 void gradient_to_winners(const SourceGradient& job, ConstRows arg) {
   run({&job, Award::winners, job.grad, arg});
+}
+
+std::optional<Array> shortened_winners(Indices offsets, const Array& arg) {
+  const std::int64_t groups = arg.size(0);
+  const std::int64_t width = arg.size(1);
+  const Array winners =
+      Array::empty({row_of_short_winners(groups, offsets[groups]), width}, DType::uint8);
+  std::atomic<bool> is_valid = true;
+  parallel_ranges(groups, kLightGrain / (4 + width / 4), [&](Range range) {
+    if (!shorten(offsets, range, arg.data<std::int32_t>(), width,
+                 winners.mutable_data<std::uint8_t>())) {
+      is_valid = false;
+    }
+  });
+  return is_valid ? std::optional{winners} : std::nullopt;
+}
+
+void gradient_to_short_winners(const SourceGradient& job, const Array& winners) {
+  const auto* marks = static_cast<const std::byte*>(winners.data());
+  run({&job, Award::short_winners, job.grad, {marks, 0, job.width}});
 }
 
 void gradient_to_ties(const SourceGradient& job, bool is_max, const EntriesByEnd& by_group) {

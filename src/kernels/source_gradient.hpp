@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "kernels/grouped_reduce.hpp"
 #include "kernels/views.hpp"
@@ -35,6 +36,13 @@ void gradient_to_all(const SourceGradient& job);
 /// Each group's gradient goes to the entry of it that its `arg` names, if any. The arg is int32 if
 /// that can hold the number of entries, and otherwise int64.
 void gradient_to_winners(const SourceGradient& job, ConstRows arg);
+
+/// An arg in a quarter of the bytes, for groups whose entries are numbered by `offsets` alone. It
+/// is int32 and contiguous, (groups, width). Gives nothing if one is not from 0 to the entries.
+std::optional<Array> shortened_winners(Indices offsets, const Array& arg);
+
+/// `gradient_to_winners`, from `shortened_winners`.
+void gradient_to_short_winners(const SourceGradient& job, const Array& winners);
 
 /// Each group's gradient is shared equally by the entries that tie for it.
 void gradient_to_ties(const SourceGradient& job, bool is_max, const EntriesByEnd& by_group);

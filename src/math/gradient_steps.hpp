@@ -20,7 +20,7 @@ Array divided(const Array& x, const Array& y);
 /// Undoes a broadcast from `shape`.
 Array sum_to(Array x, const Dims& shape);
 
-/// A caller's arg, as contiguous int64, for a result of `shape` among that many `entries`.
+/// A caller's arg, in the narrowest index dtype, for a result of `shape` among that many `entries`.
 Array checked_arg(const Call& call, const Array& arg, const Dims& shape, std::int64_t entries);
 
 }  // namespace sprat

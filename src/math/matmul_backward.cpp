@@ -92,8 +92,9 @@ Gradients of_sum(const Problem& problem, bool is_mean) {
   return result;
 }
 
-// For one real matrix of each, in one pass over the kept transpose. Without an `arg`, it is a sum.
-Gradients by_columns(const Problem& problem, const std::optional<Array>& arg) {
+// For one real matrix of each, in one pass over the kept transpose, which `engine` makes.
+template <class Engine>
+Gradients by_columns(const Problem& problem, const Engine& engine) {
   const Array values = element_values(problem.a);
   const Array weights = problem.needs_a ? values.copy() : values;  // becomes its gradient
   const Arrangement& columns = problem.a.pattern().arranged(Layout::csc);
@@ -111,7 +112,7 @@ Gradients by_columns(const Problem& problem, const std::optional<Array>& arg) {
       .grad = grad.rows(),
       .of_x = problem.needs_b ? Folded{result.b, 0}.mutable_rows() : kernels::Rows{},
       .of_weights = problem.needs_a ? weights.mutable_data() : nullptr};
-  arg ? kernels::gradient_to_winners(job, Folded{*arg, 0}.rows()) : kernels::gradient_to_all(job);
+  engine(job);
   return result;
 }
 
@@ -157,6 +158,26 @@ Array winners_of(const Problem& problem, const SparseTensor& given, const Produc
   return take(concatenate(parts, 0, dtype), arg).reshape(shape.full());
 }
 
+// The same in short, where that saves a cache line and the elements are stored row by row.
+// Shortening checks an arg too, so one that needs no conversion is read only once. If it is bad,
+// `winners_of` is left to say how.
+std::optional<Array> short_winners_of(const Problem& problem, const SparseTensor& given,
+                                      const ProductShape& shape,
+                                      const MatmulBackwardOptions& options) {
+  constexpr std::int64_t kLeastWidth = 32;
+  const Pattern& pattern = problem.a.pattern();
+  if (problem.grad.size(1) < kLeastWidth || index_dtype_for(pattern.elements()) != DType::int32)
+    return {};
+  const Arrangement& rows = pattern.arranged(Layout::csr);
+  if (rows.firsts) return {};
+  const std::optional<Array>& arg = options.arg;
+  const bool is_ready =
+      arg && arg->dtype() == DType::int32 && arg->shape() == shape.result() && given.is_coalesced();
+  const Array winners =
+      is_ready ? arg->reshape(shape.full()) : winners_of(problem, given, shape, options);
+  return kernels::shortened_winners(rows.indptr, winners.contiguous());
+}
+
 Gradients solve(const Problem& problem, const SparseTensor& given, const ProductShape& shape,
                 const MatmulBackwardOptions& options) {
   const std::int64_t elements = problem.a.pattern().elements();
@@ -164,11 +185,18 @@ Gradients solve(const Problem& problem, const SparseTensor& given, const Product
     return {Array::zeros({elements}, problem.a.dtype()),
             Array::zeros(problem.b.shape(), problem.a.dtype())};
   }
-  if (options.reduce == Reduce::sum && one_pass_pays(problem)) return by_columns(problem, {});
+  if (options.reduce == Reduce::sum && one_pass_pays(problem))
+    return by_columns(problem, kernels::gradient_to_all);
   if (options.reduce <= Reduce::mean) return of_sum(problem, options.reduce == Reduce::mean);
   if (options.reduce == Reduce::prod || options.ties == Ties::share || !shape.batch.empty())
     return as_messages(problem, options);
-  return by_columns(problem, winners_of(problem, given, shape, options));
+  if (const std::optional<Array> winners = short_winners_of(problem, given, shape, options)) {
+    return by_columns(problem,
+                      [&](const auto& job) { kernels::gradient_to_short_winners(job, *winners); });
+  }
+  const Folded arg{winners_of(problem, given, shape, options), 0};
+  return by_columns(problem,
+                    [&](const auto& job) { kernels::gradient_to_winners(job, arg.rows()); });
 }
 
 }  // namespace

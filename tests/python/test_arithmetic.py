@@ -324,6 +324,30 @@ def test_gradients_of_columns_that_fill_a_batch_or_overflow_it(isa, width):
     check_gradients(rng, matrix, width)
 
 
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("arg_dtype", ["int32", "int64"])
+def test_winners_in_rows_that_fill_blocks_of_entries_or_cross_them(isa, layout, arg_dtype):
+    rng = np.random.default_rng(0)
+    lengths = np.array([0, 128, 0, 127, 2, 0, 129, 256, 1, 700, *[3] * 100, 21, 0])
+    stored = rng.permuted(np.arange(700) < lengths[:, None], axis=1)
+    dense = np.where(stored, rng.uniform(1, 2, stored.shape), 0)
+    x, grad = rng.normal(size=(700, 70)), rng.normal(size=(len(dense), 70))
+    terms = np.where(stored[..., None], dense[..., None] * x, -np.inf)
+    pulls = grad[:, None] * (stored[..., None] & (terms == terms.max(1, keepdims=True)))
+
+    a = sprat.sparse(scipy.sparse.csr_array(dense).asformat(layout))
+    arg = sprat.matmul(a, x, "max", return_arg=True)[1].astype(arg_dtype)
+    for given in (None, arg, np.asfortranarray(arg)):
+        of_a, of_x = sprat.matmul_backward(grad, a, x, "max", arg=given)
+        np.testing.assert_allclose(of_a.to_dense(), (pulls * x).sum(2), atol=1e-12)
+        np.testing.assert_allclose(of_x, (pulls * dense[..., None]).sum(0), atol=1e-12)
+    for row, bad in [(0, -1), (9, a.nnz + 1), (-1, -(2**31))]:
+        spoilt = arg.copy()
+        spoilt[row, -1] = bad
+        with pytest.raises(IndexError, match=str(bad)):
+            sprat.matmul_backward(grad, a, x, "max", arg=spoilt)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_gradients_and_args_that_bypass_the_cache(isa, dtype):
     rng = np.random.default_rng(0)

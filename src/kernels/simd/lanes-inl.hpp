@@ -158,16 +158,12 @@ struct VectorLanes {
     return hn::Or(hn::Eq(v, best), hn::IsNaN(v));
   }
 
-  static HWY_INLINE Mask equals(const std::int32_t* numbers, std::int64_t number) {
+  /// `I` is int32 or uint8.
+  template <class I>
+  static HWY_INLINE Mask equals(const I* numbers, std::int64_t number) {
     using Whole = hwy::MakeSigned<Number>;
-    const As<Whole> d;
-    const auto wanted = hn::Set(d, static_cast<Whole>(number));
-    const auto lanes = hn::LoadU(As<std::int32_t>{}, numbers);
-    if constexpr (sizeof(Whole) == 4) {
-      return hn::RebindMask(Tag{}, hn::Eq(lanes, wanted));
-    } else {
-      return hn::RebindMask(Tag{}, hn::Eq(hn::PromoteTo(d, lanes), wanted));
-    }
+    const auto lanes = widened<Whole>(widened<std::int32_t>(hn::LoadU(As<I>{}, numbers)));
+    return hn::RebindMask(Tag{}, hn::Eq(lanes, hn::Set(As<Whole>{}, static_cast<Whole>(number))));
   }
 
   static HWY_INLINE Mask first_lanes(std::int64_t count) {
@@ -181,6 +177,15 @@ struct VectorLanes {
  private:
   template <class Other>
   using As = hn::Rebind<Other, Tag>;
+
+  template <class To, class V>
+  static HWY_INLINE auto widened(V v) {
+    if constexpr (std::is_same_v<hn::TFromV<V>, To>) {
+      return v;
+    } else {
+      return hn::PromoteTo(As<To>{}, v);
+    }
+  }
 };
 
 template <class T>

@@ -52,12 +52,13 @@ class BackwardTiles : public ::testing::TestWithParam<std::int64_t> {
   void expect_right(Reduce reduce, Ties ties) const {
     const auto [of_a, of_b] = by_definition(reduce, ties);
     for (const DType dtype : {DType::float32, DType::float64}) {
-      SCOPED_TRACE(name_of(dtype));
-      const MatmulGradients found =
-          matmul_backward(grad_.astype(dtype), csr(indptr_, columns_, values_.astype(dtype)),
-                          b_.astype(dtype), {.reduce = reduce, .ties = ties});
-      EXPECT_EQ(of(found.a ? std::optional{found.a->values()} : std::nullopt), of_a);
-      EXPECT_EQ(of(found.b), of_b);
+      for (const Layout layout : {Layout::csr, Layout::csc}) {
+        const SparseTensor a = csr(indptr_, columns_, values_.astype(dtype)).to(layout);
+        const MatmulGradients found = matmul_backward(grad_.astype(dtype), a, b_.astype(dtype),
+                                                      {.reduce = reduce, .ties = ties});
+        EXPECT_EQ(elements(found.a.value_or(a).to(Layout::csr).values()), of_a);
+        EXPECT_EQ(of(found.b), of_b);
+      }
     }
   }
 
