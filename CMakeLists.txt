@@ -15,6 +15,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/highway.cmake)
+include(cmake/precompile.cmake)
 include(cmake/warnings.cmake)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -6,6 +6,7 @@ BUILD := build/dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch]pp')
 CHECKED_BUILDS := $(addprefix check-,address thread fuzz clang highway no-openmp aarch64)
+TIDY = $(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD)
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 .PHONY: demo test lint format docs bench bench-avx2 bench-scaling extension system clean
@@ -15,9 +16,12 @@ CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 demo: extension
 	$(BIN)/python examples/label_propagation.py $(GRAPH)
 
+# Runs a command that keeps one core busy beside another, and fails if either does.
+beside = $(1) & $(2); status=$$?; wait $$! && exit $$status
+
 # Two processes share the Python tests, so a thread that waits must sleep and not spin.
-test: extension .venv/test.installed
-	cmake --build $(BUILD) --parallel $(JOBS)
+test: $(BUILD)/build.ninja
+	$(call beside,$(MAKE) -s .venv/test.installed,cmake --build $(BUILD) --parallel $(JOBS))
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses 2 --dist worksteal
 
@@ -26,9 +30,8 @@ lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed
 	$(BIN)/python scripts/check_layers.py
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
-	$(BIN)/mypy
 	@echo clang-format; clang-format-19 --dry-run --Werror $(CXX_FILES)
-	@echo clang-tidy; $(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD) $(filter %.cpp,$(CXX_FILES))
+	@echo mypy and clang-tidy; $(call beside,$(BIN)/mypy,$(TIDY) $(filter %.cpp,$(CXX_FILES)))
 
 format: .venv/lint.installed
 	@scripts/system_packages.sh lint

@@ -18,9 +18,5 @@ set_source_files_properties(kernels/map_unary.cpp kernels/map_binary.cpp
                             kernels/gradient_tiles.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math"
                             SKIP_PRECOMPILE_HEADERS ON)
-# Without the optimiser, much of the time goes on reading these. Other builds find missing includes.
-if(SPRAT_TESTS AND CMAKE_BUILD_TYPE STREQUAL Debug)
-  target_precompile_headers(sprat PRIVATE <algorithm> <complex> <filesystem> <functional> <memory>
-                            <numeric> <optional> <variant> <vector>)
-endif()
+sprat_precompile(sprat)
 sprat_warnings(sprat)

@@ -6,7 +6,7 @@ target_include_directories(sprat_tests PRIVATE . "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(sprat_tests PRIVATE sprat::sprat GTest::gtest_main Threads::Threads)
 # The tests only drive the library, so they are built for a quick compile.
 target_compile_options(sprat_tests PRIVATE -O0)
-target_precompile_headers(sprat_tests PRIVATE <gtest/gtest.h> <complex> <filesystem> <random>)
+sprat_precompile(sprat_tests <gtest/gtest.h> <random> <sprat/sprat.hpp>)
 sprat_warnings(sprat_tests)
 
 set(isas baseline)
