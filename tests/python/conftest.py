@@ -1,3 +1,5 @@
+import gc
+
 import hypothesis
 import pytest
 
@@ -8,6 +10,10 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests, which each full collection would walk again
 
 
 @pytest.fixture(params=["baseline", "avx2", "avx512"])

@@ -6,6 +6,6 @@ import sprat.torch as st
 
 @pytest.fixture(autouse=True)
 def _seeded_and_restored():
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     yield
     st.restore()

@@ -2,8 +2,10 @@
 
 import datetime
 import itertools
+import multiprocessing
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -29,23 +31,10 @@ CUTS = {1: [[0, 40]], 2: [[0, 17, 40], [0, 0, 40]], 3: [[0, 9, 30, 40], [0, 25, 
 
 
 def launch(ranks, folder, *checks):
-    """Each rank's exit status and output, from running this file."""
-    command = [sys.executable, __file__, str(folder / "store"), str(ranks)]
-    options = {
-        "env": ENVIRONMENT,
-        "stdout": subprocess.PIPE,
-        "stderr": subprocess.STDOUT,
-        "text": True,
-    }
-    names = [check.__name__ for check in checks]
-    processes = [
-        subprocess.Popen([*command, str(rank), *names], **options) for rank in range(ranks)
-    ]
-    try:
-        return [(process.communicate(timeout=120)[0], process.returncode) for process in processes]
-    finally:
-        for process in processes:
-            process.kill()
+    """Each rank's output and exit status, from running this file."""
+    command = [sys.executable, __file__, folder, str(ranks), *(check.__name__ for check in checks)]
+    statuses = subprocess.check_output(command, env=ENVIRONMENT).split()
+    return [((folder / f"{rank}.log").read_text(), int(statuses[rank])) for rank in range(ranks)]
 
 
 def whole(columns=40, dtype=torch.float64):
@@ -220,12 +209,32 @@ def test_bounds_share_out_the_work():
         balanced_bounds([1, -1], 2)
 
 
-if __name__ == "__main__":
-    store, world, number, *names = sys.argv[1:]
-    dist.init_process_group(
-        "gloo", Path(store).as_uri(), datetime.timedelta(seconds=60), int(world), int(number)
-    )
+def run_rank(folder, ranks, rank, names):
+    with (folder / f"{rank}.log").open("w") as log:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(log.fileno(), stream.fileno())
+    signal.alarm(120)
+    store = (folder / "store").as_uri()
+    dist.init_process_group("gloo", store, datetime.timedelta(seconds=60), ranks, rank)
     for name in names:
         globals()[name]()
         print("passed")
     dist.destroy_process_group()
+
+
+def fork_ranks(folder, ranks, *names):
+    """They share one import of PyTorch, which takes longer than their checks."""
+    fork = multiprocessing.get_context("fork")
+    processes = [
+        fork.Process(target=run_rank, args=(Path(folder), int(ranks), rank, names))
+        for rank in range(int(ranks))
+    ]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    print(*(process.exitcode for process in processes))
+
+
+if __name__ == "__main__":
+    fork_ranks(*sys.argv[1:])
