@@ -19,13 +19,23 @@ def uncompiled(function: _Function) -> _Function:
 
     It is only marked, since `torch.compiler.disable` imports Dynamo, and slows every call.
     """
+    marked = only_inlined(function)
+    vars(marked)["_torchdynamo_disable"] = True
+    return marked
+
+
+def only_inlined(function: _Function) -> _Function:
+    """It may join a caller's graph, but never starts one.
+
+    Autograd may call an eager node's `backward` from inside a compiled function. Dynamo would
+    compile that by itself, and fail on a saved view of a sparse tensor's values.
+    """
     try:
         frames: Any = torch._C._dynamo.eval_frame
         skip = frames._FrameAction.SKIP
         frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
     except AttributeError:  # a PyTorch that has renamed these
         return cast("_Function", torch.compiler.disable(function))
-    vars(function)["_torchdynamo_disable"] = True
     return function
 
 

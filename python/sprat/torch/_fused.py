@@ -25,6 +25,7 @@ from sprat.torch._bridge import (
     to_optional_tensor,
     to_tensor,
 )
+from sprat.torch._dynamo import only_inlined
 from sprat.torch._edge_cache import KnownEdges
 from sprat.torch._edges import propagate_at, propagate_gradients
 from sprat.torch._groups import grouped
@@ -103,6 +104,7 @@ class _Propagate(torch.autograd.Function):
         return to_tensor(result)
 
     @staticmethod
+    @only_inlined
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, weight, arg), (edges, reduce, shape) = ctx.saved_tensors, ctx.facts
         both = _gradients(ctx.needs_input_grad[:2], grad, x, shape, weight, edges, reduce, arg)
@@ -128,6 +130,7 @@ class _Mapped(torch.autograd.Function):
         return functional.linear(total, of_total, bias).addmm_(x, of_root.t())
 
     @staticmethod
+    @only_inlined
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (x, total, *for_x), (edges, reduce) = ctx.saved_tensors, ctx.facts
         of_x, turned = None, grad.t()
@@ -156,6 +159,7 @@ class _Attention(torch.autograd.Function):
         return shares
 
     @staticmethod
+    @only_inlined
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (scores, shares), (edges, slope) = ctx.saved_tensors, ctx.facts
         if is_watched(grad):

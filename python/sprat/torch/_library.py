@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from sprat.torch._bridge import as_half_complex, follow_threads, in_forward_mode, promoted, to_array
-from sprat.torch._dynamo import uncompiled
+from sprat.torch._dynamo import only_inlined, uncompiled
 
 Keep: TypeAlias = Callable[..., dict[str, Any]]
 """From the result and the arguments, to what the backward pass needs, by name."""
@@ -166,6 +166,7 @@ def _autograd(
         ctx.facts = kept, names, real
         ctx.set_materialize_grads(False)
 
+    @only_inlined
     def differentiate(ctx: Any, grad: Tensor | None, *others: object) -> tuple[Tensor | None, ...]:
         needs, (kept, names, real) = ctx.needs_input_grad, ctx.facts
         gradients: list[Tensor | None] = [None] * len(needs)

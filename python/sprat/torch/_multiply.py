@@ -13,6 +13,7 @@ from torch import Tensor
 
 from sprat.torch import _sparse_by_dense
 from sprat.torch._bridge import arg_dtype_for
+from sprat.torch._dynamo import only_inlined
 from sprat.torch._library import (
     applier,
     is_captured,
@@ -55,6 +56,7 @@ class _Product(torch.autograd.Function):
         return result
 
     @staticmethod
+    @only_inlined
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (values, x, arg), (pattern, reduce, shape) = ctx.saved_tensors, ctx.facts
         needs = ctx.needs_input_grad[:2]

@@ -98,6 +98,25 @@ def test_an_accelerated_layer_on_an_adjacency_that_breaks_the_graph(nodes):
     assert nodes == 9 or report.taken["addmm"] > 0
 
 
+ON_AN_ADJACENCY = {
+    "one node": lambda a, x: nn.SAGEConv(4, 2).double()(x, a),
+    "fused": lambda a, x: nn.GINConv(torch.nn.Identity())(x, a),
+    "product": lambda a, x: st.csr(a.crow_indices(), a.col_indices(), a.values(), a.shape) @ x,
+    "operator": lambda a, x: st.propagate(
+        x, st.Edges(*a.to_sparse_coo().indices()), weight=a.values()
+    ),
+}
+
+
+@pytest.mark.parametrize("eager_step", ON_AN_ADJACENCY.values(), ids=ON_AN_ADJACENCY)
+def test_a_compiled_function_differentiates_an_eager_step_on_csr_values(eager_step):
+    (adjacency,), _ = graph_of("csr", 9, 30)
+    x = torch.randn(9, 4, dtype=torch.float64, requires_grad=True)
+    with st.accelerate():
+        loss = eager_step(adjacency, x).square().sum()
+    assert_same_when_compiled(lambda loss: torch.autograd.grad(loss, x, retain_graph=True), loss)
+
+
 def test_a_function_is_kept_out_without_the_private_marks_too(monkeypatch):
     monkeypatch.delattr(torch._C._dynamo.eval_frame, "set_code_exec_strategy")
     ask = _dynamo.uncompiled(lambda: torch.compiler.is_dynamo_compiling() or None)
