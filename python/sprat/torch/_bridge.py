@@ -1,4 +1,8 @@
-"""Between torch tensors and the arrays that the core takes, without a copy."""
+"""Between torch tensors and the arrays that the core takes, without a copy.
+
+A small call's time goes mostly on these crossings. So what they use of `torch` is imported by name:
+Python cannot cache a lookup in a module that has a `__getattr__`.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +12,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, from_numpy, get_num_threads
 from torch.autograd import forward_ad
 
 from sprat import _core
 from sprat._arguments import Array, as_array, as_index
-from sprat._torch import as_tensor as to_tensor
-
-__all__ = ["to_tensor"]
+from sprat._torch import as_tensor
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
 _DTYPES = {getattr(torch, name): np.dtype(name) for name in _NAMES.split()}
@@ -31,7 +33,7 @@ def to_array(tensor: Tensor) -> Array:
     """The same memory, unless the tensor is lazily conjugated or negated, or is complex32."""
     if not tensor.is_cpu:
         raise TypeError(f"sprat.torch takes tensors on the CPU, but one is on {tensor.device}")
-    if in_forward_mode() and forward_ad.unpack_dual(tensor).tangent is not None:
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
         raise TypeError("sprat.torch has no forward-mode derivatives, but a tensor has a tangent")
     dtype = _DTYPES.get(tensor.dtype)
     if dtype is None or tensor.is_conj() or tensor.is_neg() or not (address := tensor.data_ptr()):
@@ -48,6 +50,10 @@ def _to_unusual_array(tensor: Tensor) -> Array:
     if tensor.numel() == 0:
         return np.empty(tuple(tensor.shape), _DTYPES[tensor.dtype])
     return to_array(torch.empty(tensor.shape, dtype=tensor.dtype).copy_(tensor))
+
+
+def to_tensor(array: Array) -> Tensor:
+    return as_tensor(array) if array.dtype.kind == "V" else from_numpy(array)
 
 
 def to_optional_array(tensor: Tensor | None) -> Array | None:
@@ -95,7 +101,7 @@ def plain_name(reduction: str) -> str:
 
 
 def follow_threads() -> None:
-    _core.set_num_threads(torch.get_num_threads())
+    _core.set_num_threads(get_num_threads())
 
 
 def promoted(tensors: Iterable[Tensor | None]) -> torch.dtype:

@@ -11,7 +11,7 @@ from operator import attrgetter, itemgetter
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, sparse_coo, sparse_csr, strided
 from torch.nn import Parameter, functional
 from torch_geometric import nn
 
@@ -72,7 +72,7 @@ def fused_propagate(
     edges = _edges_of(cache, layer, edge_index, size, x, x_target)
 
     share = True  # as `scatter_reduce_` does with ties
-    if edge_index.layout is not torch.strided and original is not nn.GATConv:
+    if edge_index.layout is not strided and original is not nn.GATConv:
         weight, share = _values_of(layer, edge_index, x), False  # as `torch.sparse.mm` does
     if weight is not None and not is_features(weight, rank - 1):
         raise UnsuitedError("other arguments")
@@ -112,7 +112,7 @@ def fused_layer(
         if type(matrix) is not Parameter or not matrix.requires_grad or "bias" not in own:
             raise UnsuitedError("a map that is frozen or derived")
     edges = _edges_of(cache, layer, edge_index, None, x, x)
-    weight = None if edge_index.layout is torch.strided else _values_of(layer, edge_index, x)
+    weight = None if edge_index.layout is strided else _values_of(layer, edge_index, x)
     if weight is not None and (weight.requires_grad or weight.dim() != 1):
         raise UnsuitedError("other arguments")
     result = _fused.mapped(x, *matrices, own["bias"], (weight, edges, reduce))
@@ -139,7 +139,7 @@ def reduction_of(layer: Any) -> Reduce | None:
 
 
 def is_features(x: Any, rank: int) -> bool:
-    is_dense = is_ordinary(x) and x.is_cpu and x.layout is torch.strided
+    is_dense = is_ordinary(x) and x.is_cpu and x.layout is strided
     return is_dense and x.ndim == rank and x.dtype.is_floating_point
 
 
@@ -148,13 +148,13 @@ def ends_of(layer: Any, edge_index: Any) -> tuple[Array, Array]:
     if type(edge_index) is not Tensor or not edge_index.is_cpu or edge_index.ndim != 2:
         raise UnsuitedError("another kind of graph")
     layout, is_forward = edge_index.layout, layer.flow == "source_to_target"
-    if layout is torch.strided and edge_index.dtype is torch.int64 and edge_index.shape[0] == 2:
+    if layout is strided and edge_index.dtype is torch.int64 and edge_index.shape[0] == 2:
         ends = to_array(edge_index)
         return (ends[0], ends[1]) if is_forward else (ends[1], ends[0])
-    if layout is torch.sparse_csr and is_forward:
+    if layout is sparse_csr and is_forward:
         rows = _core.indptr_to_indices(to_array(edge_index.crow_indices()), None)
         return to_array(edge_index.col_indices()), rows
-    if layout is torch.sparse_coo and is_forward and edge_index.is_coalesced():
+    if layout is sparse_coo and is_forward and edge_index.is_coalesced():
         rows, columns = to_array(edge_index.indices())
         return columns, rows
     raise UnsuitedError("another kind of graph")
@@ -177,7 +177,7 @@ def _edges_of(
     if (prepared := vars(layer).get("_sprat_edges")) is not None:
         return prepared
     source, target = ends_of(layer, edge_index)
-    if edge_index.layout is not torch.strided:
+    if edge_index.layout is not strided:
         size = edge_index.shape[::-1]
     sources, targets = x.shape[0], None if x_target is None else x_target.shape[0]
     if size is not None:
@@ -195,4 +195,4 @@ def _values_of(layer: Any, adjacency: Tensor, x: Tensor) -> Tensor:
     if not layer.fuse or values.dtype != x.dtype or torch.is_autocast_enabled("cpu"):
         raise UnsuitedError("a sparse adjacency that is not multiplied as it is")
     # PyG marks a COO tensor as coalesced in place, which autograd takes for a change of its values.
-    return values.clone() if adjacency.layout is torch.sparse_coo else values
+    return values.clone() if adjacency.layout is sparse_coo else values
