@@ -5,14 +5,15 @@ BIN := .venv/bin
 BUILD := build/dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch]pp')
-CHECKED_BUILDS := $(addprefix check-,address thread fuzz clang highway no-openmp aarch64)
+CHECKED_BUILDS := $(addprefix check-,thread fuzz clang highway no-openmp aarch64)
 TIDY = $(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD)
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 .PHONY: demo test lint format docs bench bench-avx2 bench-scaling extension system clean
-.PHONY: check-install check-huge check-no-avx $(CHECKED_BUILDS)
+.PHONY: coverage check-address check-install check-huge check-no-avx $(CHECKED_BUILDS)
 .NOTPARALLEL:
 
+demo: GRAPH ?= $(wildcard ../shared/data/graphs/coauthor-cs)
 demo: extension
 	$(BIN)/python examples/label_propagation.py $(GRAPH)
 
@@ -20,10 +21,13 @@ demo: extension
 beside = $(1) & $(2); status=$$?; wait $$! && exit $$status
 
 # Two processes share the Python tests, so a thread that waits must sleep and not spin.
+PYTEST = OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses 2 --dist worksteal
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
 test: $(BUILD)/build.ninja
 	$(call beside,$(MAKE) -s .venv/test.installed,cmake --build $(BUILD) --parallel $(JOBS))
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
-	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q --numprocesses 2 --dist worksteal
+	$(CTEST) --test-dir $(BUILD)
+	$(PYTEST) --both-sides=all
 
 lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed
 	@scripts/system_packages.sh lint
@@ -65,12 +69,44 @@ check-install: .venv/package.installed
 check-huge: extension .venv/test.installed
 	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises
 
+define build_preset
+	@scripts/system_packages.sh $(1)
+	cmake --preset $(1) $(CCACHE)
+	cmake --build build/$(1) --parallel $(JOBS)
+endef
+
+# A copy of the package in build/PRESET/package, around that preset's extension.
+define copy_package
+	@rm -rf build/$(1)/package && mkdir build/$(1)/package
+	@cp -R python/sprat build/$(1)/package
+	@cp build/$(1)/python/bindings/_core*.so build/$(1)/package/sprat
+endef
+
 # The C++ tests, or the fuzzers, as the preset of that name builds them.
 $(CHECKED_BUILDS): check-%: system
-	@scripts/system_packages.sh $*
-	cmake --preset $* $(CCACHE)
-	cmake --build build/$* --parallel $(JOBS)
-	ctest --test-dir build/$* --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(call build_preset,$*)
+	$(CTEST) --test-dir build/$*
+
+# Python is not built with the sanitizer, so its runtime is loaded first, and cannot look for leaks.
+# A report ends the process, so pytest must not be holding back the standard error.
+check-address: system .venv/build.installed .venv/test.installed
+	$(call build_preset,address)
+	$(CTEST) --test-dir build/address
+	$(call copy_package,address)
+	LD_PRELOAD="$$(clang++-19 -print-file-name=libclang_rt.asan-$$(uname -m).so)" \
+	  ASAN_OPTIONS=detect_leaks=0 PYTHONPATH=$(CURDIR)/build/address/package \
+	  $(PYTEST) --capture=sys -m moved --ignore=tests/python/pytorch --both-sides=core
+
+# The tests that are left out repeat the others' lines, and unoptimised they take most of the time.
+coverage: export LLVM_PROFILE_FILE = $(CURDIR)/build/coverage/profiles/%4m.profraw
+coverage: system .venv/build.installed .venv/test.installed
+	$(call build_preset,coverage)
+	@rm -rf build/coverage/profiles
+	$(CTEST) --test-dir build/coverage
+	$(call copy_package,coverage)
+	PYTHONPATH=$(CURDIR)/build/coverage/package $(PYTEST) --both-sides=all \
+	  -k 'not (test_promises or test_memory or test_sparse_gradients or gigabytes)'
+	$(BIN)/python scripts/line_coverage.py build/coverage --least 97
 
 check-no-avx: $(BUILD)/build.ninja
 	@scripts/system_packages.sh no-avx

@@ -13,8 +13,10 @@ HEAD = """\
 
 Every name in `sprat`. `help()` gives each one's arguments, and [Arrays and settings](arrays.md) the
 rules that they share. [`sprat.torch`](pytorch.md) has the same names on torch tensors, and adds
-`accelerate`, `restore`, `report`, and a tensor's `detach` and `requires_grad`. For C++, the headers
-in [`include/sprat`](../include/sprat) are the reference.
+`accelerate`, `restore`, `report`, `from_edge_index` and `SparseBuffer`. Its tensors also have
+`device`, `size`, `dim`, `clone`, `detach`, `requires_grad`, `requires_grad_`, `resize_as_`, `float`
+and its like, and `to` a device or a dtype. For C++, the headers in
+[`include/sprat`](../include/sprat) are the reference.
 
 All of these are stable: a program that uses them keeps working in later releases. Only
 `sprat.torch.distributed`, the form of `accelerate`'s report and `sprat/gradients.hpp` may change.
@@ -24,7 +26,7 @@ AREAS = {
     "[Groups and edges](scatter.md#groups)": ["_groups", "_edges"],
     "[Making and joining sparse tensors](sparse.md)": ["_construct", "_make", "_join"],
     "[`SparseTensor`](sparse.md#using-one)": ["_tensor"],
-    "[Elementwise](math.md#elementwise)": ["_binary", "_unary"],
+    "[Elementwise](math.md#elementwise)": ["_binary", "_compare", "_unary"],
     "[Reductions and products](math.md#reductions)": ["_reductions", "_products"],
     "[Files](files.md)": ["_io"],
     "[Settings](arrays.md#settings)": ["_runtime"],
@@ -32,8 +34,9 @@ AREAS = {
 
 
 def home(thing: Any) -> str:
-    """`SparseTensor` gives its module as the package, so that pickles name no private one."""
-    return "_tensor" if thing is sprat.SparseTensor else thing.__module__.removeprefix("sprat.")
+    """A class gives its module as the package, so that pickles name no private one."""
+    owner = thing.__init__ if thing.__module__ == "sprat" else thing
+    return str(owner.__module__.removeprefix("sprat."))
 
 
 def signature(function: Any) -> str:

@@ -1,6 +1,7 @@
 """Checks that each layer of the code uses only those beneath it. See docs/architecture.md."""
 
 import ast
+import graphlib
 import re
 import sys
 from collections.abc import Iterator
@@ -37,10 +38,23 @@ PUBLIC_HEADERS = {
 CONFINED = {
     r"#\s*include\s*<(hwy/|\w*intrin\.h|arm_neon\.h)": "src/kernels",
     r"#\s*(include\s*<omp\.h|pragma\s+omp)": "src/core",
-    r"#\s*include\s*<zlib\.h": "src/io",
+    r"#\s*include\s*<(zlib\.h|iconv\.h|fast_float/)": "src/io",
     r"#\s*include\s*<(nanobind/|numpy/|Python\.h)": "python/bindings",
 }
 OPTIONAL_MODULES = {"torch", "scipy"}
+# The lower parts of sprat.torch, from the bottom up. The others may use all of these.
+TORCH_PARTS = [
+    "_compat",
+    "_graph",
+    "_shapes",
+    "_bridge",
+    "_backends",
+    "_ops",
+    "_structure",
+    "_pattern",
+    "_tensor",
+    "_functional",
+]
 
 
 def cpp_faults(path: Path, layer: str) -> Iterator[str]:
@@ -70,6 +84,41 @@ def python_faults(path: Path) -> Iterator[str]:
                 yield f"{path}:{node.lineno}: importing sprat must not import {module}"
 
 
+def imports_of(node: ast.AST) -> Iterator[tuple[str, str]]:
+    """Each module with each name that is taken from it, unless only a type checker takes it."""
+    if isinstance(node, ast.Import):
+        yield from ((alias.name, "") for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield from ((node.module or "", alias.name) for alias in node.names)
+    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from imports_of(child)
+
+
+def height_of(module: str) -> int:
+    part = module.removeprefix("sprat.torch.").partition(".")[0]
+    return TORCH_PARTS.index(part) if part in TORCH_PARTS else len(TORCH_PARTS)
+
+
+def torch_faults(python: Path) -> Iterator[str]:
+    paths = {
+        ".".join(path.relative_to(python).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in sorted((python / "sprat/torch").rglob("*.py"))
+    }
+    uses: dict[str, set[str]] = {}
+    for module, path in paths.items():
+        imports = imports_of(ast.parse(path.read_text()))
+        named = {f"{home}.{name}" if f"{home}.{name}" in paths else home for home, name in imports}
+        uses[module] = named & paths.keys()
+        for used in sorted(uses[module]):
+            if height_of(used) > height_of(module):
+                yield f"{path}: {module} may not import {used}"
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as error:
+        yield f"an import circle: {', '.join(error.args[1])}"
+
+
 def faults(root: Path) -> Iterator[str]:
     for folder in sorted((root / "src").iterdir()):
         if folder.is_dir() and f"src/{folder.name}" not in LAYERS:
@@ -79,6 +128,7 @@ def faults(root: Path) -> Iterator[str]:
             yield from cpp_faults(path, layer)
     for path in sorted((root / "python/sprat").glob("*.py")):
         yield from python_faults(path)
+    yield from torch_faults(root / "python")
 
 
 if __name__ == "__main__":

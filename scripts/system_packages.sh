@@ -33,6 +33,7 @@ case ${1:-} in
     need "cmake cmake cmake" command -v cmake
     need "ninja-build ninja ninja" command -v ninja
     need "libhwy-dev libhwy highway" has_header hwy/highway.h
+    need "libfast-float-dev fast_float fast_float" has_header fast_float/fast_float.h
     need "zlib1g-dev zlib zlib" has_header zlib.h
     need "libgtest-dev gtest googletest" has_header gtest/gtest.h
     need "python3-venv python python" "${PYTHON:-python3}" -c 'import ensurepip'
@@ -44,7 +45,8 @@ case ${1:-} in
     need "clang-tidy-19 clang-tools=19 llvm@19" command -v clang-tidy-19
     need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
     ;;
-  address | clang | fuzz)
+  address | clang | coverage | fuzz)
+    [[ $1 != coverage ]] || need "llvm-19 llvm-tools=19 llvm@19" command -v llvm-cov-19
     need "clang-19 clangxx=19 llvm@19" command -v clang++-19
     need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
     need_llvm "libclang-rt-19-dev compiler-rt=19 llvm@19" include/fuzzer

@@ -4,8 +4,8 @@ add_library(sprat::sprat ALIAS sprat)
 
 target_compile_features(sprat PUBLIC cxx_std_20)
 target_include_directories(sprat PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
-target_include_directories(sprat SYSTEM PRIVATE ${highway_includes})
-target_link_libraries(sprat PRIVATE Threads::Threads ZLIB::ZLIB ${sprat_openmp})
+target_include_directories(sprat SYSTEM PRIVATE ${highway_includes} ${fast_float_includes})
+target_link_libraries(sprat PRIVATE Iconv::Iconv Threads::Threads ZLIB::ZLIB ${sprat_openmp})
 set_target_properties(sprat PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 set_source_files_properties(core/config.cpp PROPERTIES
                             COMPILE_DEFINITIONS SPRAT_VERSION="${PROJECT_VERSION}")

@@ -65,7 +65,7 @@ std::int64_t size_of(DType dtype) noexcept;
 /// NumPy's name for the dtype, such as "float32".
 std::string_view name_of(DType dtype) noexcept;
 
-/// The dtype of an operation on `a` and `b`, by PyTorch's rules: int64 with float16 is float16.
+/// The dtype of an operation on `a` and `b`, by NumPy's rules: int32 with float32 is float64.
 DType promote(DType a, DType b) noexcept;
 
 }  // namespace sprat

@@ -2,11 +2,14 @@
 // entry which is not stored never meets the other operand's NaN or infinity.
 //
 // Operands broadcast, and may differ in layout and dtype. A sparse result has the layout of the
-// first sparse operand. A `Scalar`, or a 0-d array, changes the dtype only if it is of a higher
-// kind.
+// first sparse operand. Dtypes promote as in NumPy, where a `Scalar` is like a Python number: it
+// changes the dtype only if it is of a higher kind, and an integer that does not fit is a
+// `std::overflow_error`.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "sprat/array.hpp"
 #include "sprat/scatter.hpp"
@@ -15,8 +18,8 @@
 
 namespace sprat {
 
-/// On the stored values, sharing the pattern. Integers and bool give float32 where the result can
-/// have a fraction. A float32 result is within 4 ULP.
+/// On the stored values, sharing the pattern. Where the result can have a fraction, integers
+/// give the narrowest float that holds them. A float32 result is within 4 ULP.
 SparseTensor unary(Unary operation, const SparseTensor& a, const SparseOutOptions& options = {});
 
 // `abs(a)`, `sin(a)` and the rest.
@@ -62,7 +65,7 @@ inline SparseTensor mul(const Array& a, const SparseTensor& b,
   return mul(b, a, options);
 }
 
-/// True division: integers give float32.
+/// True division: integers give float64.
 SparseTensor div(const SparseTensor& a, Scalar b, const SparseOutOptions& options = {});
 /// The exponent is positive, so that zeros stay zeros.
 SparseTensor pow(const SparseTensor& a, Scalar exponent, const SparseOutOptions& options = {});
@@ -71,6 +74,7 @@ SparseTensor pow(const SparseTensor& a, Scalar exponent, const SparseOutOptions&
 SparseTensor maximum(const SparseTensor& a, const SparseTensor& b,
                      const SparseOutOptions& options = {});
 Array maximum(const SparseTensor& a, const Array& b, const OutOptions& options = {});
+Array maximum(const SparseTensor& a, Scalar b, const OutOptions& options = {});
 inline Array maximum(const Array& a, const SparseTensor& b, const OutOptions& options = {}) {
   return maximum(b, a, options);
 }
@@ -78,9 +82,23 @@ inline Array maximum(const Array& a, const SparseTensor& b, const OutOptions& op
 SparseTensor minimum(const SparseTensor& a, const SparseTensor& b,
                      const SparseOutOptions& options = {});
 Array minimum(const SparseTensor& a, const Array& b, const OutOptions& options = {});
+Array minimum(const SparseTensor& a, Scalar b, const OutOptions& options = {});
 inline Array minimum(const Array& a, const SparseTensor& b, const OutOptions& options = {}) {
   return minimum(b, a, options);
 }
+
+enum class Comparison : std::uint8_t { eq, ne, lt, le, gt, ge };
+
+std::string_view name_of(Comparison comparison) noexcept;
+
+/// Bools, stored only where they are true. A comparison that is true where nothing is stored, as
+/// `a == 0` is, is an error. With a dense operand, the result is dense.
+SparseTensor compare(Comparison how, const SparseTensor& a, const SparseTensor& b,
+                     const SparseOutOptions& options = {});
+SparseTensor compare(Comparison how, const SparseTensor& a, Scalar b,
+                     const SparseOutOptions& options = {});
+Array compare(Comparison how, const SparseTensor& a, const Array& b,
+              const OutOptions& options = {});
 
 /// `x`, which broadcasts, on the very pattern of `mask`. Each duplicate gets the full value.
 SparseTensor sparse_mask(const Array& x, const SparseTensor& mask,

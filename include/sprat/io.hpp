@@ -26,18 +26,23 @@ struct EdgeListOptions {
   /// A position from 0, or a name in the header.
   using Column = std::variant<int, std::string>;
 
-  /// If unset it is false, with a warning if the smallest id is 1.
+  /// Unless the file says, ids are taken as they are, with a warning if the smallest is 1.
   std::optional<bool> one_based = {};
   /// Stores both directions. An edge that is listed in both is one edge, and has one weight.
-  bool undirected = false;
+  std::optional<bool> undirected = {};
   std::optional<std::int64_t> num_nodes = {};  ///< By default, up to the largest id.
   std::vector<Column> columns = {};            ///< The source, the target and perhaps the weight.
   std::optional<bool> header = {};             ///< Whether the first row names the columns.
   std::int64_t skip_rows = 0;                  ///< Lines to ignore at the top.
   std::optional<char> delimiter = {};          ///< A space stands for any run of spaces and tabs.
-  char decimal = '.';
+  std::optional<char> decimal = {};            ///< The weights' mark: a point or a comma.
   /// A line that starts with any of these is ignored. By default, `#` and `%`.
   std::optional<std::string> comments = {};
+  /// Whether sources and targets are two sets, as users and items are, each with its own ids.
+  std::optional<bool> bipartite = {};
+  std::optional<Dims> shape = {};  ///< Rows and columns, in place of `num_nodes`.
+  /// Whether a row is instead a source, and then any number of its targets.
+  std::optional<bool> adjacency = {};
 
   bool operator==(const EdgeListOptions&) const = default;
 };
@@ -52,6 +57,10 @@ struct LoadOptions {
   EdgeListOptions edges = {};
   Progress progress = {};
   std::function<void(std::string_view message)> warn = {};
+  /// As iconv names it, such as "cp1252". By default UTF-8, or UTF-16 with a byte-order mark.
+  std::optional<std::string> encoding = {};
+  /// The most that gzip may unpack to. By default 128 MiB, and 200 times what has been read.
+  std::optional<std::int64_t> max_bytes = {};
 };
 
 /// Symmetry is expanded and duplicates are added up. Of a dense file it keeps what is not zero.
@@ -62,7 +71,15 @@ std::variant<SparseTensor, Array> load_any(const std::filesystem::path& path,
                                            const LoadOptions& options = {});
 
 /// Each node's id in a file: int64 numbers in rising order, or names in their order of appearance.
-using NodeIds = std::variant<Array, std::vector<std::string>>;
+using Ids = std::variant<Array, std::vector<std::string>>;
+
+/// Those of a bipartite list.
+struct TwoSides {
+  Ids rows;
+  Ids columns;
+};
+
+using NodeIds = std::variant<Array, std::vector<std::string>, TwoSides>;
 
 struct Renumbered {
   SparseTensor matrix;

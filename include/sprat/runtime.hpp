@@ -8,7 +8,7 @@
 namespace sprat {
 
 /// The default is `OMP_NUM_THREADS`, or else the number of CPUs that this process may use.
-/// Results do not depend on it.
+/// A later `omp_set_num_threads` caps it, on that thread. Results do not depend on it.
 void set_num_threads(int threads);
 int get_num_threads() noexcept;
 

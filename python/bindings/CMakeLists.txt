@@ -12,7 +12,4 @@ sprat_warnings(_core)
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION sprat)
-else()
-  # A development build completes the package where it stands.
-  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_SOURCE_DIR}/python/sprat")
 endif()

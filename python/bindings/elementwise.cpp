@@ -24,11 +24,26 @@ void bind_pairing(nb::module_& m) {
   });
 }
 
+// A number gives a sparse result too.
+template <class B>
+void bind_compare(nb::module_& m) {
+  using Out = std::conditional_t<std::is_same_v<B, Array>, std::optional<Array>, SparseOut>;
+  m.def(
+      "compare",
+      [](Comparison how, const SparseTensor& a, const B& b, Out out) {
+        return compare(how, a, b, {target(out)});
+      },
+      "how"_a, "a"_a, "b"_a, "out"_a, WithoutGil{});
+}
+
+template <class Result, class Options>
 void bind_with_number(nb::module_& m, const char* name,
-                      SparseTensor (*run)(const SparseTensor&, Scalar, const SparseOutOptions&)) {
+                      Result (*run)(const SparseTensor&, Scalar, const Options&)) {
   m.def(
       name,
-      [run](const SparseTensor& a, Scalar b, SparseOut out) { return run(a, b, {target(out)}); },
+      [run](const SparseTensor& a, Scalar b, OutFor<Result> out) {
+        return run(a, b, {target(out)});
+      },
       "a"_a, "b"_a, "out"_a, WithoutGil{});
 }
 
@@ -60,8 +75,23 @@ void bind_elementwise(nb::module_& m) {
   bind_pairing<SparseTensor, SparseTensor>(m);
   bind_pairing<SparseTensor, Array>(m);
   bind_pairing<Array, SparseTensor>(m);
-  bind_with_number(m, "div", div);
-  bind_with_number(m, "pow", pow);
+  bind_with_number<SparseTensor, SparseOutOptions>(m, "mul", mul);
+  bind_with_number<SparseTensor, SparseOutOptions>(m, "div", div);
+  bind_with_number<SparseTensor, SparseOutOptions>(m, "pow", pow);
+  bind_with_number<Array, OutOptions>(m, "maximum", maximum);
+  bind_with_number<Array, OutOptions>(m, "minimum", minimum);
+  m.def("promote", promote, "a"_a, "b"_a);
+
+  nb::enum_<Comparison>(m, "Comparison")
+      .value("eq", Comparison::eq)
+      .value("ne", Comparison::ne)
+      .value("lt", Comparison::lt)
+      .value("le", Comparison::le)
+      .value("gt", Comparison::gt)
+      .value("ge", Comparison::ge);
+  bind_compare<SparseTensor>(m);
+  bind_compare<Array>(m);
+  bind_compare<Scalar>(m);
   bind_sparse_mask<Array>(m);
   bind_sparse_mask<SparseTensor>(m);
   m.def(

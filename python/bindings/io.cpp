@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "io/atomic_file.hpp"
+#include "io/load.hpp"
 #include "io/loaded.hpp"
 
 namespace sprat::python {
@@ -21,51 +22,54 @@ Progress reporting_to(nb::handle callback) {
   };
 }
 
-// A name's bytes need not be UTF-8.
-nb::object ids_to_python(const NodeIds& ids) {
-  if (const auto* numbers = std::get_if<Array>(&ids)) return nb::cast(*numbers);
-  nb::list names;
-  for (const std::string& name : std::get<std::vector<std::string>>(ids)) {
-    names.append(nb::steal(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "surrogateescape")));
+struct IdsToPython {
+  nb::object operator()(const Array& numbers) const { return nb::cast(numbers); }
+  nb::object operator()(const std::vector<std::string>& names) const { return nb::cast(names); }
+  nb::object operator()(const TwoSides& sides) const {
+    return nb::make_tuple(std::visit(*this, sides.rows), std::visit(*this, sides.columns));
   }
-  return names;
-}
+};
 
 void bind_load(nb::module_& m) {
+  using Flag = std::optional<bool>;
   nb::class_<EdgeListOptions>(m, "EdgeListOptions")
-      .def(nb::init<std::optional<bool>, bool, std::optional<std::int64_t>,
-                    std::vector<EdgeListOptions::Column>, std::optional<bool>, std::int64_t,
-                    std::optional<char>, char, std::optional<std::string>>(),
+      .def(nb::init<Flag, Flag, std::optional<std::int64_t>, std::vector<EdgeListOptions::Column>,
+                    Flag, std::int64_t, std::optional<char>, std::optional<char>,
+                    std::optional<std::string>, Flag, std::optional<Dims>, Flag>(),
            "one_based"_a, "undirected"_a, "num_nodes"_a, "columns"_a, "header"_a, "skip_rows"_a,
-           "delimiter"_a, "decimal"_a, "comments"_a);
+           "delimiter"_a, "decimal"_a, "comments"_a, "bipartite"_a, "shape"_a, "adjacency"_a);
+  m.def(
+      "expect_within_limit",
+      [](const Path& name, std::int64_t packed, std::int64_t unpacked,
+         std::optional<std::int64_t> max_bytes) {
+        return io::Origin{name, name.string(), max_bytes}.expect_within_limit(packed, unpacked);
+      },
+      "name"_a, "packed"_a, "unpacked"_a, "max_bytes"_a);
   m.def(
       "load_text",
-      [](const Path& path, std::optional<bool> is_edge_list, std::string_view layout,
+      [](const Path& path, const Path& name, std::optional<std::int64_t> max_bytes,
+         std::optional<std::string> encoding, Flag is_edge_list, std::string_view layout,
          std::optional<DType> dtype, std::optional<Blocksize> blocksize,
          const EdgeListOptions& edges, bool renumber, nb::handle progress) {
         std::string warning;
-        LoadOptions options{parse_layout(layout),
-                            dtype,
-                            blocksize,
-                            {},
-                            edges,
-                            reporting_to(progress),
-                            [&](std::string_view text) { warning = text; }};
+        LoadOptions options{.layout = parse_layout(layout),
+                            .dtype = dtype,
+                            .blocksize = blocksize,
+                            .edges = edges,
+                            .progress = reporting_to(progress),
+                            .warn = [&](std::string_view text) { warning = text; },
+                            .encoding = std::move(encoding)};
         if (is_edge_list)
           options.format = *is_edge_list ? Format::edge_list : Format::matrix_market;
-        NodeIds ids;
-        const auto loaded = [&]() -> std::variant<SparseTensor, Array> {
+        const io::Loaded loaded = [&] {
           const ReleasedGil released;
-          if (!renumber) return load_any(path, options);
-          Renumbered graph = load_renumbered(path, options);
-          ids = std::move(graph.ids);
-          return graph.matrix;
+          return io::load_text({path, name.string(), max_bytes}, options, renumber);
         }();
-        return nb::make_tuple(loaded, ids_to_python(ids),
+        return nb::make_tuple(loaded.contents, std::visit(IdsToPython{}, loaded.ids),
                               nb::steal(PyUnicode_DecodeFSDefault(warning.c_str())));
       },
-      "path"_a, "is_edge_list"_a, "layout"_a, "dtype"_a, "blocksize"_a, "edges"_a, "renumber"_a,
-      "progress"_a.none());
+      "path"_a, "name"_a, "max_bytes"_a, "encoding"_a, "is_edge_list"_a, "layout"_a, "dtype"_a,
+      "blocksize"_a, "edges"_a, "renumber"_a, "progress"_a.none());
 }
 
 template <class Contents>

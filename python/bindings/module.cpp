@@ -44,5 +44,6 @@ NB_MODULE(_core, m) {
   bind_reductions(m);
   bind_products(m);
   bind_gradients(m);
+  bind_operators(m);
   bind_io(m);
 }

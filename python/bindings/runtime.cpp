@@ -1,3 +1,4 @@
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "bindings.hpp"
 #include "core/cpu.hpp"
+#include "core/thresholds.hpp"
 
 namespace sprat::python {
 
@@ -49,9 +51,40 @@ std::vector<std::vector<double>> time_tasks(const nb::callable& call, bool shuff
   return std::move(clock.rounds);
 }
 
+// Runs tasks from the last to the first, so that tests can cut work for many threads at no cost.
+class Backwards : public Executor {
+  void run(std::int64_t count, const std::function<void(std::int64_t)>& task) override {
+    while (count-- > 0) task(count);
+  }
+};
+
+void bind_for_tests(nb::module_& m) {
+  m.def(
+      "reverse_tasks",
+      [](bool reversed) {
+        static Backwards backwards;
+        set_executor(reversed ? &backwards : nullptr);
+      },
+      "reversed"_a);
+  m.def("threshold_names", [] {
+    std::vector<std::string_view> names(kThresholds.size());
+    std::ranges::transform(kThresholds, names.begin(), &ThresholdValues::name);
+    return names;
+  });
+  m.def("move_threshold", move_threshold, "row"_a, "moved"_a);
+  m.def(
+      "collect_sides",
+      [](std::size_t row) {
+        const Sides sides = collect_sides(row);
+        return std::pair{sides.below, sides.above};
+      },
+      "row"_a);
+}
+
 }  // namespace
 
 void bind_runtime(nb::module_& m) {
+  bind_for_tests(m);
   m.def("time_tasks", time_tasks, "call"_a, "shuffle"_a = false);
   m.def("set_num_threads", set_num_threads, "threads"_a);
   m.def("get_num_threads", get_num_threads);

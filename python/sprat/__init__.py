@@ -4,6 +4,7 @@ Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and retur
 """
 
 from sprat._binary import add, div, mask_projection, maximum, minimum, mul, pow, sparse_mask, sub
+from sprat._compare import eq, ge, gt, le, lt, ne
 from sprat._construct import bsc, bsr, compressed, coo, csc, csr, sparse
 from sprat._edges import Edges, edge_dot, propagate
 from sprat._groups import Groups, aggregate, group_log_softmax, group_softmax
@@ -93,6 +94,7 @@ __all__ = [
     "div",
     "edge_dot",
     "empty_like",
+    "eq",
     "erf",
     "erfinv",
     "expm1",
@@ -100,9 +102,11 @@ __all__ = [
     "floor",
     "frac",
     "gather",
+    "ge",
     "get_num_threads",
     "group_log_softmax",
     "group_softmax",
+    "gt",
     "index_select",
     "indices_to_indptr",
     "indptr_to_indices",
@@ -110,15 +114,18 @@ __all__ = [
     "isnan",
     "isneginf",
     "isposinf",
+    "le",
     "load",
     "log1p",
     "log_softmax",
+    "lt",
     "mask_projection",
     "matmul",
     "matmul_backward",
     "maximum",
     "minimum",
     "mul",
+    "ne",
     "neg",
     "ones_like",
     "pow",

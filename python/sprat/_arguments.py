@@ -87,6 +87,13 @@ def as_reduce(reduce: object, name: str) -> str:
     return reduce
 
 
+def for_mean(values: Array, reduce: object, *partners: DType) -> Array:
+    """As float64 if a mean is to be taken of integers, which the core would round down."""
+    if reduce != "mean" or any(dtype.kind not in "biu" for dtype in (values.dtype, *partners)):
+        return values
+    return values.astype(np.float64)
+
+
 def shares_ties(ties: object, name: str) -> bool:
     if ties not in ("first", "share"):
         raise ValueError(f"{name} must be 'first' or 'share', not {ties!r}")
@@ -106,6 +113,11 @@ def as_number(x: object, name: str) -> complex:
         raise TypeError(f"{name} must be a number, but has shape {array.shape}")
     number: complex = array.item()
     return number
+
+
+def is_python_number(x: object) -> bool:
+    """NumPy's scalars are not, since they have a dtype that takes part in promotion."""
+    return isinstance(x, int | float | complex) and not isinstance(x, np.generic)
 
 
 def as_dtype(dtype: npt.DTypeLike, name: str) -> DType:

@@ -3,6 +3,7 @@
 Each equals the same operation on the dense equivalent, except that an entry which is not stored
 never meets the other operand's NaN or infinity. Operands broadcast, and may differ in layout. A
 sparse result has the layout of the first sparse operand, and `out=` that operand is in place.
+Dtypes promote as in NumPy.
 """
 
 from __future__ import annotations
@@ -10,8 +11,16 @@ from __future__ import annotations
 from typing import Any
 
 from sprat import _core
-from sprat._arguments import Number, as_number
-from sprat._operands import Operand, as_operand, as_operands, as_out_for, as_sparse, as_sparse_out
+from sprat._arguments import Number, as_number, is_python_number
+from sprat._operands import (
+    Operand,
+    as_operand,
+    as_operands,
+    as_out_for,
+    as_sparse,
+    as_sparse_out,
+    promoted_with,
+)
 from sprat._tensor import SparseTensor, delivered
 
 
@@ -27,21 +36,21 @@ def sub(a: object, b: object, *, alpha: Number = 1, out: object = None) -> Any:
 
 def maximum(a: object, b: object, *, out: object = None) -> Any:
     """The greater, with the zeros counted. It is dense with a dense operand or a number."""
-    return delivered(_core.maximum(*_union("maximum", a, b, out)), out)
+    return delivered(_core.maximum(*_extreme("maximum", a, b, out)), out)
 
 
 def minimum(a: object, b: object, *, out: object = None) -> Any:
     """The lesser, with the zeros counted. It is dense with a dense operand or a number."""
-    return delivered(_core.minimum(*_union("minimum", a, b, out)), out)
+    return delivered(_core.minimum(*_extreme("minimum", a, b, out)), out)
 
 
 def mul(a: object, b: object, *, out: SparseTensor | None = None) -> SparseTensor:
     """`a * b`: on the intersection of the patterns, or on the only one that there is."""
-    return delivered(_core.mul(*as_operands("mul", a, b), as_sparse_out(out, "mul: out")), out)
+    return delivered(_core.mul(*_commuting("mul", a, b), as_sparse_out(out, "mul: out")), out)
 
 
 def div(a: object, b: Number, *, out: SparseTensor | None = None) -> SparseTensor:
-    """The stored values of `a`, divided by a number. Integers give float32."""
+    """The stored values of `a`, divided by a number. Integers give float64."""
     return delivered(_core.div(*_with_number("div", a, b, out)), out)
 
 
@@ -78,11 +87,23 @@ def _union(name: str, a: object, b: object, out: object) -> tuple[Operand, Opera
     return *operands, as_out_for(out, f"{name}: out", *operands)
 
 
+def _commuting(name: str, a: object, b: object) -> tuple[Operand, Operand | complex]:
+    """A Python number stays one, and comes second."""
+    first, second = as_operands(name, a, b)
+    if is_python_number(a):
+        return second, as_number(a, f"{name}: a")
+    return first, as_number(b, f"{name}: b") if is_python_number(b) else second
+
+
+def _extreme(
+    name: str, a: object, b: object, out: object
+) -> tuple[Operand, Operand | complex, Operand | None]:
+    operands = _commuting(name, a, b)
+    return *operands, as_out_for(out, f"{name}: out", *operands)
+
+
 def _with_number(
     name: str, a: object, b: object, out: object
 ) -> tuple[_core.SparseTensor, complex, _core.SparseTensor | None]:
-    return (
-        as_sparse(a, f"{name}: a"),
-        as_number(b, f"{name}: b"),
-        as_sparse_out(out, f"{name}: out"),
-    )
+    tensor, number = as_sparse(a, f"{name}: a"), as_number(b, f"{name}: b")
+    return promoted_with(tensor, b), number, as_sparse_out(out, f"{name}: out")

@@ -14,6 +14,7 @@ from sprat._arguments import (
     as_out,
     as_reduce,
     as_size,
+    for_mean,
 )
 
 
@@ -24,7 +25,8 @@ class Edges:
     A count of nodes that is not given is taken from the features, at each call.
     """
 
-    __slots__ = ("_native",)
+    __module__ = "sprat"  # the name by which pickles know it
+    __slots__ = ("__weakref__", "_native")
 
     def __init__(
         self,
@@ -64,6 +66,9 @@ class Edges:
     def target(self) -> Array:
         """Read-only, and int32 where the nodes allow."""
         return self._native.target
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Edges, (self.source, self.target, self.num_sources, self.num_targets)
 
     def __repr__(self) -> str:
         return f"<sprat.Edges: {self.size} edges>"
@@ -110,14 +115,11 @@ def propagate(
         out: Receives the result, and is untouched after an error.
     """
     run = _core.propagate_with_arg if return_arg else _core.propagate
-    return run(
-        as_array(x, "propagate: x"),
-        _native(edges, "propagate"),
-        as_reduce(reduce, "propagate: reduce"),
-        None if weight is None else as_array(weight, "propagate: weight"),
-        None,
-        as_out(out, "propagate: out"),
-    )
+    features, how = as_array(x, "propagate: x"), as_reduce(reduce, "propagate: reduce")
+    weights = None if weight is None else as_array(weight, "propagate: weight")
+    features = for_mean(features, how, (features if weights is None else weights).dtype)
+    target = as_out(out, "propagate: out")
+    return run(features, _native(edges, "propagate"), how, weights, None, target)
 
 
 def edge_dot(a: ArrayLike, b: ArrayLike, edges: Edges) -> Array:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, TypeAlias, overload
 
+import numpy as np
+
 from sprat import _core
 from sprat._arguments import (
     Array,
@@ -15,6 +17,7 @@ from sprat._arguments import (
     as_out,
     as_reduce,
     as_size,
+    for_mean,
 )
 
 Statistic: TypeAlias = Literal["var", "std", "logsumexp"]
@@ -27,6 +30,7 @@ class Groups:
     Later changes to `index` do not reach the groups, and threads may share them.
     """
 
+    __module__ = "sprat"  # the name by which pickles know it
     __slots__ = ("_native",)
 
     def __init__(self, index: ArrayLike, size: int | None = None) -> None:
@@ -53,6 +57,10 @@ class Groups:
     def counts(self) -> Array:
         """The entries in each group, as int64."""
         return self._native.counts()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        index, indptr, _ = _core.parts_of_groups(self._native)
+        return (Groups.from_indptr, (indptr,)) if index is None else (Groups, (index, self.size))
 
     def __repr__(self) -> str:
         return f"<sprat.Groups: {self.entries} entries in {self.size} groups>"
@@ -100,6 +108,7 @@ def aggregate(
         groups: A `Groups`, or a 1-d index, which is then sorted by this call.
         reduce: "sum", "mean", "prod", "max" or "min"; or for floating-point values "var", "std" or
             "logsumexp". An empty group gives 0, or 1 for "prod" and -inf for "logsumexp".
+            Integers give int64 in a sum or a product, and float64 in a mean.
         size: The number of groups. By default, one more than the largest index.
         dim: The dimension to reduce.
         correction: "var" and "std" divide by a group's count less this. So by default a group of
@@ -110,15 +119,11 @@ def aggregate(
     """
     run = _core.aggregate_with_arg if return_arg else _core.aggregate
     values, by, size, dim = _operands("aggregate", src, groups, size, dim)
-    return run(
-        values,
-        by,
-        as_reduce(reduce, "aggregate: reduce"),
-        size,
-        dim,
-        float(correction),
-        as_out(out, "aggregate: out"),
-    )
+    how = as_reduce(reduce, "aggregate: reduce")
+    if values.dtype.kind in "iu" and how in ("sum", "add", "prod", "mul", "multiply"):
+        values = values.astype(np.int64, copy=False)  # as in NumPy, so that it does not wrap
+    target = as_out(out, "aggregate: out")
+    return run(for_mean(values, how), by, how, size, dim, float(correction), target)
 
 
 def group_softmax(

@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, ge
 
 import numpy as np
 
-from sprat import _core, _npz
+from sprat import _archives, _core, _npz
 from sprat._arguments import (
     Array,
     Blocksize,
     Layout,
+    Shape,
     as_blocksize,
     as_dim,
     as_int,
     as_layout,
     as_optional_dtype,
+    as_optional_shape,
     as_size,
 )
 from sprat._operands import Operand, as_operand
@@ -33,18 +35,23 @@ Symmetry: TypeAlias = Literal["general", "symmetric", "skew-symmetric", "hermiti
 Progress: TypeAlias = Callable[[float], object]
 
 _MAGIC: dict[bytes, Format] = {b"PK\x03\x04": "npz", b"PK\x05\x06": "npz", b"\x93NUMPY": "npy"}
-_ARCHIVES = {b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
 class EdgeListOptions(TypedDict, total=False):
     """What is not given is found from the file. Where that is in doubt, the error says so."""
 
     one_based: bool | None
-    """If unset, ids start at 0, with a warning if the smallest is 1."""
-    undirected: bool
+    """Unless the file says, ids are taken as they are, with a warning if the smallest is 1."""
+    undirected: bool | None
     """Stores both directions. An edge that is listed in both is one edge, and has one weight."""
     num_nodes: int | None
     """By default, up to the largest id."""
+    shape: Shape | None
+    """The rows and the columns, in place of `num_nodes`."""
+    bipartite: bool | None
+    """Whether sources and targets are two sets, as users and items are, each with its own ids."""
+    adjacency: bool | None
+    """Whether a row is instead a source, and then any number of its targets."""
     columns: Iterable[int | str] | None
     """The source's, the target's and perhaps the weight's: by name, or by position from 0."""
     header: bool | None
@@ -53,7 +60,7 @@ class EdgeListOptions(TypedDict, total=False):
     """Lines to ignore at the top."""
     delimiter: str | None
     """One character. A space stands for any run of spaces and tabs."""
-    decimal: str
+    decimal: str | None
     """The weights' decimal mark: a point, or a comma."""
     comments: str | None
     """A line that starts with any of these is ignored. By default, `#` and `%`."""
@@ -64,6 +71,9 @@ class _LoadOptions(EdgeListOptions, total=False):
     layout: Layout | None
     dtype: npt.DTypeLike | None
     blocksize: Blocksize | None
+    member: str | None
+    encoding: str | None
+    max_bytes: int | None
     progress: Progress | None
 
 
@@ -74,7 +84,7 @@ def load(
 @overload
 def load(
     path: Path, *, renumber: Literal[True], **options: Unpack[_LoadOptions]
-) -> tuple[SparseTensor, Array]: ...
+) -> tuple[SparseTensor, Any]: ...
 def load(
     path: Path,
     *,
@@ -83,15 +93,18 @@ def load(
     dtype: npt.DTypeLike | None = None,
     blocksize: Blocksize | None = None,
     renumber: bool = False,
+    member: str | None = None,
+    encoding: str | None = None,
+    max_bytes: int | None = None,
     progress: Progress | None = None,
     **edge_list: Unpack[EdgeListOptions],
 ) -> Any:
-    """Read Matrix Market or an edge list, plain or gzip, or SciPy's `.npz`, or NumPy's `.npy`.
+    """Read Matrix Market, an edge list, SciPy's `.npz` or NumPy's `.npy`, which may be packed.
 
     Symmetry is expanded and duplicates are added up. A dense file gives a NumPy array.
 
     Args:
-        path: The file. Its name does not matter.
+        path: The file, which may be gzip, bzip2, xz, zip or tar. Its name does not matter.
         format: By default, the contents decide.
         layout: Any, or None for the file's own: as an `.npz` was saved, and COO for text. A sparse
             vector is always COO.
@@ -99,38 +112,49 @@ def load(
             ones, and float32 ones for a file without values. An `.npz` keeps its own.
         blocksize: For "bsr" and "bsc".
         renumber: For an edge list whose ids are large or are names: number its nodes from 0, and
-            return the matrix and an array of each node's id.
+            return the matrix and an array of each node's id. With two sides, that is a pair of
+            arrays, for the rows and for the columns.
+        member: One of several files in an archive, or of several matrices in an `.npz`.
+        encoding: Of text, such as "cp1252". By default UTF-8, or UTF-16 with a byte-order mark.
+        max_bytes: The most that the file may unpack to. By default 128 MiB and 200 times its
+            size, and for an `.npz` at least 4 GiB.
         progress: Called now and then with the share of a text file that is done.
-        edge_list: `one_based`, `undirected`, `num_nodes`, `columns`, `header`, `skip_rows`,
-            `delimiter`, `decimal` and `comments`. See `EdgeListOptions`.
+        edge_list: See `EdgeListOptions`.
     """
-    name = os.fsdecode(path)
     if format not in (None, *get_args(Format)):
         raise ValueError(f"load: format must be one of {get_args(Format)} or None, not {format!r}")
+    for option, text in {"member": member, "encoding": encoding}.items():
+        if not isinstance(text, str | None):
+            raise TypeError(f"load: {option} must be a string, not {text!r}")
     wanted = as_layout("coo" if layout is None else layout, "load: layout")
     form = as_optional_dtype(dtype, "load: dtype"), as_blocksize(blocksize, "load: blocksize")
     edges = _as_edge_options(edge_list)
+    name = os.fsdecode(path)
+    whole = _archives.File(name, name, as_size(max_bytes, "load: max_bytes"), member)
 
-    format = format or _binary_format(name)
-    if format in ("npz", "npy"):
-        if renumber or edge_list:
-            raise ValueError(f"load: {name} is .{format}, which takes no options for edge lists")
-        stored = _npz.read_npz(name) if format == "npz" else _npz.read_npy(name)
-        if layout is not None or isinstance(stored, np.ndarray):
-            return _wrapped(_core.as_asked(stored, name, wanted, *form))
-        if dtype is not None or blocksize is not None:
-            return _wrapped(_core.as_asked(stored, name, stored.layout, *form))
-        return _wrapped(stored)
+    with _archives.unpacked(whole) as file:
+        format = format or _binary_format(file.start())
+        if file.member is not None and format != "npz":
+            raise ValueError(f"load: {name} is not an archive, so it has no member")
+        if format in ("npz", "npy"):
+            if renumber or edge_list:
+                raise ValueError(
+                    f"load: {name} is .{format}, which takes no options for edge lists"
+                )
+            stored = _npz.read_npz(file) if format == "npz" else _npz.read_npy(file)
+            if layout is not None or isinstance(stored, np.ndarray):
+                return _wrapped(_core.as_asked(stored, file.name, wanted, *form))
+            if dtype is not None or blocksize is not None:
+                return _wrapped(_core.as_asked(stored, file.name, stored.layout, *form))
+            return _wrapped(stored)
 
-    is_edge_list = format and format == "edgelist"
-    loaded, ids, warning = _core.load_text(
-        name, is_edge_list, wanted, *form, edges, bool(renumber), progress
-    )
+        source = file.path, file.name, file.max_bytes, encoding, format and format == "edgelist"
+        loaded, ids, warning = _core.load_text(
+            *source, wanted, *form, edges, bool(renumber), progress
+        )
     if warning:
         warnings.warn(warning, stacklevel=2)
-    if renumber:
-        return _wrapped(loaded), np.array(ids, object) if isinstance(ids, list) else ids
-    return _wrapped(loaded)
+    return (_wrapped(loaded), _as_ids(ids)) if renumber else _wrapped(loaded)
 
 
 def save(
@@ -174,37 +198,43 @@ def _wrapped(contents: Operand) -> SparseTensor | Array:
     return contents if isinstance(contents, np.ndarray) else SparseTensor(contents)
 
 
-def _binary_format(path: str) -> Format | None:
-    if not os.path.isfile(path):  # a pipe can be read only once
-        return None
-    with open(path, "rb") as file:
-        start = file.read(8)
-    for magic, tool in _ARCHIVES.items():
-        if start.startswith(magic):
-            raise ValueError(f"load: {path} is compressed with {tool}; unpack it, or use gzip")
+def _as_ids(ids: Any) -> Any:
+    if isinstance(ids, tuple):
+        return tuple(map(_as_ids, ids))
+    return np.array(ids, object) if isinstance(ids, list) else ids
+
+
+def _binary_format(start: bytes) -> Format | None:
     return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
 
 
 def _as_edge_options(given: EdgeListOptions) -> _core.EdgeListOptions:
     for name in given.keys() - EdgeListOptions.__optional_keys__:
         raise TypeError(f"load() got an unexpected keyword argument {name!r}")
-    delimiter, decimal = given.get("delimiter"), given.get("decimal", ".")
-    for mark in (decimal, " " if delimiter is None else delimiter):
-        if not isinstance(mark, str) or len(mark.encode()) != 1:
+    delimiter, decimal = given.get("delimiter"), given.get("decimal")
+    for mark in (decimal, delimiter):
+        if mark is not None and (not isinstance(mark, str) or len(mark.encode()) != 1):
             raise ValueError(f"load: delimiter and decimal are one ASCII character, not {mark!r}")
-    one_based, header, columns = given.get("one_based"), given.get("header"), given.get("columns")
+    header, columns = given.get("header"), given.get("columns")
     if not isinstance(header, bool | None):
         raise TypeError(f"load: header must be True, False or None, not {header!r}")
     if isinstance(columns, str):
         raise TypeError(f"load: columns must be a list of names or positions, not {columns!r}")
+
+    def flag(value: object) -> bool | None:
+        return None if value is None else bool(value)
+
     return _core.EdgeListOptions(
-        None if one_based is None else bool(one_based),
-        bool(given.get("undirected")),
-        as_size(given.get("num_nodes"), "load: num_nodes"),
-        [c if isinstance(c, str) else as_dim(c, "load: a column") for c in columns or ()],
-        header,
-        as_int(given.get("skip_rows", 0), "load: skip_rows"),
-        delimiter,
-        decimal,
-        given.get("comments"),
+        one_based=flag(given.get("one_based")),
+        undirected=flag(given.get("undirected")),
+        num_nodes=as_size(given.get("num_nodes"), "load: num_nodes"),
+        columns=[c if isinstance(c, str) else as_dim(c, "load: a column") for c in columns or ()],
+        header=header,
+        skip_rows=as_int(given.get("skip_rows", 0), "load: skip_rows"),
+        delimiter=delimiter,
+        decimal=decimal,
+        comments=given.get("comments"),
+        bipartite=flag(given.get("bipartite")),
+        shape=as_optional_shape(given.get("shape"), "load: shape"),
+        adjacency=flag(given.get("adjacency")),
     )

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import math
 import os
+import re
 import tokenize
 import zipfile
 import zlib
@@ -19,12 +20,15 @@ import numpy as np
 from numpy.lib import format as npy
 
 from sprat import _core
+from sprat._archives import File
 from sprat._arguments import Array, as_array, as_dtype, as_index
 from sprat._foreign import compressed_as_given
 
 VERSION = 1
 MOST_INFLATION = 1032
 """The most bytes that deflate can make of one."""
+FREE_BYTES = 4 << 30
+"""What any `.npz` may unpack to. An array of one value compresses far better than text does."""
 
 _DAMAGE = (
     *(ValueError, TypeError, IndexError, EOFError, OverflowError, SyntaxError, RuntimeError),
@@ -32,14 +36,14 @@ _DAMAGE = (
 )
 
 
-def read_npy(path: str) -> Array:
-    with open(path, "rb") as file, _refusing(path):
-        return as_array(_read_array(file, os.path.getsize(path), "the array"), "the array")
+def read_npy(file: File) -> Array:
+    with open(file.path, "rb") as stream, _refusing(file.name):
+        return as_array(_read_array(stream, os.path.getsize(file.path), "the array"), "the array")
 
 
-def read_npz(path: str) -> _core.SparseTensor:
-    with open(path, "rb") as file, _refusing(path), zipfile.ZipFile(file) as archive:
-        return _tensor_in(_Members(archive, os.path.getsize(path)))
+def read_npz(file: File) -> _core.SparseTensor:
+    with open(file.path, "rb") as stream, _refusing(file.name), zipfile.ZipFile(stream) as archive:
+        return _tensor_in(_Members(archive, file))
 
 
 def write_npy(path: str, array: Array) -> None:
@@ -92,7 +96,8 @@ def _refusing(path: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise ValueError(f"load: {path}: {str(error) or 'the file is truncated'}") from error
+        cause = str(error).removeprefix(f"load: {path}: ") or "the file is truncated"
+        raise ValueError(f"load: {path}: {cause}") from error
     except OSError as error:  # as from a seek to a damaged offset
         raise ValueError(f"load: {path}: it cannot be read to its end: {error}") from error
 
@@ -110,16 +115,23 @@ def _read_array(file: IO[bytes], size: int, name: str) -> Array:
 
 
 class _Members:
-    def __init__(self, archive: zipfile.ZipFile, size: int) -> None:
-        self._archive, self._size = archive, size
-        self.names = [name.removesuffix(".npy") for name in archive.namelist()]
+    """The arrays of one matrix. Where a file has several, their names start as `adj_data` does."""
+
+    def __init__(self, archive: zipfile.ZipFile, file: File) -> None:
+        self._archive, self._size = archive, os.path.getsize(file.path)
+        every = [name.removesuffix(".npy") for name in archive.namelist()]
+        self.prefix = _prefix_among(every, file.member)
+        self.names = [n.removeprefix(self.prefix) for n in every if n.startswith(self.prefix)]
+        claimed = sum(m.file_size for m in archive.infolist() if m.filename.startswith(self.prefix))
+        if claimed > FREE_BYTES or file.max_bytes is not None:
+            _core.expect_within_limit(file.name, self._size, claimed, file.max_bytes)
 
     def __getitem__(self, name: str) -> Array:
-        if f"{name}.npy" not in self._archive.namelist():
+        if f"{self.prefix}{name}.npy" not in self._archive.namelist():
             raise ValueError(
                 f"it is not a sparse matrix's .npz: it has no {name!r}, only {self.names[:8]}"
             )
-        member = self._archive.getinfo(f"{name}.npy")
+        member = self._archive.getinfo(f"{self.prefix}{name}.npy")
         inflation = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: MOST_INFLATION}
         if member.compress_type not in inflation:
             raise ValueError(f"{name} is compressed in a way that NumPy does not write")
@@ -141,8 +153,26 @@ class _Members:
         return value.decode() if isinstance(value, bytes) else str(value)
 
 
+def _prefix_among(names: list[str], member: str | None) -> str:
+    prefixes = [name.removesuffix("indptr") for name in names if name.endswith("indptr")]
+    matrices = {prefix.rstrip("_."): prefix for prefix in prefixes}
+    if member is None and ("format" in names or len(matrices) < 2):
+        return "" if "format" in names or not prefixes else prefixes[0]
+    if member not in matrices:
+        raise ValueError(f"it holds the matrices {[*matrices]}; set member to the one to read")
+    return matrices[member]
+
+
+def _layout_of(members: _Members) -> str:
+    """Arrays that were saved one by one are CSR, unless their names or their sizes say CSC."""
+    if "format" in members.names or "indptr" not in members.names:
+        return members.text("format")
+    fits_rows = members.index("indptr").size - 1 in members.index("shape")[:1]
+    return "csr" if fits_rows and "csc" not in re.split("[_.]", members.prefix.lower()) else "csc"
+
+
 def _tensor_in(members: _Members) -> _core.SparseTensor:
-    layout, values = members.text("format"), members["data"]
+    layout, values = _layout_of(members), members["data"]
     if layout == "sprat":
         if (version := members["version"].item()) != VERSION:
             raise ValueError(

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from sprat import _core, _scipy, _torch
-from sprat._arguments import Array, DType, as_array, as_out
+from sprat._arguments import Array, DType, as_array, as_out, is_python_number
 
 Operand: TypeAlias = _core.SparseTensor | Array
 
@@ -76,6 +76,13 @@ def as_operands(name: str, a: object, b: object) -> tuple[Operand, Operand]:
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         raise TypeError(f"{name}: a or b must be a sparse tensor; see sparse(), or use NumPy")
     return first, second
+
+
+def promoted_with(tensor: _core.SparseTensor, number: object) -> _core.SparseTensor:
+    """The tensor, cast as a NumPy scalar or a 0-d array asks. The core's numbers have no dtype."""
+    if is_python_number(number):
+        return tensor
+    return tensor.astype(_core.promote(tensor.dtype, as_array(number, "a number").dtype), None)
 
 
 def _own(x: object) -> _core.SparseTensor | None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
 import sprat  # whose functions are looked up when they are called, since they need the tensor
+from sprat import _scipy
 from sprat._arguments import Number
 
 # NumPy's names that are not sprat's. Its `sign` differs at NaN, so it has none.
@@ -18,8 +20,14 @@ _RENAMED = {
     "arctanh": "atanh",
     "conjugate": "conj",
     "divide": "div",
+    "equal": "eq",
+    "greater": "gt",
+    "greater_equal": "ge",
+    "less": "lt",
+    "less_equal": "le",
     "multiply": "mul",
     "negative": "neg",
+    "not_equal": "ne",
     "power": "pow",
     "rint": "round",
     "sign": "",
@@ -32,6 +40,7 @@ class Operators:
 
     __slots__ = ()
     __contains__ = None  # Python would look among the rows
+    __hash__ = object.__hash__  # by identity, as a torch tensor's is
     _functions: ClassVar[Any] = sprat
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
@@ -42,6 +51,32 @@ class Operators:
         if method != "__call__" or options or name not in sprat.__all__:
             return NotImplemented
         return getattr(self._functions, name)(*inputs, out=out)
+
+    def __bool__(self: Any) -> bool:
+        if math.prod(self.shape) != 1:
+            raise ValueError(
+                f"a tensor of shape {self.shape} is neither true nor false; "
+                "for whether any element is, use (A != 0).nnz > 0"
+            )
+        return bool(self.to_dense())
+
+    def __eq__(self, other: object) -> Any:
+        return self._functions.eq(self, other) if _may_hold_numbers(other) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return self._functions.ne(self, other) if _may_hold_numbers(other) else NotImplemented
+
+    def __lt__(self, other: object) -> Any:
+        return self._functions.lt(self, other)
+
+    def __le__(self, other: object) -> Any:
+        return self._functions.le(self, other)
+
+    def __gt__(self, other: object) -> Any:
+        return self._functions.gt(self, other)
+
+    def __ge__(self, other: object) -> Any:
+        return self._functions.ge(self, other)
 
     def __neg__(self) -> Any:
         return self._functions.neg(self)
@@ -68,13 +103,13 @@ class Operators:
         return self._functions.sub(self, other, out=self)
 
     def __mul__(self, other: object) -> Any:
-        return self._functions.mul(self, other)
+        return self._functions.mul(self, _factor(other))
 
     def __rmul__(self, other: object) -> Any:
-        return self._functions.mul(other, self)
+        return self._functions.mul(_factor(other), self)
 
     def __imul__(self, other: object) -> Any:
-        return self._functions.mul(self, other, out=self)
+        return self._functions.mul(self, _factor(other), out=self)
 
     def __matmul__(self, other: object) -> Any:
         return self._functions.matmul(self, other)
@@ -99,3 +134,19 @@ class Operators:
 
     def __rtruediv__(self, other: object) -> NoReturn:
         raise TypeError("div: a sparse tensor cannot be a divisor, as most of it is zeros")
+
+
+def _factor(other: object) -> object:
+    if isinstance(other, np.matrix) or _scipy.is_matrix(other):
+        raise TypeError(
+            f"* is the matrix product for a {type(other).__name__}, but is elementwise in sprat; "
+            "write a @ b for the one, or sprat.mul(a, b) for the other"
+        )
+    return other
+
+
+def _may_hold_numbers(x: object) -> bool:
+    """If not, as for None or a string, it is just another object, which no tensor equals."""
+    if isinstance(x, Operators) or _scipy.is_sparse(x) or hasattr(x, "__dlpack__"):
+        return True
+    return isinstance(x, int | list | tuple) or np.asarray(x).dtype.kind not in "OSU"

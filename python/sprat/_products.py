@@ -18,6 +18,7 @@ from sprat._arguments import (
     as_number,
     as_out,
     as_reduce,
+    for_mean,
     shares_ties,
 )
 from sprat._operands import as_operand, as_operands, as_out_for, as_sparse, as_sparse_out
@@ -53,14 +54,17 @@ def matmul(
         out: Receives the result, and is untouched after an error.
     """
     # The usual call skips the conversions, which would be a third of a tiny product's time.
-    is_usual = out is None and not return_arg and type(reduce) is str
+    is_usual = out is None and not return_arg and type(reduce) is str and reduce != "mean"
     if is_usual and type(a) is SparseTensor and type(b) is np.ndarray and _core.can_view(b):
-        return _core.matmul(a._native, b, reduce, None)
+        return delivered(_core.matmul(a._native, b, reduce, None))
     how = as_reduce(reduce, "matmul: reduce")
     first, second = as_operands("matmul", a, b)
     if isinstance(second, np.ndarray):
-        run = _core.matmul_with_arg if return_arg else _core.matmul
-        return run(first, second, how, as_out(out, "matmul: out"))
+        arguments = first, for_mean(second, how, first.dtype), how, as_out(out, "matmul: out")
+        if return_arg:
+            values, arg = _core.matmul_with_arg(*arguments)
+            return delivered(values, out), delivered(arg)
+        return delivered(_core.matmul(*arguments), out)
     if how not in ("sum", "add") or return_arg:
         raise ValueError(
             "matmul: only sparse @ dense takes a reduce other than 'sum', or has an arg"

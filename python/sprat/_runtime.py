@@ -27,7 +27,10 @@ def set_num_threads(n: int) -> None:
 
 
 def get_num_threads() -> int:
-    """The threads in use: by default `OMP_NUM_THREADS`, or the CPUs this process may use."""
+    """The threads in use: by default `OMP_NUM_THREADS`, or the CPUs this process may use.
+
+    A later limit on OpenMP, as by threadpoolctl, caps it.
+    """
     return _core.get_num_threads()
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import sys
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,27 @@ from sprat import _core
 from sprat._arguments import Array, DType, as_array, as_index
 from sprat._foreign import compressed_as_given
 
+_OPERATOR = re.compile("__(r?(add|sub|mul|matmul|truediv)|eq|ne|lt|le|gt|ge)__")
+
 
 def is_sparse(x: object) -> bool:
     module = sys.modules.get("scipy.sparse")
     return module is not None and bool(module.issparse(x))
+
+
+def is_matrix(x: object) -> bool:
+    """Whether it is of the older classes, such as `csr_matrix`, whose `*` is the matrix product."""
+    module = sys.modules.get("scipy.sparse")
+    return module is not None and isinstance(x, module.spmatrix)
+
+
+def is_in_operator(frame: FrameType | None) -> bool:
+    """Whether this is SciPy's code for an operator, such as `*` or `@`, and not for a method."""
+    while frame is not None and frame.f_globals.get("__package__") == "scipy.sparse":
+        if _OPERATOR.fullmatch(frame.f_code.co_name):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def from_scipy(x: Any, name: str, dtype: DType | None) -> tuple[_core.SparseTensor, Array]:

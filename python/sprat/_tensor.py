@@ -32,6 +32,7 @@ from sprat._arguments import (
     as_out,
     as_reduce,
     as_shape,
+    for_mean,
 )
 from sprat._operands import Operand, as_sparse
 from sprat._operators import Operators
@@ -135,8 +136,18 @@ class SparseTensor(Operators):
 
     @property
     def values(self) -> Array:
-        """A view of the stored values, of shape `(nnz, *block, *dense)`."""
+        """A view of the stored values, of shape `(nnz, *block, *dense)`.
+
+        An array that is assigned takes their place, and is shared.
+        """
         return self._native.values
+
+    @values.setter
+    def values(self, values: ArrayLike) -> None:
+        given, shape = as_array(values, "values"), self.values.shape
+        if given.shape != shape:
+            raise ValueError(f"values must have shape {shape}, not {given.shape}")
+        self._native = self._native.with_values(given)
 
     def with_values(self, values: ArrayLike) -> SparseTensor:
         """The same pattern with other values, which are shared."""
@@ -176,19 +187,25 @@ class SparseTensor(Operators):
         return SparseTensor(self._native.to(as_layout(layout, "to: layout"), blocks))
 
     def astype(
-        self, dtype: npt.DTypeLike | None = None, index_dtype: npt.DTypeLike | None = None
+        self,
+        dtype: npt.DTypeLike | None = None,
+        index_dtype: npt.DTypeLike | None = None,
+        *,
+        copy: bool = True,
     ) -> SparseTensor:
-        """Cast the values, the indices or both. Values of the same dtype are shared.
+        """Cast the values, the indices or both. With `copy=False`, unchanged values are shared.
 
         To or from integers or bool, COO duplicates are added up first.
         """
         values = self.dtype if dtype is None else as_dtype(dtype, "astype: dtype")
-        indices = as_optional_dtype(index_dtype, "astype: index_dtype")
-        return SparseTensor(self._native.astype(values, indices))
+        cast = self._native.astype(values, as_optional_dtype(index_dtype, "astype: index_dtype"))
+        return SparseTensor(cast.copy() if copy and values == self.dtype else cast)
 
     def coalesce(self, reduce: Reduce = "sum") -> SparseTensor:
         """A copy of a COO tensor, sorted, with its duplicates reduced. Any other is as it was."""
-        return SparseTensor(self._native.coalesce(as_reduce(reduce, "coalesce: reduce")))
+        how = as_reduce(reduce, "coalesce: reduce")
+        listed = self.with_values(for_mean(self.values, how)) if self.layout == "coo" else self
+        return SparseTensor(listed._native.coalesce(how))
 
     def drop_zeros(self) -> SparseTensor:
         """A coalesced copy without the entries, or blocks, that hold only zeros."""
@@ -222,9 +239,11 @@ class SparseTensor(Operators):
 
         def __array__(self, dtype: object = None, copy: object = None) -> Array:
             # SciPy's operators give way to the other operand's only if it is no array at all.
-            if sys._getframe(1).f_globals.get("__package__") == "scipy.sparse":
+            if _scipy.is_in_operator(sys._getframe(1)):
                 return np.empty((), object)
-            raise TypeError("a SparseTensor is not made dense by itself; use .to_dense()")
+            raise TypeError(
+                "a SparseTensor is not made dense by itself; use .to_dense(), or .to_scipy()"
+            )
 
     # Copies
 
@@ -312,8 +331,7 @@ class SparseTensor(Operators):
             else as_index(item, "subscript: an index")
             for item in (key if isinstance(key, tuple) else (key,))
         ]
-        part = _core.subscript(self._native, items)
-        return SparseTensor(part) if isinstance(part, _core.SparseTensor) else part[()]
+        return delivered(_core.subscript(self._native, items))
 
     def diagonal(self, offset: int = 0) -> Array:
         """The matrix's diagonal, or the one `offset` above it, as `(*batch, length, *dense)`."""
@@ -329,7 +347,7 @@ class SparseTensor(Operators):
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
         out: ArrayLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """The dense sum along some dimensions, or all. Integers and bool give int64."""
         return _reduced("sum", self._native, dim, axis, keepdim, dtype, out)
 
@@ -341,7 +359,7 @@ class SparseTensor(Operators):
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
         out: ArrayLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """The dense mean along some dimensions, or all. Integers and bool give float64."""
         return _reduced("mean", self._native, dim, axis, keepdim, dtype, out)
 
@@ -353,7 +371,7 @@ class SparseTensor(Operators):
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
         out: ArrayLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """The dense maximum along some dimensions, or all. NaN propagates."""
         return _reduced("max", self._native, dim, axis, keepdim, dtype, out)
 
@@ -365,7 +383,7 @@ class SparseTensor(Operators):
         dtype: npt.DTypeLike | None = None,
         axis: Dims = None,
         out: ArrayLike | None = None,
-    ) -> Array:
+    ) -> Any:
         """The dense minimum along some dimensions, or all. NaN propagates."""
         return _reduced("min", self._native, dim, axis, keepdim, dtype, out)
 
@@ -391,9 +409,9 @@ def delivered(result: _core.SparseTensor, out: object = None) -> SparseTensor: .
 @overload
 def delivered(result: Operand, out: object = None) -> SparseTensor | Array: ...
 def delivered(result: Operand, out: object = None) -> SparseTensor | Array:
-    """A result for the caller. If it is sparse and there is an `out`, that takes it."""
+    """A result for the caller. A sparse `out` takes it, and a 0-d array becomes a NumPy scalar."""
     if not isinstance(result, _core.SparseTensor):
-        return result
+        return result if result.ndim or out is not None else result[()]
     if not isinstance(out, SparseTensor):
         return SparseTensor(result)
     out._native = result
@@ -408,12 +426,10 @@ def _reduced(
     keepdim: bool,
     dtype: npt.DTypeLike | None,
     out: ArrayLike | None,
-) -> Array:
+) -> Any:
     if dim is not None and axis is not None:
         raise TypeError(f"{name}: give dim or axis, not both")
     dims = as_dims(axis if dim is None else dim, f"{name}: dim")
     cast = as_optional_dtype(dtype, f"{name}: dtype")
-    result: Array = getattr(_core, name)(
-        tensor, dims, bool(keepdim), cast, as_out(out, f"{name}: out")
-    )
-    return result
+    result = getattr(_core, name)(tensor, dims, bool(keepdim), cast, as_out(out, f"{name}: out"))
+    return delivered(result, out)

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <fstream>
-#include <optional>
 #include <stdexcept>
 #include <thread>
 
@@ -13,8 +11,8 @@
 #include <omp.h>
 #endif
 
+#include "core/cgroup.hpp"
 #include "core/environment.hpp"
-#include "core/shape.hpp"
 #include "core/text.hpp"
 
 namespace sprat {
@@ -48,14 +46,6 @@ std::int64_t cpus_by_affinity() noexcept {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-std::optional<std::int64_t> cpus_by_quota() {
-  std::ifstream file{"/sys/fs/cgroup/cpu.max"};
-  std::int64_t quota = 0;
-  std::int64_t period = 0;
-  if (file >> quota >> period && quota > 0 && period > 0) return ceil_div(quota, period);
-  return std::nullopt;
-}
-
 }  // namespace
 
 std::string_view name_of(Isa isa) noexcept {
@@ -86,8 +76,6 @@ Isa active_isa() {
 
 void cap_isa(Isa cap) noexcept { chosen_isa = static_cast<int>(std::min(cap, best_isa())); }
 
-std::int64_t usable_cpus() noexcept {
-  return std::min(cpus_by_affinity(), cpus_by_quota().value_or(kTooLarge));
-}
+std::int64_t usable_cpus() noexcept { return std::min(cpus_by_affinity(), cgroup_limits().cpus); }
 
 }  // namespace sprat

@@ -46,6 +46,9 @@ DType promote(DType a, DType b) noexcept {
   const auto [low, high] = std::minmax(a, b);
   if (low == DType::uint8 && high == DType::int8) return DType::int16;
   if (low == DType::float16 && high == DType::bfloat16) return DType::float32;
+  if (kind_of(low) == Kind::integer && kind_of(high) > Kind::integer && size_of(low) > 1) {
+    return promote(low == DType::int16 ? DType::float32 : DType::float64, high);
+  }
   if (kind_of(low) == Kind::floating && kind_of(high) == Kind::complex) {
     return std::max(complex_of(low), high);
   }

@@ -76,8 +76,6 @@ inline DType wide_dtype(DType dtype) {
 }
 
 /// int32 if it can hold `largest`, else int64.
-constexpr DType index_dtype_for(std::int64_t largest) noexcept {
-  return largest <= std::numeric_limits<std::int32_t>::max() ? DType::int32 : DType::int64;
-}
+DType index_dtype_for(std::int64_t largest) noexcept;
 
 }  // namespace sprat

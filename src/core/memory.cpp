@@ -12,11 +12,12 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <fstream>
 #include <mutex>
 #include <new>
 
+#include "core/cgroup.hpp"
 #include "core/environment.hpp"
+#include "core/thresholds.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {
@@ -24,13 +25,6 @@ namespace {
 
 constexpr std::int64_t kMiB = std::int64_t{1} << 20;
 constexpr std::int64_t kHugePage = 2 * kMiB;
-
-#ifdef SPRAT_SANITIZE
-constexpr std::int64_t kSmallestBlock = 1024 * kMiB;  // the sanitizer sees only the heap
-#else
-// From about here up, malloc returns freed memory to the system, and faults it in again.
-constexpr std::int64_t kSmallestBlock = kMiB / 8;
-#endif
 
 class OutOfMemory : public std::bad_alloc {
  public:
@@ -142,17 +136,15 @@ std::shared_ptr<void> allocate_small(std::int64_t bytes) {
           static_cast<std::byte*>(memory.get()) + (round_up(address, kCacheLine) - address)};
 }
 
-std::int64_t physical_bytes() noexcept {
-  return std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+// The machine's memory, or a cgroup's limit if that is less.
+std::int64_t resident_limit() {
+  const std::int64_t physical = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  return std::min(physical, cgroup_limits().memory_bytes);
 }
 
-// The machine's memory, or a cgroup's limit if that is less, and the swap space.
+// With the swap space.
 std::int64_t usable_bytes() {
-  std::int64_t bytes = physical_bytes();
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::int64_t limit = 0; std::ifstream{path} >> limit) bytes = std::min(bytes, limit);
-  }
+  std::int64_t bytes = resident_limit();
 #ifdef __linux__
   if (struct sysinfo info{}; sysinfo(&info) == 0) {
     bytes += static_cast<std::int64_t>(info.totalswap * info.mem_unit);
@@ -183,7 +175,7 @@ void expect_memory(std::int64_t bytes) {
 }
 
 std::shared_ptr<void> allocate(std::int64_t bytes) {
-  if (bytes < kSmallestBlock) return allocate_small(bytes);
+  if (!reaches(bytes, "block_bytes")) return allocate_small(bytes);
   expect_memory(bytes);
 
   const std::int64_t size = block_size(bytes);
@@ -202,7 +194,7 @@ std::int64_t cached_bytes() noexcept { return cache.bytes(); }
 std::int64_t cache_limit_bytes() noexcept {
   static const std::int64_t limit = [] {
     if (const auto mib = environment_count("SPRAT_CACHE_MB")) return saturating_product(*mib, kMiB);
-    return std::clamp<std::int64_t>(physical_bytes() / 8, 0, 2048 * kMiB);
+    return std::clamp<std::int64_t>(resident_limit() / 8, 0, 2048 * kMiB);
   }();
   return limit;
 }

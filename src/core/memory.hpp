@@ -25,7 +25,7 @@ void advise_huge_pages(void* data, std::int64_t bytes) noexcept;
 
 std::int64_t cached_bytes() noexcept;
 
-/// `SPRAT_CACHE_MB`, or else an eighth of the machine's memory, up to 2 GiB.
+/// `SPRAT_CACHE_MB`, or else an eighth of what the machine or a cgroup allows, up to 2 GiB.
 std::int64_t cache_limit_bytes() noexcept;
 
 /// Unset workspace for `count` elements.

@@ -3,15 +3,18 @@
 #include <pthread.h>
 
 #include <array>
+#include <utility>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
+#include "core/borrowed_threads.hpp"
 #include "core/call.hpp"
 #include "core/cpu.hpp"
 #include "core/environment.hpp"
 #include "core/memory.hpp"
+#include "core/thresholds.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {
@@ -20,9 +23,11 @@ namespace {
 constexpr int kMostThreads = 1024;
 constexpr std::int64_t kTasksPerThread = 16;
 
-constinit std::atomic<int> chosen_threads = 0;  // 0 until first asked for
+constinit std::atomic<int> chosen_threads = 0;   // 0 until first asked for
+constinit std::atomic<int> overruled_limit = 0;  // OpenMP's, when the program last chose
 constinit std::atomic<Executor*> host_executor = nullptr;
 constinit thread_local bool inside_task = false;
+constinit thread_local int borrowed_threads = 0;
 
 void run_task(TaskRef task, std::int64_t i) noexcept {
   inside_task = true;
@@ -30,14 +35,27 @@ void run_task(TaskRef task, std::int64_t i) noexcept {
   inside_task = false;
 }
 
+// What `omp_set_num_threads` last set on this thread, as threadpoolctl and PyTorch do.
+int openmp_limit() noexcept {
+#ifdef _OPENMP
+  return omp_get_max_threads();
+#else
+  return kMostThreads;
+#endif
+}
+
+int default_threads() noexcept {
+  const std::int64_t asked = environment_count("OMP_NUM_THREADS").value_or(0);
+  return static_cast<int>(std::min<std::int64_t>(asked > 0 ? asked : usable_cpus(), kMostThreads));
+}
+
 #ifdef _OPENMP
 
-#ifndef KMP_VERSION_MAJOR
-// GCC's runtime, unlike LLVM's, leaves a forked child waiting for the parent's threads. Ending
-// them first lets both processes start new ones.
+// GCC's runtime leaves a forked child waiting for the parent's threads. A pause ends them first, so
+// that both processes start new ones. It is a soft one, since a hard one would make LLVM's and
+// Intel's runtimes, which may stand in for GCC's, forget the program's thread count.
 [[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
-#endif
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
 // Each thread starts on its own stretch of the tasks, then helps with the others'. So neighbouring
 // tasks share a core's cache, and so does the same task in consecutive calls.
@@ -85,8 +103,10 @@ void parallel_for(std::int64_t count, TaskRef task) {
 std::int64_t task_count(std::int64_t work, std::int64_t grain) noexcept {
   const int threads = get_num_threads();
   if (threads == 1) return 1;
-  return std::clamp<std::int64_t>(work / std::max<std::int64_t>(grain, 1), 1,
-                                  threads * kTasksPerThread);
+  const std::int64_t light =
+      saturating_product(work, kLightGrain) / std::max<std::int64_t>(grain, 1);
+  if (!reaches(light / 2, "task_work")) return 1;
+  return std::min({light / value_of("task_work"), work, threads * kTasksPerThread});
 }
 
 bool has_openmp() noexcept {
@@ -102,16 +122,19 @@ void set_num_threads(int threads) {
     Call{"set_num_threads"}.fail("the count must be from 1 to ", kMostThreads, ", not ", threads);
   }
   chosen_threads = threads;
+  overruled_limit = openmp_limit();
+}
+
+int borrow_threads(int threads) noexcept {
+  return std::exchange(borrowed_threads, std::clamp(threads, 0, kMostThreads));
 }
 
 int get_num_threads() noexcept {
-  int threads = chosen_threads.load(std::memory_order_relaxed);
-  if (threads != 0) return threads;
-  const std::int64_t asked = environment_count("OMP_NUM_THREADS").value_or(0);
-  const std::int64_t wanted = asked > 0 ? asked : usable_cpus();
-  chosen_threads.compare_exchange_strong(
-      threads, static_cast<int>(std::min<std::int64_t>(wanted, kMostThreads)));
-  return chosen_threads;
+  if (borrowed_threads > 0) return borrowed_threads;
+  if (int unset = 0; chosen_threads == unset)
+    chosen_threads.compare_exchange_strong(unset, default_threads());
+  const int limit = openmp_limit();
+  return limit == overruled_limit ? chosen_threads.load() : std::min(chosen_threads.load(), limit);
 }
 
 void set_executor(Executor* executor) noexcept { host_executor = executor; }

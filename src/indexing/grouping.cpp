@@ -1,5 +1,7 @@
 #include "indexing/grouping.hpp"
 
+#include <utility>
+
 #include "core/element.hpp"
 
 namespace sprat {
@@ -15,6 +17,13 @@ Grouping::Grouping(const Array& offsets)
       members_{kernels::Indices{offsets}[0], kernels::Indices{offsets}[size_]},
       sorted_(true),
       given_grouped_({offsets, std::nullopt}) {}
+
+Grouping::Grouping(const Array& index, kernels::Grouped grouped)
+    : size_(grouped.offsets.numel() - 1),
+      members_{0, index.numel()},
+      sorted_(!grouped.order),
+      given_index_(index),
+      given_grouped_(std::move(grouped)) {}
 
 const Array& Grouping::index() const {
   if (given_index_) return *given_index_;

@@ -19,6 +19,8 @@ class Grouping {
   explicit Grouping(const CheckedIndex& index);
   /// Shares valid, contiguous offsets. Entries before and after them belong to no group.
   explicit Grouping(const Array& offsets);
+  /// Shares both forms, which have been checked.
+  Grouping(const Array& index, kernels::Grouped grouped);
 
   std::int64_t size() const noexcept { return size_; }
   /// The entries that belong to a group.
@@ -32,6 +34,7 @@ class Grouping {
   /// The entries in each group, as int64.
   Array counts() const;
   /// The index that it was given, if any, which may be the caller's memory.
+  const std::optional<Array>& given_index() const noexcept { return given_index_; }
   Array borrowed() const { return given_index_.value_or(Array{}); }
 
   /// Dimension `dim` of `src` has a slice for each entry.

@@ -1,15 +1,11 @@
 #include "indexing/reduce_by_group.hpp"
 
+#include "core/thresholds.hpp"
 #include "kernels/grouped_reduce.hpp"
 #include "kernels/scatter_elements.hpp"
 
 namespace sprat {
 namespace {
-
-// Below this width, visiting each group's scattered entries costs more than the arithmetic, and it
-// is faster to send the entries to their groups as they come. A `Groups` that is already sorted
-// takes the same path as its index, so that both give the same bits.
-constexpr std::int64_t kNarrowestRow = 4;
 
 void scatter_in_order(const ReduceByGroup& job, const Array& out) {
   const bool has_identity = job.reduce == Reduce::sum || job.reduce == Reduce::prod;
@@ -50,7 +46,8 @@ void reduce_rows(const ReduceByGroup& job, const Array& out) {
 
 void reduce_by_group(const ReduceByGroup& job, const Array& out) {
   if (out.numel() == 0) return;
-  const bool narrow = volume(job.src.shape().after(job.dim + 1)) < kNarrowestRow;
+  // A `Groups` that is already sorted takes the same path as its index, so both give the same bits.
+  const bool narrow = !reaches(volume(job.src.shape().after(job.dim + 1)), "grouped_width");
   if (narrow && !job.groups.sorted() && !job.arg) {
     scatter_in_order(job, out);
   } else {

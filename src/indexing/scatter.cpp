@@ -5,12 +5,15 @@
 #include <utility>
 
 #include "core/call.hpp"
+#include "core/thresholds.hpp"
 #include "dense/cast.hpp"
 #include "dense/output.hpp"
+#include "dense/overlap.hpp"
 #include "indexing/dim_index.hpp"
 #include "indexing/reduce_by_group.hpp"
 #include "kernels/move_elements.hpp"
 #include "kernels/move_rows.hpp"
+#include "kernels/named_slots.hpp"
 #include "kernels/positions.hpp"
 #include "kernels/scatter_elements.hpp"
 
@@ -65,51 +68,100 @@ void assign_rows(const Grouping& groups, const Array& src, int dim, const Array&
                       .to_rows = named});
 }
 
-// Grouping costs a pass over all the slots, which a few entries into a large `x` do not repay.
-// An assignment has no arithmetic to save, so only wide rows repay it at all.
 bool rows_pay(const Array& src, int dim, std::int64_t slots, bool assigns) {
-  constexpr std::int64_t kNarrowestAssigned = 8;
   const std::int64_t width = volume(src.shape().after(dim + 1));
-  return slots / 4 / width <= src.size(dim) && (!assigns || width >= kNarrowestAssigned);
+  return !reaches(slots / width / (src.size(dim) + 1), "slots_per_value") &&
+         (!assigns || reaches(width, "assigned_width"));
 }
 
-Array scatter_into(const Call& call, const Array& x, int dim, const Array& index, const Array& src,
-                   std::optional<Reduce> reduce, const ScatterReduceOptions& options) {
-  const Array initial = at_least_1d(x);
-  dim = call.dimension(dim, initial.ndim());
-  const DimIndex places{call, at_least_1d(index), initial, dim};
-  const Array values = checked_source(call, src, places.shape(), x.dtype());
-  if (reduce) call.expect_reducible(*reduce, values.dtype());
+// A scatter whose shapes are checked, and the engine that it is to take.
+struct Scatter {
+  const Call& call;
+  std::optional<Reduce> reduce;
+  bool include_self;
+  int dim;
+  Array values;
+  bool by_rows;
 
-  const bool in_place = options.out && kernels::same_view(*options.out, x);
-  const bool by_rows = places.names_rows() && rows_pay(values, dim, initial.size(dim), !reduce);
-  const int row_dim = by_rows && x.ndim() > 0 ? dim : Output::kAnyStrides;
-  Output out{call,           options.out, x.shape(),
-             values.dtype(), row_dim,     {index, src, in_place ? index : x}};
-  const Array result = at_least_1d(out.array());
-  if (!by_rows) {
-    // Nobody sees a fresh result that is half written, so its index is read only once.
-    if (options.out) places.checked();
-    const bool in_range = kernels::scatter_elements({.reduce = reduce,
-                                                     .include_initial = options.include_self,
-                                                     .dim = dim,
-                                                     .index = places.strided(),
-                                                     .src = values,
-                                                     .initial = initial,
-                                                     .out = result});
-    if (!in_range) places.checked();
-  } else if (reduce) {
-    reduce_by_group({.groups = Grouping{places.checked()},
+  // Returns false if it meets an index that is out of range.
+  bool elements(const kernels::StridedIndex& index, const Array& initial, const Array& out) const {
+    return kernels::scatter_elements({reduce, include_self, dim, index, values, initial, out});
+  }
+
+  void rows(const Grouping& groups, const Array& initial, const Array& out) const {
+    if (!reduce) {
+      assign_rows(groups, values, dim, initial, out);
+      return;
+    }
+    reduce_by_group({.groups = groups,
                      .reduce = *reduce,
                      .src = values,
                      .dim = dim,
                      .initial = initial.astype(values.dtype()),
-                     .include_initial = options.include_self},
-                    result);
-  } else {
-    assign_rows(Grouping{places.checked()}, values, dim, initial, result);
+                     .include_initial = include_self},
+                    out);
   }
-  return std::move(out).finish();
+
+  Array into(const Array& x, const DimIndex& places, const std::optional<Array>& given,
+             Output::Inputs inputs) const {
+    const int row_dim = by_rows && x.ndim() > 0 ? dim : Output::kAnyStrides;
+    Output out{call, given, x.shape(), values.dtype(), row_dim, inputs};
+    if (by_rows) {
+      rows(Grouping{places.checked()}, at_least_1d(x), at_least_1d(out.array()));
+    } else {
+      // Nobody sees a fresh result that is half written, so its index is read only once.
+      if (given) places.checked();
+      if (!elements(places.strided(), at_least_1d(x), at_least_1d(out.array()))) places.checked();
+    }
+    return std::move(out).finish();
+  }
+
+  // Where the engines cannot write to `x` itself, they work on a copy of what the index reaches.
+  void in_place(Array x, const DimIndex& places) const {
+    expect_fit(call, x.shape(), x.dtype(), x.shape(), values.dtype());
+    expect_writable(call, "out", x);
+    if (values.numel() == 0) return;
+    for (int d = 0; d < x.ndim(); ++d) x = d == dim ? x : x.narrow(d, 0, values.size(d));
+    const bool suits = x.dtype() == values.dtype() && (!by_rows || Folded::try_view(x, dim));
+    if (suits || !kernels::are_few(values.size(dim), x.size(dim))) {
+      into(x, places, x, {});
+      return;
+    }
+    places.checked();
+    const kernels::NamedSlots named{places.strided(), dim};
+    // With the entries still few for its slots, the copy is summed in the order that `x` would be.
+    const Array part = named.read(x, values.dtype(), kernels::slots_for_few(values.size(dim)));
+    if (by_rows) {
+      rows(Grouping{CheckedIndex::into_dimension(call, named.firsts(), part.shape(), dim)}, part,
+           part);
+    } else {
+      elements(named.index(), part, part);
+    }
+    named.write(part, x, x);
+  }
+};
+
+// An operand that a write to `x` cannot change.
+Array apart_from(const Array& x, const Array& operand) {
+  return may_overlap(x, operand) ? without_repeats(operand).copy().expand(operand.shape())
+                                 : operand;
+}
+
+Array scatter_into(const Call& call, const Array& x, int dim, const Array& index, const Array& src,
+                   std::optional<Reduce> reduce, const ScatterReduceOptions& options) {
+  const bool in_place = options.out && kernels::same_view(*options.out, x);
+  const Array initial = at_least_1d(x);
+  dim = call.dimension(dim, initial.ndim());
+  const DimIndex places{call, at_least_1d(in_place ? apart_from(x, index) : index), initial, dim};
+  Array values = checked_source(call, src, places.shape(), x.dtype());
+  if (in_place) values = apart_from(x, values);
+  if (reduce) call.expect_reducible(*reduce, values.dtype());
+
+  const bool by_rows = places.names_rows() && rows_pay(values, dim, initial.size(dim), !reduce);
+  const Scatter job{call, reduce, options.include_self, dim, values, by_rows};
+  if (!in_place) return job.into(x, places, options.out, {index, src, x});
+  job.in_place(at_least_1d(*options.out), places);
+  return *options.out;
 }
 
 }  // namespace

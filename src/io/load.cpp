@@ -1,3 +1,5 @@
+#include "io/load.hpp"
+
 #include <utility>
 
 #include "io/calls.hpp"
@@ -5,31 +7,32 @@
 #include "io/loaded.hpp"
 #include "io/matrix_market/format.hpp"
 #include "sprat/construct.hpp"
-#include "sprat/io.hpp"
 
 namespace sprat {
-namespace {
+namespace io {
 
-bool holds_edges(const io::TextReader& reader, const LoadOptions& options, bool renumbers) {
-  if (options.format ? options.format == Format::edge_list : !io::is_matrix_market(reader.peek()))
-    return true;
-  if (renumbers || options.edges != EdgeListOptions{}) {
-    io::kLoad.fail(reader.path(),
-                   " is Matrix Market, which takes none of the options for edge lists");
+Loaded load_text(const Origin& origin, const LoadOptions& options, bool renumbers) {
+  TextReader reader{origin, options};
+  if (options.format ? options.format == Format::edge_list : !is_matrix_market(reader.peek())) {
+    Renumbered graph = read_edge_list(reader, options, renumbers);
+    return {as_asked(graph.matrix, origin.name, options), std::move(graph.ids)};
   }
-  return false;
+  // These two ask for nothing that Matrix Market does not do.
+  EdgeListOptions asked = options.edges;
+  if (asked.undirected == false) asked.undirected.reset();
+  if (asked.decimal == '.') asked.decimal.reset();
+  if (renumbers || asked != EdgeListOptions{}) {
+    kLoad.fail(origin.name, " is Matrix Market, which takes none of the options for edge lists");
+  }
+  return std::visit([&](const auto& held) { return Loaded{as_asked(held, origin.name, options)}; },
+                    read_body(reader, read_header(reader)));
 }
 
-}  // namespace
+}  // namespace io
 
 std::variant<SparseTensor, Array> load_any(const std::filesystem::path& path,
                                            const LoadOptions& options) {
-  io::TextReader reader{path, options.progress};
-  const auto contents = holds_edges(reader, options, false)
-                            ? io::read_edge_list(reader, options, false).matrix
-                            : io::read_body(reader, io::read_header(reader));
-  if (const auto* dense = std::get_if<Array>(&contents)) return io::as_asked(*dense, path, options);
-  return io::as_asked(std::get<SparseTensor>(contents), path, options);
+  return io::load_text({path, path.string(), options.max_bytes}, options, false).contents;
 }
 
 SparseTensor load(const std::filesystem::path& path, const LoadOptions& options) {
@@ -41,10 +44,8 @@ SparseTensor load(const std::filesystem::path& path, const LoadOptions& options)
 }
 
 Renumbered load_renumbered(const std::filesystem::path& path, const LoadOptions& options) {
-  io::TextReader reader{path, options.progress};
-  holds_edges(reader, options, true);
-  Renumbered graph = io::read_edge_list(reader, options, true);
-  return {io::as_asked(graph.matrix, path, options), std::move(graph.ids)};
+  io::Loaded graph = io::load_text({path, path.string(), options.max_bytes}, options, true);
+  return {std::get<SparseTensor>(graph.contents), std::move(graph.ids)};
 }
 
 }  // namespace sprat

@@ -1,6 +1,9 @@
 #include "io/loaded.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "core/shape.hpp"
@@ -27,6 +30,27 @@ void expect_few_offsets(const SparseTensor& tensor, const std::filesystem::path&
              " offsets; set layout to coo, or for an edge list, set renumber");
 }
 
+// A sum that wrapped is a multiple of the dtype's whole range away from the one in float64.
+void expect_sums_to_fit(const SparseTensor& tensor, const std::filesystem::path& path) {
+  if (kind_of(tensor.dtype()) != Kind::integer || tensor.is_coalesced()) return;
+  const double half_range = std::ldexp(0.5, 8 * static_cast<int>(size_of(tensor.dtype())));
+  const auto as_doubles = [](const Array& x) { return x.astype(DType::float64).contiguous(); };
+  const Array values = as_doubles(tensor.values());
+  double bound = 0;
+  for (const double x : std::span{values.data<double>(), std::size_t(values.numel())}) {
+    bound += std::abs(x);
+  }
+  if (bound < half_range / 2) return;
+
+  const Array sums = as_doubles(tensor.with_values(values).coalesce().values());
+  const Array kept = as_doubles(tensor.coalesce().values());
+  if (!std::equal(sums.data<double>(), sums.data<double>() + sums.numel(), kept.data<double>(),
+                  [&](double a, double b) { return std::abs(a - b) < half_range; })) {
+    kLoad.fail<DTypeError>(path.string(), " has duplicates whose sum ", tensor.dtype(),
+                           " cannot hold; set dtype to float64");
+  }
+}
+
 }  // namespace
 
 Array as_asked(const Array& values, const std::filesystem::path& path, const LoadOptions& options) {
@@ -47,8 +71,12 @@ SparseTensor as_asked(const SparseTensor& tensor, const std::filesystem::path& p
   const auto cast = [&](const SparseTensor& any) {
     return any.with_values(as_asked(any.values(), path, options));
   };
-  const bool widens = options.dtype && size_of(*options.dtype) > size_of(tensor.dtype());
-  return cast(canonical((widens ? cast(tensor) : tensor).to(layout, options.blocksize)));
+  const DType dtype = options.dtype.value_or(tensor.dtype());
+  const bool widens = size_of(dtype) > size_of(tensor.dtype()) ||
+                      (dtype == DType::float64 && kind_of(tensor.dtype()) == Kind::integer);
+  const SparseTensor terms = widens ? cast(tensor) : tensor;
+  expect_sums_to_fit(terms, path);
+  return cast(canonical(terms.to(layout, options.blocksize)));
 }
 
 }  // namespace sprat::io

@@ -10,16 +10,13 @@
 
 namespace sprat::kernels {
 
-/// What stays in the last level of a typical cache, beside an operation's other data.
-inline constexpr std::int64_t kCacheBytes = 16 << 20;
-
-/// What stays in one core's own cache.
-inline constexpr std::int64_t kCoreCacheBytes = 1 << 20;
-
 /// The lines to keep in flight, to cover the latency of where they come from.
 inline constexpr std::int64_t kLinesFromCache = 56;
 inline constexpr std::int64_t kLinesFromMemory = 128;
 inline constexpr std::int64_t kMostRowsAhead = 64;
+
+/// One of those two, for rows that are scattered over an operand of this size.
+std::int64_t lines_in_flight(std::int64_t operand_bytes) noexcept;
 
 /// How many rows ahead to prefetch. One that is not aligned reaches into one more line.
 constexpr std::int64_t rows_ahead(std::int64_t row_bytes, std::int64_t lines) noexcept {
@@ -35,10 +32,6 @@ constexpr std::int64_t rows_ahead(std::int64_t row_bytes, std::int64_t lines) no
 }
 
 /// Whether a result would only flush the cache, and is made of whole lines that can bypass it.
-inline bool should_stream(Rows out, std::int64_t rows, std::int64_t row_bytes) noexcept {
-  const std::int64_t steps =
-      reinterpret_cast<std::intptr_t>(out.data) | out.slab_stride | out.row_stride | row_bytes;
-  return steps % kCacheLine == 0 && rows * row_bytes >= kCacheBytes;
-}
+bool should_stream(Rows out, std::int64_t rows, std::int64_t row_bytes) noexcept;
 
 }  // namespace sprat::kernels

@@ -15,12 +15,10 @@
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "core/thresholds.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
-
-/// The line that each digit is writing to stays in the cache, up to this many digits.
-inline constexpr std::int64_t kFewDigits = 1024;
 
 /// Where sorted items go, if that is one array. Any type with these members will do.
 template <class T>
@@ -40,8 +38,12 @@ template <class I, class Digit, class Item, class Sink>
 void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
                 I* starts, I next = 0) {
   constexpr std::int64_t kAhead = 32;
+  const std::int64_t least = std::max(digits, value_of("stretch_entries"));
   const std::int64_t stretches =
-      std::clamp<std::int64_t>(entries / std::max(digits, kLightGrain), 1, get_num_threads());
+      reaches(entries / 2, "stretch_entries")
+          ? std::clamp<std::int64_t>(entries / least, 1, get_num_threads())
+          : 1;
+  const bool prefetches = exceeds(digits, "few_digits");
   const std::int64_t pitch = round_up(digits, kCacheLine);
   const Scratch<I> histograms{stretches * pitch};
   I* const all = histograms.data();
@@ -67,7 +69,7 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
       positions[d] = starts[d] + (s == 0 ? 0 : positions[d]);
     const Range range = share_of(entries, stretches, s);
     std::int64_t i = range.begin;
-    for (; digits > kFewDigits && i + kAhead < range.end; ++i) {
+    for (; prefetches && i + kAhead < range.end; ++i) {
       sink.prefetch(positions[digit(i + kAhead)]);
       sink.put(positions[digit(i)]++, item(i));
     }
@@ -80,8 +82,11 @@ template <class I, class Digit, class Item, class Sink>
 void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
                    I* starts) {
   constexpr int kBucketBits = 8;
-  const bool fits_cache = digits <= (1 << 18) / get_num_threads() && entries <= 1 << 22;
-  if (digits <= kFewDigits || fits_cache || entries <= kLightGrain) {
+  const bool buckets_pay =
+      exceeds(digits, "few_digits") && exceeds(entries, "few_entries") &&
+      (exceeds(saturating_product(digits, get_num_threads()), "cached_digits") ||
+       exceeds(entries, "cached_entries"));
+  if (!buckets_pay) {
     distribute(entries, digits, digit, item, sink, starts);
     return;
   }
@@ -90,7 +95,7 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
     decltype(item(0)) moved;
     std::uint32_t rest;  // the digit's lower bits
   };
-  const int shift = std::min(bit_width(digits - 1) - kBucketBits, 31);
+  const int shift = std::clamp(bit_width(digits - 1) - kBucketBits, 1, 31);
   const std::int64_t span = std::int64_t{1} << shift;
   const std::int64_t buckets = ceil_div(digits, span);
   const Scratch<I> bounds{buckets + 1};
@@ -104,13 +109,15 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
       },
       Into{dealt}, bounds.data());
 
-  const std::int64_t most = std::max(2 * entries / get_num_threads(), 4 * kLightGrain);
+  const auto is_crowded = [share = 2 * entries / get_num_threads()](Range bucket) {
+    return bucket.size() > share && exceeds(bucket.size(), "crowded_bucket");
+  };
   const auto digits_in = [=](std::int64_t bucket) {
     return std::min(span, digits - bucket * span);
   };
   for (std::int64_t bucket = 0; bucket < buckets; ++bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};
-    if (range.size() <= most) continue;
+    if (!is_crowded(range)) continue;
     const Dealt* from = dealt + range.begin;
     distribute(
         range.size(), digits_in(bucket), [=](std::int64_t i) { return from[i].rest; },
@@ -120,7 +127,7 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
   // Filled from the back, each digit's end turns into its start.
   parallel_for(buckets, [&](std::int64_t bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};
-    if (range.size() > most) return;
+    if (is_crowded(range)) return;
     const Dealt* from = dealt;
     const Sink to = sink;
     I* ends = starts + bucket * span;

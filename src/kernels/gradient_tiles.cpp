@@ -220,15 +220,15 @@ void collect_heads(const Collection& shared, const SourceBatch& batch) {
   const SourceGradient& job = *shared.job;
   const EntriesByEnd& entries = job.by_source;
   const Range staged{batch.entries.begin, batch.entries.end + kMostRowsAhead};
-  std::array<std::int64_t, kSourcePiece + kMostRowsAhead> groups;
-  std::array<std::int64_t, kSourcePiece + kMostRowsAhead> ids;
+  std::array<std::int64_t, kSourceBatch + kMostRowsAhead> groups;
+  std::array<std::int64_t, kSourceBatch + kMostRowsAhead> ids;
   stage_places(entries.other_ends, staged, entries.other_ends.size(), 1, groups.data());
   stage_places(entries.ids, staged, entries.other_ends.size(), 1, ids.data());
 
   const T one = 1;
   const Weights weights = job.weights.data != nullptr ? job.weights : Weights{&one, 0, 0};
   auto* const of_weights = static_cast<T*>(job.of_weights);
-  std::array<T, kSourcePiece> so_far;
+  std::array<T, kSourceBatch> so_far;
   const std::int64_t run = job.width / job.weights.heads;
   for (std::int64_t h = 0; h < job.weights.heads; ++h) {
     const Head<T> head{.columns = {h * run, (h + 1) * run},
@@ -251,7 +251,7 @@ void collect_as(const Collection& shared, const SourceBatch& batch) {
     collect_heads<Lanes<T>, ShortMark>(shared, batch);
   } else if (shared.award == Award::ties) {
     collect_heads<Lanes<T>, T>(shared, batch);
-  } else if (shared.job->by_source.other_ends.size() <= std::numeric_limits<std::int32_t>::max()) {
+  } else if (shared.award == Award::winners) {
     collect_heads<Lanes<T>, std::int32_t>(shared, batch);
   } else {
     collect_heads<ScalarLanes<T>, std::int64_t>(shared, batch);

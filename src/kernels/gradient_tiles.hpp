@@ -6,8 +6,8 @@
 
 namespace sprat::kernels {
 
-/// The most entries in a batch. A source with more is cut into pieces. It fixes the order of sums.
-inline constexpr std::int64_t kSourcePiece = 1024;
+/// The most entries, and the most sources, in a batch.
+inline constexpr std::int64_t kSourceBatch = 1024;
 
 /// Short winners count from the start of a block of this many entries.
 inline constexpr std::int64_t kWinnerBlock = 128;
@@ -17,7 +17,7 @@ constexpr std::int64_t row_of_short_winners(std::int64_t group, std::int64_t ent
   return group + static_cast<std::int64_t>(static_cast<std::uint64_t>(entry) / kWinnerBlock);
 }
 
-enum class Award : std::uint8_t { all, winners, short_winners, ties };
+enum class Award : std::uint8_t { all, winners, wide_winners, short_winners, ties };
 
 struct Collection {
   const SourceGradient* job;

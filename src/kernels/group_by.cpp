@@ -6,6 +6,7 @@
 
 #include "core/element.hpp"
 #include "core/parallel.hpp"
+#include "core/thresholds.hpp"
 #include "kernels/counting_sort.hpp"
 #include "kernels/index_scan.hpp"
 #include "kernels/move_rows.hpp"
@@ -13,8 +14,6 @@
 
 namespace sprat::kernels {
 namespace {
-
-constexpr int kDigitBits = 20;
 
 Array reordered(Indices values, const Array& order) {
   return values.visit([&]<class K>(const K* value) {
@@ -48,7 +47,9 @@ Array sort_by_digit(Indices keys, int shift, int bits, const std::optional<Array
 
 void sort_by_key(const Key& key, std::optional<Array>& order) {
   const int bits = bit_width(key.size - 1);
-  const int most = std::clamp(bit_width(key.values.size()), 4, kDigitBits);
+  // A histogram is about as large as the entries, at most.
+  const int fitting = std::max(bit_width(key.values.size()), 4);
+  const std::int64_t most = exceeds(fitting, "digit_bits") ? value_of("digit_bits") : fitting;
   const std::int64_t passes = ceil_div(bits, most);
   for (std::int64_t pass = 0; pass < passes; ++pass) {
     const Range digit = share_of(bits, passes, pass);
@@ -72,6 +73,10 @@ bool in_order(std::span<const Key> keys, std::int64_t entries) {
 }
 
 }  // namespace
+
+bool table_pays(std::int64_t size, std::int64_t entries) noexcept {
+  return !exceeds(size / 4 - entries, "table_allowance");
+}
 
 Grouped group_by(Indices keys, std::int64_t size, bool sorted) {
   const std::int64_t entries = keys.size();

@@ -29,9 +29,7 @@ struct Key {
 };
 
 /// Whether a table of `size` places costs no more than the entries themselves do.
-constexpr bool table_pays(std::int64_t size, std::int64_t entries) noexcept {
-  return size / 4 <= entries + 1024;
-}
+bool table_pays(std::int64_t size, std::int64_t entries) noexcept;
 
 /// `group_by` on `major`, with each group in the order of `minor`.
 struct SortPairs {

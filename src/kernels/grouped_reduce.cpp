@@ -7,7 +7,7 @@
 //
 // One column and dense blocks have paths of their own, in reduce/.
 //
-// Workspace: one wide row for every `kPiece` entries, touched only for long groups.
+// Workspace: one wide row for each piece's worth of entries, touched only for long groups.
 #include "kernels/grouped_reduce.hpp"
 
 #include <algorithm>
@@ -21,6 +21,7 @@
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
+#include "core/thresholds.hpp"
 #include "kernels/reduce/kernel.hpp"
 
 namespace sprat::kernels {
@@ -31,11 +32,7 @@ constexpr std::int64_t kTaskCost = 8192;  // in entries of one cache line
 
 bool is_one(const Scalar& scalar) { return scalar_as<std::complex<double>>(scalar) == 1.0; }
 
-// The last piece takes the remainder, so each has at least `kPiece` entries, and the position of
-// its first entry, divided by `kPiece`, gives it a slot of its own.
-constexpr std::int64_t piece_count(std::int64_t entries) {
-  return std::max<std::int64_t>(entries / kPiece, 1);
-}
+static_assert(2 * kThresholds[Threshold{"piece_entries"}.row].usual <= kBatchEntries);
 
 // One task's staged entries.
 struct Stage {
@@ -78,6 +75,8 @@ class Reducer {
         stream_(can_stream(job.out, element_bytes_) &&
                 (!job.arg || can_stream(job.arg, arg_bytes_))),
         x_bytes_(job.x_rows * job.width * element_bytes_),
+        lines_in_flight_(lines_in_flight(x_bytes_)),
+        far_column_(is_column() && exceeds(job.x_rows * job.x.row_stride, "far_column_bytes")),
         blocks_ahead_(has_blocks()
                           ? ceil_div(rows_ahead(job.width * element_bytes_, kLinesFromMemory),
                                      job.weights.block.columns)
@@ -91,7 +90,7 @@ class Reducer {
       cost_ += slab.cost_before(job.groups);
     }
     cost_ = saturating_product(cost_, job.slabs / distinct);
-    if (piece_count(longest) > 1) allocate_pieces(longest / kPiece);
+    if (reaches(longest / 2, "piece_entries")) allocate_pieces(longest / piece_);
   }
 
   void run() {
@@ -120,13 +119,20 @@ class Reducer {
   bool has_blocks() const { return job_.weights.block.rows > 0; }
   bool is_column() const { return head_width_ == 1 && kernel_.reduce_column != nullptr; }
 
+  // The last piece takes the remainder, so each has at least `piece_` entries, and the position of
+  // its first entry, divided by `piece_`, gives it a slot of its own.
+  std::int64_t piece_count(std::int64_t entries) const {
+    return entries < 2 * piece_ ? 1 : entries / piece_;
+  }
+
   bool can_stream(Rows to, std::int64_t bytes) const {
     return should_stream(to, job_.slabs * job_.groups * job_.weights.heads * rows_per_group_,
                          head_width_ * bytes);
   }
 
   const std::int32_t* sources_to_read_in_place() const {
-    const bool pays = head_width_ * element_bytes_ <= kNarrowBytes && x_bytes_ <= kCacheBytes / 2;
+    const bool pays =
+        head_width_ * element_bytes_ <= kNarrowBytes && !exceeds(x_bytes_, "unstaged_bytes");
     return pays ? job_.sources.int32_or_null() : nullptr;
   }
 
@@ -154,7 +160,7 @@ class Reducer {
     if (cost == slab.cost_before(job_.groups)) return {job_.groups, 0};
     const std::int64_t g =
         last_where(0, job_.groups, [&](std::int64_t i) { return slab.cost_before(i) <= cost; });
-    const std::int64_t piece = ceil_div(cost - slab.cost_before(g), kPiece);
+    const std::int64_t piece = ceil_div(cost - slab.cost_before(g), piece_);
     if (piece < piece_count(slab.offsets[g + 1] - slab.offsets[g])) return {g, piece};
     return {g + 1, 0};
   }
@@ -176,7 +182,7 @@ class Reducer {
       // As many groups as fit in a batch, which leaves out any long one.
       const std::int64_t next =
           last_where(at.group + 1, std::min(kBatchGroups, end.group - at.group),
-                     [&](std::int64_t g) { return slab.offsets[g] - first < kBatchEntries; });
+                     [&](std::int64_t g) { return slab.offsets[g] - first < 2 * piece_; });
       kernel_.stage_bounds(slab.offsets.from(at.group), next - at.group, stage.bounds.data());
       reduce_batch(slab, {at.group, next}, {first, slab.offsets[next]}, kNoSlot, stage);
       at.group = next;
@@ -194,9 +200,9 @@ class Reducer {
   void reduce_piece(const Slab& slab, Position at, Stage& stage) {
     const Range group{slab.offsets[at.group], slab.offsets[at.group + 1]};
     const std::int64_t pieces = piece_count(group.size());
-    const std::int64_t first = group.begin + at.piece * kPiece;
-    const Range entries{first, at.piece + 1 == pieces ? group.end : first + kPiece};
-    const std::int64_t first_slot = (group.begin - slab.first_entry) / kPiece;
+    const std::int64_t first = group.begin + at.piece * piece_;
+    const Range entries{first, at.piece + 1 == pieces ? group.end : first + piece_};
+    const std::int64_t first_slot = (group.begin - slab.first_entry) / piece_;
 
     if (has_blocks()) {
       reduce_blocks(slab, at.group, entries,
@@ -234,7 +240,8 @@ class Reducer {
                   .x = job_.x.from(slab.number, 0, columns.begin * element_bytes_),
                   .places = stage.places.data(),
                   .sources = unstaged_ == nullptr ? nullptr : unstaged_ + entries.begin,
-                  .lines_in_flight = x_bytes_ > kCacheBytes ? kLinesFromMemory : kLinesFromCache,
+                  .lines_in_flight = lines_in_flight_,
+                  .far_column = far_column_,
                   .to = destination(slab, groups.begin, columns),
                   .partial = nullptr};
       if (slot != kNoSlot) {
@@ -277,10 +284,13 @@ class Reducer {
   std::int64_t rows_per_group_;
   bool stream_;
   std::int64_t x_bytes_;
+  std::int64_t lines_in_flight_;
+  bool far_column_;
   std::int64_t blocks_ahead_;
   const std::int32_t* unstaged_;
   std::int64_t cost_ = 0;
 
+  std::int64_t piece_ = value_of("piece_entries");
   std::int64_t slots_ = 0;  // for pieces, in each slab
   Scratch<std::byte> partial_memory_;
   Scratch<std::byte> arg_memory_;

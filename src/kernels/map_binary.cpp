@@ -7,6 +7,7 @@
 #include <cmath>
 #include <complex>
 #include <cstring>
+#include <functional>
 
 #include "core/element.hpp"
 #include "core/memory.hpp"
@@ -110,6 +111,19 @@ Number power(Number x, Number y) {
   }
 }
 
+// `each(function)` applies a function to each pair of real numbers.
+template <class Each>
+void combine_by_order(Binary op, const Each& each) {
+  switch (op) {
+    case Binary::maximum: each([](auto a, auto b) { return ((b > a) | (b != b)) ? b : a; }); break;
+    case Binary::minimum: each([](auto a, auto b) { return ((b < a) | (b != b)) ? b : a; }); break;
+    case Binary::less: each(std::less{}); break;
+    case Binary::less_equal: each(std::less_equal{}); break;
+    case Binary::greater: each(std::greater{}); break;
+    default: each(std::greater_equal{});
+  }
+}
+
 template <class Number>
 void combine(const MapBinary& job, const Number* x, const Number* y, Number* out,
              std::int64_t count) {
@@ -129,15 +143,10 @@ void combine(const MapBinary& job, const Number* x, const Number* y, Number* out
     case Binary::div:
       if constexpr (!std::is_integral_v<Number>) each([](Number a, Number b) { return a / b; });
       break;
-    case Binary::maximum:
-    case Binary::minimum:
-      if constexpr (!ComplexElement<Number>) {
-        if (job.op == Binary::maximum) {
-          each([](Number a, Number b) { return ((b > a) | (b != b)) ? b : a; });
-        } else {
-          each([](Number a, Number b) { return ((b < a) | (b != b)) ? b : a; });
-        }
-      }
+    case Binary::equal: each(std::equal_to{}); break;
+    case Binary::not_equal: each(std::not_equal_to{}); break;
+    default:
+      if constexpr (!ComplexElement<Number>) combine_by_order(job.op, each);
   }
 }
 

@@ -19,6 +19,13 @@ enum class Binary : std::uint8_t {
   maximum,
   minimum,
   gate,  ///< 0 where the real part of `y` is at most `alpha`, and elsewhere `x`.
+  // These give 1 or 0. Only the first two are of complex numbers.
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  greater,
+  greater_equal,
 };
 
 struct Operand {

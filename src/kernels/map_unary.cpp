@@ -101,7 +101,7 @@ std::optional<Plan> plan_for(Unary operation, DType dtype) {
         if (kind_of(dtype) < Kind::floating) {
           if constexpr ((Formula::kTakes & kIntegers) != 0)
             return plan_on<std::int64_t>(formula, dtype);
-          dtype = DType::float32;
+          dtype = promote(dtype, DType::float16);
         }
         // A quotient of float approximations would not be within 4 ULP.
         const bool needs_double = dtype == DType::float64 || operation == Unary::tan;

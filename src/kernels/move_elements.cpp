@@ -9,6 +9,7 @@
 
 #include "core/element.hpp"
 #include "core/parallel.hpp"
+#include "core/thresholds.hpp"
 #include "kernels/cast_run.hpp"
 #include "kernels/strided_loop.hpp"
 
@@ -17,12 +18,11 @@ namespace {
 
 // The dimension along which `from` is contiguous, if the copy turns that into the last one.
 std::optional<int> turned_dimension(const Array& from, const Array& to) {
-  constexpr std::int64_t kLeast = 8;
   const int last = to.ndim() - 1;
   if (last < 1 || to.strides()[last] != 1 || std::abs(from.strides()[last]) < 2)
     return std::nullopt;
   for (int d = 0; d < last; ++d) {
-    if (from.strides()[d] == 1 && to.size(d) > 1 && to.size(last) >= kLeast) return d;
+    if (from.strides()[d] == 1 && to.size(d) > 1 && reaches(to.size(last), "tiled_width")) return d;
   }
   return std::nullopt;
 }

@@ -17,6 +17,7 @@
 
 #include "core/parallel.hpp"
 #include "core/search.hpp"
+#include "core/thresholds.hpp"
 #include "kernels/cache.hpp"
 #include "kernels/reduce/stage-inl.hpp"
 #include "kernels/simd/lanes-inl.hpp"
@@ -146,8 +147,8 @@ std::int64_t stage_runs(const I* runs, std::int64_t row, std::int64_t first, std
 
 // How many dots ahead to prefetch, or 0.
 std::int64_t lead_for(const DotOperand& side, std::int64_t bytes) {
-  if (side.scattered_bytes <= kCoreCacheBytes) return 0;
-  return rows_ahead(bytes, side.scattered_bytes > kCacheBytes ? kLinesFromMemory : kLinesFromCache);
+  if (!exceeds(side.scattered_bytes, "near_rows_bytes")) return 0;
+  return rows_ahead(bytes, lines_in_flight(side.scattered_bytes));
 }
 
 template <class L, int kVectors>

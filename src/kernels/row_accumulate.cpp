@@ -16,7 +16,7 @@
 #include "core/element.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
-#include "kernels/cache.hpp"
+#include "core/thresholds.hpp"
 #include "kernels/column_sorter.hpp"
 #include "kernels/long_row.hpp"
 #include "kernels/move_elements.hpp"
@@ -72,7 +72,8 @@ class LookAhead {
   static constexpr std::int64_t kMostSlots = 8;
 
   static bool is_far(const SparseRows& b) {
-    return (b.offsets.numel() + 2 * b.indices.numel()) * std::int64_t{sizeof(I)} > kCacheBytes;
+    return exceeds((b.offsets.numel() + 2 * b.indices.numel()) * std::int64_t{sizeof(I)},
+                   "far_sparse_bytes");
   }
 
   Structure<I> a_;
@@ -146,14 +147,13 @@ class Schedule {
   std::vector<std::int64_t> long_rows;
 
  private:
-  // Sorting is about this many times the work, so it pays only with more threads than that.
-  static constexpr std::int64_t kSortCost = 8;
-
   void set_aside_long_rows(std::int64_t total) {
-    if (get_num_threads() <= kSortCost) return;
-    const std::int64_t most = std::max(total / get_num_threads() * kSortCost, 4 * kLightGrain);
-    const Array found = positions_where(
-        rows, [&](std::int64_t r) { return work_[r + 1] > most && a.row(r).size() > 1; });
+    if (!exceeds(get_num_threads(), "long_row_cost")) return;
+    const std::int64_t share = total / get_num_threads() * value_of("long_row_cost");
+    const Array found = positions_where(rows, [&](std::int64_t r) {
+      return work_[r + 1] > share && a.row(r).size() > 1 &&
+             exceeds(work_[r + 1], "long_row_products");
+    });
     for (std::int64_t i = 0; i < found.numel(); ++i) {
       work_[long_rows.emplace_back(Indices{found}[i]) + 1] = 0;
     }

@@ -2,16 +2,19 @@
 // into slots. Neighbouring lanes form a panel, and threads take whole panels. A panel's totals are
 // kept wide and compact, and then joined to `out`, rounding once. Where lanes are too few to share
 // out, the entries are cut into chunks, by the shapes alone; each has totals of its own, and they
-// are folded in order. Where slots outnumber entries, only the named ones are visited.
+// are folded in order. Where slots far outnumber entries and totals are needed, the named
+// slots are gathered first, and put back after.
 //
-// Workspace: the totals of one panel for each thread or chunk, which is never more than one for
-// each element of the result or of the index.
+// Workspace: the totals of one panel for each thread or chunk, and any gathered slots. Both
+// follow the size of the index, however large the result.
 #include "kernels/scatter_elements.hpp"
 
 #include <algorithm>
 
 #include "core/memory.hpp"
+#include "kernels/index_scan.hpp"
 #include "kernels/move_elements.hpp"
+#include "kernels/named_slots.hpp"
 #include "kernels/reduce/policies-inl.hpp"
 #include "kernels/scatter_plan.hpp"
 #include "sprat/runtime.hpp"
@@ -56,10 +59,12 @@ class Scatterer {
         out_(static_cast<T*>(job.out.mutable_data())),
         direct_(std::is_same_v<T, Number> && !kMean && plan_.chunks == 1 &&
                 (kAssigns || (job.include_initial && !plan_.totals_pay))),
-        tallied_(kAssigns || kMean || !job.include_initial || plan_.few_entries),
+        tallied_(kAssigns || kMean || !job.include_initial),
         pitch_(direct_ ? 0 : round_up(plan_.slots * plan_.panel_lanes, kCacheLine)) {}
 
-  bool run() {
+  bool wastes_totals() const { return plan_.few_entries && !direct_; }
+
+  bool run() const {
     const std::int64_t lanes = plan_.loop.size();
     const std::int64_t panels = ceil_div(lanes, plan_.panel_lanes);
     const std::int64_t work = lanes * (plan_.entries + (plan_.few_entries ? 0 : plan_.slots));
@@ -123,19 +128,12 @@ class Scatterer {
       const Workspace own{space.totals + chunk * pitch_,
                           tallied_ ? space.tallies + chunk * pitch_ : nullptr};
       const Range entries = share_of(plan_.entries, plan_.chunks, chunk);
-      clear(panel, own);
+      clear(own);
       accumulate(panel, entries, own.totals, plan_.totals);
       if (!tallied_) return;
       plan_.walk(panel, entries, own.tallies, plan_.totals,
                  [](Tally& tally, std::int64_t) { add_to(tally, true); });
     });
-    if (plan_.few_entries) {
-      plan_.for_each_named(panel, [&](std::int64_t slot, std::int64_t lane) {
-        finish(panel, {slot, slot + 1}, lane, space);
-        space.tallies[offset(slot, lane)] = {};  // so that it is finished only once
-      });
-      return;
-    }
     parallel_ranges(plan_.slots, kLightGrain / (plan_.chunks * panel.lanes), [&](Range slots) {
       constexpr std::int64_t kBlock = 256;  // so that all the lanes of a slot meet in the L1 cache
       for (std::int64_t first = slots.begin; first < slots.end; first += kBlock) {
@@ -150,14 +148,7 @@ class Scatterer {
     return slot * plan_.totals.along + lane * plan_.totals.lane;
   }
 
-  void clear(const Panel& panel, Workspace space) const {
-    if (plan_.few_entries) {
-      plan_.for_each_named(panel, [&](std::int64_t slot, std::int64_t lane) {
-        space.totals[offset(slot, lane)] = kIdentity;
-        space.tallies[offset(slot, lane)] = {};
-      });
-      return;
-    }
+  void clear(Workspace space) const {
     std::fill_n(space.totals, pitch_, kIdentity);
     if (tallied_) std::fill_n(space.tallies, pitch_, Tally{});
   }
@@ -210,16 +201,30 @@ class Scatterer {
   std::int64_t pitch_;  // from one panel's totals to the next
 };
 
-template <class T>
-bool scatter_as(const ScatterElements& job) {
-  if (!job.reduce) return Scatterer<T, Assign>{job}.run();
-  if constexpr (!ComplexElement<T>) {
-    if (job.reduce == Reduce::max) return Scatterer<T, Extreme<true, false>>{job}.run();
-    if (job.reduce == Reduce::min) return Scatterer<T, Extreme<false, false>>{job}.run();
-  }
-  if (job.reduce == Reduce::prod) return Scatterer<T, Product>{job}.run();
-  if (job.reduce == Reduce::mean) return Scatterer<T, Mean>{job}.run();
-  return Scatterer<T, Sum>{job}.run();
+// Calls `body` with the `Scatterer` for this dtype and reduction.
+template <class Body>
+bool visit_scatterer(const ScatterElements& job, const Body& body) {
+  return visit_dtype(job.out.dtype(), [&]<class T>(std::type_identity<T>) {
+    const auto with = [&]<class Policy>(Policy) { return body(Scatterer<T, Policy>{job}); };
+    if (!job.reduce) return with(Assign{});
+    if constexpr (!ComplexElement<T>) {
+      if (job.reduce == Reduce::max) return with(Extreme<true, false>{});
+      if (job.reduce == Reduce::min) return with(Extreme<false, false>{});
+    }
+    if (job.reduce == Reduce::prod) return with(Product{});
+    return job.reduce == Reduce::mean ? with(Mean{}) : with(Sum{});
+  });
+}
+
+bool scatter_into_named_slots(const ScatterElements& job) {
+  if (!summarize(job.index.values).within(job.out.size(job.dim))) return false;
+  const NamedSlots named{job.index, job.dim};
+  const Array part = named.read(job.initial, job.out.dtype(), job.index.shape[job.dim]);
+  const StridedIndex index = named.index();
+  visit_scatterer({job.reduce, job.include_initial, job.dim, index, job.src, part, part},
+                  [](const auto& scatterer) { return scatterer.run(); });
+  named.write(part, job.initial, job.out);
+  return true;
 }
 
 }  // namespace
@@ -234,8 +239,9 @@ bool scatter_elements(const ScatterElements& job) {
     return true;
   }
   if (job.out.numel() == 0) return false;
-  return visit_dtype(job.out.dtype(),
-                     [&]<class T>(std::type_identity<T>) { return scatter_as<T>(job); });
+  return visit_scatterer(job, [&](const auto& scatterer) {
+    return scatterer.wastes_totals() ? scatter_into_named_slots(job) : scatterer.run();
+  });
 }
 
 }  // namespace sprat::kernels

@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "core/thresholds.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/named_slots.hpp"
 #include "kernels/scatter_elements.hpp"
 #include "kernels/strided_loop.hpp"
 #include "sprat/runtime.hpp"
@@ -30,7 +32,6 @@ struct Panel {
 /// All that the shapes and strides decide.
 struct ScatterPlan {
   static constexpr std::int64_t kLineOfLanes = 16;
-  static constexpr std::int64_t kManyLanes = 4 * kLineOfLanes;
 
   explicit ScatterPlan(const ScatterElements& job)
       : loop(job.index.shape.without(job.dim),
@@ -44,16 +45,19 @@ struct ScatterPlan {
         src{job.src.strides()[job.dim], loop.step(2)},
         lanes_inner(loop.run_length() > 2 && std::abs(index.lane) + std::abs(src.lane) <
                                                  std::abs(index.along) + std::abs(src.along)),
-        few_entries(entries < slots / 4) {
+        few_entries(are_few(entries, slots)) {
     // More chunks share out better, but each has all the slots to clear and to fold.
     const std::int64_t trailing = volume(job.index.shape.after(job.dim + 1));
-    if (loop.size() < (trailing > 1 ? kManyLanes : 8) && entries >= 2 * slots) {
+    const bool many_lanes = trailing > 1 ? reaches(loop.size(), "adjacent_lanes")
+                                         : reaches(loop.size(), "separate_lanes");
+    if (!many_lanes && entries >= 2 * slots && reaches(entries / 2, "chunk_entries")) {
       const auto balanced = static_cast<std::int64_t>(std::sqrt(2 * entries / slots));
-      const std::int64_t most = std::clamp<std::int64_t>(entries / kLightGrain, 1, 64);
+      const std::int64_t most = std::min<std::int64_t>(entries / value_of("chunk_entries"), 64);
       while (2 * chunks <= std::min(balanced, most)) chunks *= 2;
     }
     // Totals pay by being compact, or by keeping threads off each other's lines of `out`.
-    totals_pay = trailing > 1 && (entries >= 2 * slots || (trailing < kManyLanes && !few_entries));
+    totals_pay = trailing > 1 &&
+                 (entries >= 2 * slots || (!few_entries && !reaches(trailing, "adjacent_lanes")));
 
     // No result depends on how the lanes are cut.
     const std::int64_t own_lanes =
@@ -75,8 +79,9 @@ struct ScatterPlan {
     const std::int64_t first = panel.src + range.begin * src.along;
     const bool simple = inner.index == 1 && inner.src == 1 && inner.to == 0 && to.along == 1;
     const auto limit = static_cast<std::uint64_t>(slots);
-    const bool is_far = slots * std::int64_t{sizeof(Target)} > kCacheBytes / 2;
-    const std::int64_t prefetched = is_far ? inner.count - kLinesFromMemory : 0;
+    const bool prefetches = simple && inner.count > kLinesFromMemory &&
+                            exceeds(slots * std::int64_t{sizeof(Target)}, "far_slots_bytes");
+    const std::int64_t prefetched = prefetches ? inner.count - kLinesFromMemory : 0;
     const bool fine =
         indices.from(panel.index + range.begin * index.along).visit([=](const auto* all) {
           for (std::int64_t i = 0; i < outer.count; ++i) {
@@ -109,17 +114,6 @@ struct ScatterPlan {
           return true;
         });
     if (!fine) met_bad_index = true;
-  }
-
-  /// Calls `visit(slot, lane)` for each entry.
-  template <class Visit>
-  void for_each_named(const Panel& panel, Visit visit) const {
-    for (std::int64_t e = 0; e < entries; ++e) {
-      for (std::int64_t lane = 0; lane < panel.lanes; ++lane) {
-        const std::int64_t slot = indices[panel.index + e * index.along + lane * index.lane];
-        if (slot >= 0 && slot < slots) visit(slot, lane);
-      }
-    }
   }
 
   StridedLoop<3> loop;

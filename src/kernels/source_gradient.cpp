@@ -15,9 +15,11 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/element.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
+#include "core/thresholds.hpp"
 #include "kernels/cache.hpp"
 #include "kernels/gradient_tiles.hpp"
 #include "kernels/move_rows.hpp"
@@ -25,6 +27,8 @@
 
 namespace sprat::kernels {
 namespace {
+
+static_assert(kThresholds[Threshold{"source_piece_entries"}.row].usual <= kSourceBatch);
 
 // Calls `body` on ranges of groups with about as many entries each.
 template <class Body>
@@ -40,16 +44,16 @@ void by_equal_work(Indices offsets, std::int64_t width, const Body& body) {
 void collect_long_sources(const Collection& whole) {
   const SourceGradient& job = *whole.job;
   const Indices offsets = job.by_source.offsets;
-  if (job.by_source.other_ends.size() <= kSourcePiece) return;
-  const Array found = positions_where(offsets.size() - 1, [=](std::int64_t s) {
-    return offsets[s + 1] - offsets[s] > kSourcePiece;
-  });
+  if (!exceeds(job.by_source.other_ends.size(), "source_piece_entries")) return;
+  const std::int64_t most = value_of("source_piece_entries");
+  const Array found = positions_where(
+      offsets.size() - 1, [=](std::int64_t s) { return offsets[s + 1] - offsets[s] > most; });
   const Indices sources = found;
   const Array bounds = Array::empty({sources.size() + 1}, DType::int64);
   auto* first = bounds.mutable_data<std::int64_t>();  // of each one's pieces
   first[0] = 0;
   for (std::int64_t i = 0; i < sources.size(); ++i) {
-    first[i + 1] = first[i] + ceil_div(offsets[sources[i] + 1] - offsets[sources[i]], kSourcePiece);
+    first[i + 1] = first[i] + ceil_div(offsets[sources[i] + 1] - offsets[sources[i]], most);
   }
 
   const std::int64_t pieces = first[sources.size()];
@@ -58,9 +62,9 @@ void collect_long_sources(const Collection& whole) {
   parallel_for(pieces, [&](std::int64_t piece) {
     const std::int64_t i =
         last_where(0, sources.size(), [=](std::int64_t k) { return first[k] <= piece; });
-    const std::int64_t begin = offsets[sources[i]] + (piece - first[i]) * kSourcePiece;
+    const std::int64_t begin = offsets[sources[i]] + (piece - first[i]) * most;
     collect(whole, {.sources = {sources[i], sources[i] + 1},
-                    .entries = {begin, std::min(begin + kSourcePiece, offsets[sources[i] + 1])},
+                    .entries = {begin, std::min(begin + most, offsets[sources[i] + 1])},
                     .of_x = {rows.data() + piece * row_bytes},
                     .stream = false});
   });
@@ -87,10 +91,11 @@ void collect_short_sources(const Collection& collection, Range sources) {
   const std::int64_t heads = job.weights.heads;
   const bool stream =
       should_stream(job.of_x, (offsets.size() - 1) * heads, job.width / heads * size_of(job.dtype));
+  const std::int64_t most = value_of("source_piece_entries");
   for (std::int64_t s = sources.begin; s < sources.end;) {
     const std::int64_t next =
-        last_where(s, std::min(sources.end - s, kSourcePiece) + 1,
-                   [&](std::int64_t i) { return offsets[i] - offsets[s] <= kSourcePiece; });
+        last_where(s, std::min(sources.end - s, kSourceBatch) + 1,
+                   [&](std::int64_t i) { return offsets[i] - offsets[s] <= most; });
     if (next > s)
       collect(collection, {{s, next}, {offsets[s], offsets[next]}, job.of_x.from(0, s), stream});
     s = std::max(next, s + 1);  // a long source is left out
@@ -106,10 +111,19 @@ void run(const Collection& collection) {
 
 }  // namespace
 
+bool one_pass_pays(std::int64_t width) {
+  return reaches(width, "one_pass_width") && width % value_of("one_pass_width") == 0;
+}
+
+bool short_winners_pay(std::int64_t width, std::int64_t entries) {
+  return reaches(width, "short_arg_width") && index_dtype_for(entries) == DType::int32;
+}
+
 void gradient_to_all(const SourceGradient& job) { run({&job, Award::all, job.grad}); }
 
 void gradient_to_winners(const SourceGradient& job, ConstRows arg) {
-  run({&job, Award::winners, job.grad, arg});
+  const bool is_wide = index_dtype_for(job.by_source.other_ends.size()) == DType::int64;
+  run({&job, is_wide ? Award::wide_winners : Award::winners, job.grad, arg});
 }
 
 std::optional<Array> shortened_winners(Indices offsets, const Array& arg) {

@@ -30,6 +30,12 @@ struct SourceGradient {
   void* of_weights;
 };
 
+/// Whether `gradient_to_all` is quicker than a pass for each gradient.
+bool one_pass_pays(std::int64_t width);
+
+/// Whether `shortened_winners` repays its own pass.
+bool short_winners_pay(std::int64_t width, std::int64_t entries);
+
 /// For a sum: every entry gets its group's gradient.
 void gradient_to_all(const SourceGradient& job);
 

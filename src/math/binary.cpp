@@ -1,5 +1,4 @@
 // The elementwise operations on two tensors.
-#include "dense/cast.hpp"
 #include "math/combine.hpp"
 #include "math/scalars.hpp"
 #include "sparse/dimensions.hpp"
@@ -50,12 +49,6 @@ Array sum_of(Sign sign, const SparseTensor& sparse, const Array& dense, bool spa
   return combine(call, how, sparse, dense, options.out);
 }
 
-DType expect_ordered(const Call& call, DType dtype) {
-  if (kind_of(dtype) == Kind::complex)
-    call.fail<DTypeError>("has no meaning for ", dtype, " values");
-  return dtype;
-}
-
 SparseTensor extreme(const Call& call, Binary op, const SparseTensor& a, const SparseTensor& b,
                      SparseTensor* out) {
   return both_sparse(call, {op, expect_ordered(call, promote(a.dtype(), b.dtype()))}, a, b, out);
@@ -63,12 +56,14 @@ SparseTensor extreme(const Call& call, Binary op, const SparseTensor& a, const S
 
 Array extreme(const Call& call, Binary op, const SparseTensor& a, const Array& b,
               const std::optional<Array>& out) {
-  const DType dtype =
-      expect_ordered(call, (b.ndim() == 0 ? promote_weakly : promote)(a.dtype(), b.dtype()));
-  if (b.ndim() == 0 && kind_of(dtype) == Kind::integer && !faithful_cast(b, dtype)) {
-    call.fail<DTypeError>("the number does not fit in ", dtype);
-  }
-  return combine(call, {op, dtype}, a, b, out);
+  return combine(call, {op, expect_ordered(call, promote(a.dtype(), b.dtype()))}, a, b, out);
+}
+
+Array extreme(const Call& call, Binary op, const SparseTensor& a, Scalar b,
+              const std::optional<Array>& out) {
+  const DType dtype = promote_weakly(a.dtype(), b.dtype());
+  const Array number = Array::full({}, checked_number(call, "the number", b, dtype), dtype);
+  return extreme(call, op, a, number, out);
 }
 
 }  // namespace
@@ -98,10 +93,10 @@ SparseTensor mul(const SparseTensor& a, const SparseTensor& b, const SparseOutOp
 }
 
 SparseTensor mul(const SparseTensor& a, const Array& b, const SparseOutOptions& options) {
-  if (b.ndim() == 0) return mul(a, scalar_of(b), options);
+  const DType dtype = promote(a.dtype(), b.dtype());
+  if (b.ndim() == 0) return mul(a.astype(dtype), scalar_of(b), options);
   const Call call{"mul"};
   const Dims shape = call.broadcast(a.shape(), b.shape());
-  const DType dtype = promote(a.dtype(), b.dtype());
   const auto multiply = [&](const SparseTensor& tensor) {
     const SparseTensor whole = broadcast_to(tensor.astype(dtype), shape);
     return whole.with_values(
@@ -117,12 +112,18 @@ SparseTensor maximum(const SparseTensor& a, const SparseTensor& b,
 Array maximum(const SparseTensor& a, const Array& b, const OutOptions& options) {
   return extreme(Call{"maximum"}, Binary::maximum, a, b, options.out);
 }
+Array maximum(const SparseTensor& a, Scalar b, const OutOptions& options) {
+  return extreme(Call{"maximum"}, Binary::maximum, a, b, options.out);
+}
 
 SparseTensor minimum(const SparseTensor& a, const SparseTensor& b,
                      const SparseOutOptions& options) {
   return extreme(Call{"minimum"}, Binary::minimum, a, b, options.out);
 }
 Array minimum(const SparseTensor& a, const Array& b, const OutOptions& options) {
+  return extreme(Call{"minimum"}, Binary::minimum, a, b, options.out);
+}
+Array minimum(const SparseTensor& a, Scalar b, const OutOptions& options) {
   return extreme(Call{"minimum"}, Binary::minimum, a, b, options.out);
 }
 

@@ -127,6 +127,12 @@ Geometry common_geometry(const Geometry& target, const Geometry& other, const Di
 
 }  // namespace
 
+DType expect_ordered(const Call& call, DType dtype) {
+  if (kind_of(dtype) == Kind::complex)
+    call.fail<DTypeError>("has no meaning for ", dtype, " values");
+  return dtype;
+}
+
 Array combine(const Combination& how, const Array& x, const Array& y) {
   return mapped(how, {x.contiguous()}, Operand{y.contiguous()});
 }

@@ -16,6 +16,9 @@ struct Combination {
   Scalar second_factor = 1;
 };
 
+/// `dtype`, which must not be complex.
+DType expect_ordered(const Call& call, DType dtype);
+
 /// A fresh array, from two of one shape and of that dtype, or from one and a number.
 Array combine(const Combination& how, const Array& x, const Array& y);
 Array combine(const Combination& how, const Array& x, Scalar y);

@@ -118,10 +118,9 @@ Gradients by_columns(const Problem& problem, const Engine& engine) {
 
 // Narrow rows and blocks are faster by the paths that the separate products have for them.
 bool one_pass_pays(const Problem& problem) {
-  constexpr std::int64_t kUnit = 16;
   return problem.needs_a && problem.needs_b && problem.grad.ndim() == 2 &&
-         problem.grad.size(1) % kUnit == 0 && kind_of(problem.a.dtype()) == Kind::floating &&
-         !problem.a.blocksize();
+         kernels::one_pass_pays(problem.grad.size(-1)) &&
+         kind_of(problem.a.dtype()) == Kind::floating && !problem.a.blocksize();
 }
 
 // Each use of an element is an edge, from a row of `b` to a row of the result.
@@ -164,10 +163,8 @@ Array winners_of(const Problem& problem, const SparseTensor& given, const Produc
 std::optional<Array> short_winners_of(const Problem& problem, const SparseTensor& given,
                                       const ProductShape& shape,
                                       const MatmulBackwardOptions& options) {
-  constexpr std::int64_t kLeastWidth = 32;
   const Pattern& pattern = problem.a.pattern();
-  if (problem.grad.size(1) < kLeastWidth || index_dtype_for(pattern.elements()) != DType::int32)
-    return {};
+  if (!kernels::short_winners_pay(problem.grad.size(1), pattern.elements())) return {};
   const Arrangement& rows = pattern.arranged(Layout::csr);
   if (rows.firsts) return {};
   const std::optional<Array>& arg = options.arg;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <complex>
 #include <limits>
+#include <stdexcept>
 
 #include "core/element.hpp"
 
@@ -12,8 +13,19 @@ using Complex = std::complex<double>;
 
 DType promote_weakly(DType array, DType number) noexcept {
   if (kind_of(number) <= kind_of(array)) return array;
-  if (kind_of(number) == Kind::integer) return DType::int64;
-  return promote(array, kind_of(number) == Kind::floating ? DType::float32 : DType::complex64);
+  return kind_of(array) == Kind::floating ? promote(array, DType::complex64) : number;
+}
+
+Scalar checked_number(const Call& call, std::string_view name, Scalar number, DType dtype) {
+  const bool fits = visit_dtype(dtype, [&]<class T>(std::type_identity<T>) {
+    return kind_of(dtype) != Kind::integer ||
+           convert<std::int64_t>(scalar_as<T>(number)) == scalar_as<std::int64_t>(number);
+  });
+  if (!fits) {
+    call.fail<std::overflow_error>(name, " is ", scalar_as<std::int64_t>(number),
+                                   ", which does not fit in ", dtype, "; cast the tensor first");
+  }
+  return number;
 }
 
 Scalar scalar_of(const Array& array) {
@@ -36,8 +48,8 @@ Scalar checked_factor(const Call& call, std::string_view name, Scalar factor, DT
       kind_of(factor.dtype()) < Kind::floating ||
       (value.real() == std::trunc(value.real()) && std::abs(value.real()) < 0x1p63);
   if (!is_whole) call.fail<DTypeError>(name, " must be a whole number, as the values are ", dtype);
-  return dtype == DType::boolean ? Scalar{scalar_as<bool>(factor)}
-                                 : scalar_as<std::int64_t>(factor);
+  if (dtype == DType::boolean) return scalar_as<bool>(factor);
+  return checked_number(call, name, scalar_as<std::int64_t>(factor), dtype);
 }
 
 Scalar negated(Scalar number) {

@@ -11,6 +11,9 @@ namespace sprat {
 /// The dtype of an operation on an array and a number, which counts only if its kind is higher.
 DType promote_weakly(DType array, DType number) noexcept;
 
+/// `number`, which must not wrap in `dtype`, the dtype of its operation.
+Scalar checked_number(const Call& call, std::string_view name, Scalar number, DType dtype);
+
 /// The number in a 0-d array.
 Scalar scalar_of(const Array& array);
 

@@ -17,6 +17,7 @@ using kernels::Binary;
 
 SparseTensor with_number(const Call& call, Binary op, const SparseTensor& a, Scalar number,
                          SparseTensor* out) {
+  number = checked_number(call, "the number", number, a.dtype());
   const Array x = a.values().contiguous();
   ValuesOutput result{call, a, a.dtype(), x, out};
   kernels::map_binary({.op = op, .x = {x}, .y = number, .out = result.values()});
@@ -55,7 +56,7 @@ SparseTensor mul(const SparseTensor& a, Scalar b, const SparseOutOptions& option
 }
 
 SparseTensor div(const SparseTensor& a, Scalar b, const SparseOutOptions& options) {
-  const DType dtype = promote_weakly(promote_weakly(a.dtype(), DType::float32), b.dtype());
+  const DType dtype = promote_weakly(promote_weakly(a.dtype(), DType::float64), b.dtype());
   return scaled(Call{"div"}, Binary::div, a, dtype, b, options.out);
 }
 

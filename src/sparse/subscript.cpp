@@ -139,8 +139,8 @@ std::variant<SparseTensor, Array> subscript(const SparseTensor& a,
   const int ndim = geometry_of(part).ndim();
   if (separable) {
     for (int k = 0; k < arrays.dims.size(); ++k) {
-      part = take_slices(part, static_cast<int>(arrays.dims[k]),
-                         arrays.indices[static_cast<std::size_t>(k)]);
+      const Array& index = arrays.indices[static_cast<std::size_t>(k)];
+      part = take_slices(part, static_cast<int>(arrays.dims[k]), index.reshape({index.numel()}));
     }
   } else if (selection.place >= ndim && arrays.dims[0] == selection.place &&
              arrays.dims.back() == selection.place + arrays.dims.size() - 1) {

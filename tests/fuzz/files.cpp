@@ -26,14 +26,22 @@ LoadOptions options_from(Choices& choose) {
   options.dtype = choose.one_of<std::optional<DType>>(
       {{}, DType::float32, DType::int8, DType::bfloat16, DType::complex64});
   EdgeListOptions& edges = options.edges;
-  edges.undirected = choose.flag();
-  edges.one_based = choose.one_of<std::optional<bool>>({{}, true, false});
-  edges.header = choose.one_of<std::optional<bool>>({{}, true, false});
+  const auto maybe = [&] { return choose.one_of<std::optional<bool>>({{}, true, false}); };
+  edges.undirected = maybe();
+  edges.one_based = maybe();
+  edges.header = maybe();
   edges.delimiter = choose.one_of<std::optional<char>>({{}, ' ', ',', ';'});
-  edges.decimal = choose.one_of({'.', ','});
+  edges.decimal = choose.one_of<std::optional<char>>({{}, '.', ','});
   edges.skip_rows = choose.below(3);
   if (choose.flag()) edges.num_nodes = choose.below(256);
   if (choose.flag()) edges.columns = {choose.below(4), "to"};
+  if (choose.flag()) edges.columns = {choose.below(4), choose.below(4), "weight"};
+  edges.bipartite = maybe();
+  edges.adjacency = maybe();
+  if (choose.flag()) edges.shape = Dims{choose.below(256), choose.below(256)};
+  if (choose.flag()) edges.comments = choose.one_of({"", "!"});
+  if (choose.flag()) options.encoding = choose.one_of({"cp1252", "cp1255", "utf-16le"});
+  if (choose.flag()) options.max_bytes = choose.below(256);
   return options;
 }
 

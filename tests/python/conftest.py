@@ -27,10 +27,3 @@ def isa(request):
         yield request.param
     finally:
         _core.cap_isa(before)
-
-
-@pytest.fixture(autouse=True)
-def _restore_threads():
-    before = sprat.get_num_threads()
-    yield
-    sprat.set_num_threads(before)

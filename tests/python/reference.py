@@ -70,6 +70,11 @@ def widened(array):
     return array.astype(np.complex128 if array.dtype in COMPLEXES else np.int64)
 
 
+def averaged(array, reduce):
+    """As float64, if a mean is to be taken of integers or bools."""
+    return array.astype(np.float64) if reduce == "mean" and array.dtype.kind in "biu" else array
+
+
 class Expected:
     """A wide answer, and how far from it a result of `dtype` may be."""
 
@@ -149,6 +154,7 @@ def product_terms(a, x):
 
 
 def expected_product(a, x, reduce):
+    x = averaged(x, reduce)
     return reduce_segments(product_terms(a, x), a.indptr, reduce, x.dtype)
 
 
@@ -162,3 +168,12 @@ def assert_same_bits_on_any_threads(run, counts=(1, 2, 3, 8)):
     sprat.set_num_threads(2)
     assert len(seen) == 1
     return result
+
+
+def check_product(a, x, reduce):
+    expected = expected_product(a, x, reduce)
+    expected.check(sprat.matmul(a, x, reduce))
+    if reduce in ("max", "min"):
+        values, arg = sprat.matmul(a, x, reduce, return_arg=True)
+        expected.check(values)
+        np.testing.assert_array_equal(arg, first_winners(product_terms(a, x), a.indptr, reduce))

@@ -5,12 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sprat
+import sprat.torch
+from bench.peers import tensor
 from reference import (
     BFLOAT16,
     DTYPES,
     FLOATS,
     REDUCTIONS,
     assert_same_bits_on_any_threads,
+    averaged,
     awkward_values,
     first_winners,
     has_meaning,
@@ -24,6 +27,8 @@ from reference import (
 
 def check(src, index, size, reduce, result, arg=None):
     order, indptr = sorted_by(index, size)
+    is_total = reduce in ("sum", "prod") and src.dtype.kind in "iu"
+    src = src.astype(np.int64) if is_total else averaged(src, reduce)
     terms = widened(src)[order]
     reduce_segments(terms, indptr, reduce, src.dtype).check(result)
     if arg is not None:
@@ -125,9 +130,10 @@ def test_it_agrees_with_pytorch(reduce):
         ([complex(np.inf, 0), 1j], np.complex64, "sum", complex(np.inf, 1)),
     ],
 )
-def test_sums_are_wide_and_integers_wrap_and_floor(values, dtype, reduce, expected):
-    result = sprat.aggregate(np.array(values, dtype), [0] * len(values), reduce)
-    assert (result.dtype, result.tolist()) == (dtype, [expected])
+def test_sums_are_wide_and_torchs_integers_wrap_and_floor(values, dtype, reduce, expected):
+    src = tensor(np.array(values, dtype))
+    result = sprat.torch.aggregate(src, [0] * len(values), reduce)
+    assert (result.dtype, result.tolist()) == (src.dtype, [expected])
 
 
 def test_max_keeps_infinities_and_nan():

@@ -135,7 +135,8 @@ def test_out_may_be_a_buffer():
 
 
 def test_the_dtype_of_out_does_not_change_the_arithmetic():
-    assert sprat.aggregate(np.int8([100, 100]), [0, 0], out=np.zeros(1, np.int64)).tolist() == [-56]
+    row, out = sprat.sparse(np.int8([[1, 1]])), np.zeros(1, np.int64)
+    assert sprat.matmul(row, np.int8([100, 100]), out=out).tolist() == [-56]
 
 
 def test_out_may_overlap_an_input():

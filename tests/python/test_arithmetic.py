@@ -6,9 +6,8 @@ import scipy.sparse
 import torch
 
 import sprat
-from bench.peers import tensor
 from grid.samples import BLOCKED, LAYOUTS, check, random_sample, rounded, small_values
-from reference import DTYPES, FLOATS, assert_same_bits_on_any_threads, restrided, widened
+from reference import FLOATS, assert_same_bits_on_any_threads, restrided, widened
 
 X = np.array([[1.0, 0], [-2, 4]])
 
@@ -61,8 +60,9 @@ def test_large_sparse_products_agree_with_scipy(isa, columns, count):
 
 def test_a_long_row_of_a_very_wide_product_is_sorted():
     rng = np.random.default_rng(0)
-    columns = rng.permutation(5_000_000)[:1_300_000].reshape(-1, 50)
-    y = sprat.coo([np.repeat(np.arange(len(columns)), 50), columns.ravel()], np.ones(columns.size))
+    # Too many columns to rank, and too few to repay a pass over a bitmap.
+    columns = rng.permutation(5_000_000)[:1_295_000].reshape(-1, 35)
+    y = sprat.coo([np.repeat(np.arange(len(columns)), 35), columns.ravel()], np.ones(columns.size))
     product = sprat.csr([0, 2], [0, 1], [1.0, 1.0], (1, len(columns))) @ y
     assert product.indices.tolist() == sorted(columns[:2].ravel())
 
@@ -131,16 +131,6 @@ def test_what_is_not_stored_never_meets_a_nan_or_an_infinity(layout):
     assert (a @ sprat.sparse(bad.T))[0, 0] == (a @ bad.T) == (bad @ a.T) == 2
     assert np.isnan((a.with_values(a.values * 0) * np.inf)[0, 0])
     check(sprat.maximum(a, bad), [[2, np.nan]])
-
-
-def test_mixed_dtypes_promote_as_in_pytorch():
-    for first in DTYPES:
-        for second in DTYPES:
-            x, y = np.ones((1, 1), first), np.ones((1, 1), second)
-            expected = torch.result_type(tensor(x), tensor(y))
-            a, b = sprat.sparse(x), sprat.sparse(y)
-            for result in ((a + b).values, a + y, (a * y).values, (a @ b).values, x @ b):
-                assert tensor(result).dtype == expected
 
 
 def test_duplicates_are_added_up_in_their_own_dtype_before_they_are_promoted():
@@ -219,7 +209,7 @@ A, WHOLE = sprat.sparse(X), sprat.sparse(np.int8([[1, 0], [2, 3]]))
         (lambda: WHOLE.copy().fill_(300), ValueError, "int8 cannot hold the value"),
         (lambda: sprat.sampled_addmm(A, A, X), TypeError, "both be dense, or both sparse"),
         (lambda: sprat.div(WHOLE, 2, out=WHOLE), TypeError, "cannot be cast into out"),
-        (lambda: sprat.maximum(WHOLE, 1000), TypeError, "does not fit in int8"),
+        (lambda: sprat.maximum(WHOLE, 1000), OverflowError, "does not fit in int8"),
         (lambda: sprat.sparse_mask(np.ones((3, 2, 2)), A), ValueError, "does not broadcast"),
         (lambda: A.sum((0, -2)), ValueError, "names dimension 0 twice"),
         (lambda: A.sum(2), IndexError, "dim 2 is out of range"),

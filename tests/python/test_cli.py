@@ -91,6 +91,21 @@ def test_convert(run):
     assert Path("ids.txt").read_text() == "bo\nal\ncy\n"
 
 
+def test_two_sides_a_shape_and_adjacency_lists(run):
+    Path("ratings.csv").write_text("userId,movieId,rating\n1,2,4.5\n2,700,5\n")
+    assert "needs --column-ids" in run("convert ratings.csv b.npz --ids users.txt", 1)
+    run("convert ratings.csv b.npz --ids users.txt --column-ids films.txt")
+    assert sprat.load("b.npz").to_dense().tolist() == [[4.5, 0], [0, 5]]
+    assert [Path(name).read_text() for name in ("users.txt", "films.txt")] == ["1\n2\n", "2\n700\n"]
+    assert "set --no-bipartite," in run("info ratings.csv --undirected", 1)
+
+    Path("lists.txt").write_text("0 4 7 9\n1 2\n")
+    assert "set --adjacency" in run("info lists.txt", 1)
+    for flags, shape in [("", [10, 10]), ("--bipartite", [2, 10]), ("--shape 3 20", [3, 20])]:
+        facts = json.loads(run(f"info lists.txt --adjacency {flags} --json"))
+        assert (facts["shape"], facts["entries"]) == (shape, 4)
+
+
 def test_matmul(run):
     run("matmul a.csv x.npy --reduce mean -o y.mtx")
     assert sprat.load("y.mtx").tolist() == [[8], [0], [4]]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import sprat
 from reference import DTYPES, random_values, restrided
+from thresholds import has_index_dtype
 
 VALID = {"indptr": [0, 2, 3], "indices": [0, 2, 1], "values": [1.0, 2.0, 3.0], "shape": (2, 3)}
 BATCHED = {
@@ -125,7 +126,7 @@ def test_values_are_shared_and_indices_only_when_borrowed():
     assert not np.shares_memory(
         sprat.csr(indptr, indices, values, canonicalize=True).values, values
     )
-    for same in (a.T, a.to("csr"), a.astype(np.float64), a.with_values(values)):
+    for same in (a.T, a.to("csr"), a.astype(np.float64, copy=False), a.with_values(values)):
         assert np.shares_memory(same.values, values)
     values.flags.writeable = False
     assert not sprat.csr(indptr, indices, values).values.flags.writeable
@@ -195,7 +196,8 @@ def test_coo_becomes_canonical_in_any_layout(seed, sparse_shape, dense_shape, nn
     a = sprat.coo(restrided(rng, indices), restrided(rng, values), expected.shape)
     for b in [a.coalesce(), *([a.to("csr"), a.to("csc")] if len(sparse_shape) > 1 else [])]:
         b.validate()
-        assert (b.is_coalesced, b.index_dtype) == (True, np.int32)
+        assert b.is_coalesced
+        assert has_index_dtype(b, np.int32)
         assert b.nnz == len(set(map(tuple, indices.T)))
         np.testing.assert_array_equal(b.to_dense(), expected, strict=True)
         np.testing.assert_array_equal(b.to("coo").indices, a.coalesce().indices)

@@ -12,7 +12,7 @@ import pytest
 from reference import ROOT
 from scripts import api_reference
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def samples(page, language):
@@ -55,7 +55,7 @@ def test_compiled_samples_are_lines_of_the_example_that_is_built_and_run(languag
 def test_commands_run(page, tmp_path):
     if page.name == "cpp.md":
         pytest.skip("make check-install runs these, since they build the library again")
-    (tmp_path / "edges.csv").write_text("0,1\n1,2\n")
+    (tmp_path / "edges.csv").write_text("from,to\n0,1\n1,2\n")
     np.save(tmp_path / "x.npy", np.ones((3, 2)))
     targets = re.findall(r"^\.PHONY:(.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
     for line in samples(page, "sh").splitlines():

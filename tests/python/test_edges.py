@@ -12,6 +12,7 @@ from reference import (
     FLOATS,
     REDUCTIONS,
     assert_same_bits_on_any_threads,
+    averaged,
     awkward_values,
     first_winners,
     has_meaning,
@@ -26,6 +27,7 @@ EDGES = sprat.Edges([0, 1, 0], [1, 0, 1])
 
 
 def check_propagated(x, edges, reduce, weight, values, arg=None):
+    x = averaged(x, reduce)
     terms = widened(x)[edges.source]
     if weight is not None:
         with np.errstate(invalid="ignore"):

@@ -19,11 +19,16 @@ def check(operation, layout, kind, dtype):
             operation.run(cell)
 
 
+@pytest.mark.both_sides
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.name)
-def test_a_cell_equals_its_dense_equivalent_or_has_no_meaning(operation, layout, kind):
-    for dtype in DTYPES:  # a test for each would cost pytest as much as the checks do
+def test_a_cell_equals_its_dense_equivalent_or_has_no_meaning(operation, layout, kind, run_of_test):
+    dtypes = DTYPES
+    if run_of_test == "moved":  # an operation's cells share the dtypes out
+        meant = [dtype for dtype in DTYPES if kind_of(dtype) in operation.dtypes]
+        dtypes = [meant[(LAYOUTS.index(layout) * len(KINDS) + [*KINDS].index(kind)) % len(meant)]]
+    for dtype in dtypes:  # a test for each would cost pytest as much as the checks do
         print(dtype)
         check(operation, layout, kind, dtype)
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import sprat
 from reference import DTYPES, assert_same_bits_on_any_threads, awkward_values, restrided
+from thresholds import has_index_dtype
 
 
 @given(
@@ -111,7 +112,7 @@ def test_sparse_slices_match_the_dense_equivalent(seed, layout, batch, dense, co
         result.validate()
         cuts_blocks = dim - len(batch) in (0, 1)
         assert result.layout == (layout.replace("b", "c") if cuts_blocks else layout)
-        assert result.index_dtype == a.index_dtype
+        assert has_index_dtype(result, a.index_dtype)
         assert not np.shares_memory(result.values, a.values)
         np.testing.assert_array_equal(result.to_dense(), a.to_dense().take(index, dim), strict=True)
 

@@ -3,7 +3,6 @@ import itertools
 import numpy as np
 import pytest
 import scipy.sparse
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +14,7 @@ from reference import (
     REDUCTIONS,
     assert_same_bits_on_any_threads,
     awkward_values,
+    check_product,
     expected_product,
     first_winners,
     has_meaning,
@@ -66,12 +66,7 @@ def test_nan_infinities_and_ties_at_every_width(isa, dtype, reduce):
     for width in WIDTHS:
         a = random_csr(rng, LENGTHS, 50, dtype, values=awkward_values)
         x = awkward_values(rng, (50, width), dtype)
-        expected = expected_product(a, x, reduce)
-        expected.check(sprat.matmul(a, x, reduce))
-        if reduce in ("max", "min"):
-            values, arg = sprat.matmul(a, x, reduce, return_arg=True)
-            expected.check(values)
-            np.testing.assert_array_equal(arg, first_winners(product_terms(a, x), a.indptr, reduce))
+        check_product(a, x, reduce)
 
 
 @pytest.mark.parametrize("dtype", [d for d in DTYPES if d not in FLOATS], ids=str)
@@ -82,7 +77,7 @@ def test_bool_integers_and_complex(dtype, width, index_dtype):
     a = random_csr(rng, [*LENGTHS, 2500], 3000, dtype, index_dtype)
     x = random_values(rng, (3000, width), dtype)
     for reduce in REDUCTIONS:
-        if has_meaning(reduce, dtype):
+        if reduce == "mean" or has_meaning(reduce, dtype):
             expected_product(a, x, reduce).check(sprat.matmul(a, x, reduce))
         else:
             with pytest.raises(TypeError, match=f"matmul: {reduce} has no meaning for {dtype}"):
@@ -192,10 +187,9 @@ def test_values_written_later_are_used():
 
 
 @pytest.mark.parametrize(("left", "right"), list(itertools.product(DTYPES, repeat=2)), ids=str)
-def test_dtypes_promote_as_in_pytorch(left, right):
-    promoted = torch.promote_types(getattr(torch, left.name), getattr(torch, right.name))
+def test_dtypes_promote_as_in_numpy(left, right):
     result = sprat.sparse(np.eye(2, dtype=left)) @ np.array([1, 0], right)
-    assert f"torch.{result.dtype}" == str(promoted)
+    assert result.dtype == (np.ones(1, left) * np.ones(1, right)).dtype
     assert result.tolist() == [1, 0]
 
 

@@ -27,19 +27,30 @@ def test_the_demo_finds_the_labels(graph, least):
     assert float(re.search(r"accuracy +([\d.]+)%", printed)[1]) > least
 
 
-def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat(tmp_path):
+@pytest.fixture(scope="module")
+def trained_gcn(tmp_path_factory):
+    """The folder that it was saved in, and what it printed."""
     if not (DATA / "graphs/cora").exists():
         pytest.skip("no public data folder")
-    printed = run("examples/gcn.py", DATA / "graphs/cora", "--save", tmp_path)
+    folder = tmp_path_factory.mktemp("gcn")
+    return folder, run("examples/gcn.py", DATA / "graphs/cora", "--save", folder)
+
+
+def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat(trained_gcn):
+    _, printed = trained_gcn
     stock, accelerated = map(float, re.findall(r"accuracy ([\d.]+)%", printed))
     assert min(stock, accelerated) > 80
     assert "GCNConv.propagate: on sprat" in printed
 
-    if (program := ROOT / "build/dev/tests/cpp/examples/gcn_inference").exists():
-        model = [f"{name}.mtx" for name in ("features", "weights1", "bias1", "weights2", "bias2")]
-        command = [program, DATA / "graphs/cora/adjacency.mtx.gz", *model]
-        classes = np.int64(subprocess.check_output(command, cwd=tmp_path).split())
-        assert np.mean(classes == np.loadtxt(tmp_path / "classes.txt")) > 0.999
+
+def test_the_cpp_example_gives_the_gcns_classes(trained_gcn):
+    (folder, _), program = trained_gcn, ROOT / "build/dev/tests/cpp/examples/gcn_inference"
+    if not program.exists():
+        pytest.skip("`make test` builds the C++ examples")
+    model = [f"{name}.mtx" for name in ("features", "weights1", "bias1", "weights2", "bias2")]
+    command = [program, DATA / "graphs/cora/adjacency.mtx.gz", *model]
+    classes = np.int64(subprocess.check_output(command, cwd=folder).split())
+    assert np.mean(classes == np.loadtxt(folder / "classes.txt")) > 0.999
 
 
 def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
@@ -87,3 +98,18 @@ def test_the_check_of_the_layers_notices_a_breach(tmp_path, file, line):
     (tmp_path / file).write_text(line)
     (fault,) = check_layers.faults(tmp_path)
     assert f"{file}:1:" in fault
+
+
+@pytest.mark.parametrize(
+    ("sources", "fault"),
+    [
+        ({"_ops": "from sprat.torch import _tensor", "_tensor": ""}, "may not import"),
+        ({"a": "def f(): import sprat.torch.b", "b": "from sprat.torch.a import f"}, "circle"),
+    ],
+)
+def test_the_torch_layers_imports_are_checked(tmp_path, sources, fault):
+    (tmp_path / "sprat/torch").mkdir(parents=True)
+    for name, source in sources.items():
+        (tmp_path / f"sprat/torch/{name}.py").write_text(source)
+    (found,) = check_layers.torch_faults(tmp_path)
+    assert fault in found

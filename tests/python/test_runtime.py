@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +46,44 @@ def test_the_default_thread_count_follows_affinity():
     assert run(code) == "1"
 
 
+@pytest.mark.skipif(not sprat.config()["openmp"], reason="threadpoolctl limits OpenMP")
+@pytest.mark.parametrize("setup", ["", "sprat.set_num_threads(3)"])
+def test_threadpoolctl_limits_the_threads_that_run(setup):
+    code = f"""
+        import os, numpy as np, sprat, threadpoolctl
+        {setup}
+        def started():
+            before = len(os.listdir("/proc/self/task"))
+            sprat.aggregate(np.ones((50_000, 16)), np.arange(50_000) % 5000)
+            return sprat.get_num_threads(), len(os.listdir("/proc/self/task")) - before
+        with threadpoolctl.threadpool_limits(1):
+            print(*started())
+        print(*started())
+    """
+    assert run(code, OMP_NUM_THREADS="3").split() == ["1", "0", "3", "2"]
+
+
+OTHER_RUNTIMES = [
+    *Path(sys.prefix).glob("lib/libiomp5.so"),
+    *Path("/usr/lib").glob("*/libomp.so.5"),
+]
+
+
+@pytest.mark.skipif(not OTHER_RUNTIMES, reason="needs Intel's or LLVM's OpenMP")
+def test_a_fork_leaves_the_thread_count_of_a_preloaded_runtime_alone():
+    code = """
+        import ctypes, os, sprat
+        runtime = ctypes.CDLL(None)
+        runtime.omp_set_num_threads(1)
+        if (child := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(child, 0)
+        print(runtime.omp_get_max_threads(), sprat.get_num_threads())
+    """
+    for runtime in OTHER_RUNTIMES:
+        assert run(code, LD_PRELOAD=str(runtime), OMP_NUM_THREADS="2") == "1 1"
+
+
 def test_sprat_isa_caps_the_instruction_set():
     code = "import sprat; print(sprat.config()['isa'])"
     assert run(code, SPRAT_ISA="baseline") in ("baseline", "neon")
@@ -65,6 +104,19 @@ def test_freed_results_are_reused_within_the_limit_and_can_be_released():
         print(sprat.config()["cached_bytes"])
     """
     assert run(code, SPRAT_CACHE_MB="10").split() == ["True", "8", "0"]
+
+
+def test_the_cache_keeps_neither_a_block_over_its_limit_nor_too_many():
+    code = """
+        import numpy as np, sprat
+        make = lambda kib: sprat.index_select(np.ones((1, kib << 10), np.int8), 0, [0])
+        make(40 << 10)
+        print(sprat.config()["cached_bytes"])
+        results = [make(256) for _ in range(100)]
+        del results
+        print(sprat.config()["cached_bytes"] >> 18)
+    """
+    assert run(code, SPRAT_CACHE_MB="32").split() == ["0", "64"]
 
 
 @pytest.mark.parametrize("first", ["", "import torch; torch.ones(10**6).sum()"])

@@ -52,7 +52,7 @@ USES = {
     "reduce_stored": lambda a: sprat.reduce_stored(a, "max", 0),
     "index_select": lambda a: sprat.index_select(a, 0, [2, 0]),
     "joins": lambda a: sprat.stack([sprat.cat([a, a], 1), sprat.block_diag([a, a])[:6]]),
-    "operators": lambda a: (sprat.eye(6) @ a + a) * a - a,
+    "operators": lambda a: sprat.eye(6) @ a + a - a,
     "on the left": lambda a: a @ sprat.eye(6) + (a + sprat.eye(6)) + (a - sprat.eye(6)),
 }
 

@@ -208,3 +208,16 @@ def test_large_tensors_are_cut_and_joined_alike_on_any_threads(layout):
     ]:
         check(assert_same_bits_on_any_threads(lambda run=run: run().to_dense()), expected)
         run().validate()
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc", "bsr", "coo"])
+@pytest.mark.parametrize("size", [8, 5000, 200_000])
+def test_a_submatrix_by_shuffled_rows_and_columns(layout, size):
+    """A large matrix is searched where a small one gets a table."""
+    rng = np.random.default_rng(0)
+    a = sprat.diag(
+        np.arange(1.0, size + 1), layout=layout, blocksize=2 if layout == "bsr" else None
+    )
+    for picked in (np.array([7, 3]), rng.permutation(size)[:1000]):
+        for key in (np.ix_(picked, picked), (picked[:, None], picked)):
+            np.testing.assert_array_equal(a[key].to_dense(), np.diag(picked + 1.0))

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 import sprat
+import sprat.torch
 from bench.peers import tensor
 from grid.elementwise import UNARY, unary_dtype
 from reference import BFLOAT16, DTYPES, assert_same_bits_on_any_threads, random_values, widened
@@ -77,7 +78,7 @@ def test_special_values_and_dtypes_are_pytorchs(isa, name):
             expected = torch.cat([getattr(torch, name)(each) for each in tensor(x).split(1)])
         except (RuntimeError, NotImplementedError):
             continue
-        got = tensor(apply(name, x))
+        got = getattr(sprat.torch, name)(as_row(x).to_torch()).values
         torch.testing.assert_close(got, expected, equal_nan=True)
         if special and name not in ("frac", "relu", "sgn", "sign", "angle"):
             assert torch.equal(got[:2].signbit(), expected[:2].signbit())

@@ -19,18 +19,31 @@ from sprat._io import EdgeListOptions, Format
 
 Contents = sprat.SparseTensor | Array
 
+_OPTIONS = {*EdgeListOptions.__optional_keys__, "member", "encoding", "max_bytes"}
+
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading", argument_default=argparse.SUPPRESS).add_argument
     add("--format", choices=get_args(Format), help="by default, the contents decide")
     add("--dtype", help="of the values, such as float32")
+    add(
+        "--member",
+        metavar="NAME",
+        help="one of several files in an archive, or matrices in an .npz",
+    )
+    add("--encoding", metavar="NAME", help="of text that is not UTF-8, such as cp1252")
+    add("--max-bytes", type=int, metavar="N", help="the most that a file may unpack to")
     either = argparse.BooleanOptionalAction
     add = parser.add_argument_group("edge lists", argument_default=argparse.SUPPRESS).add_argument
     add("--one-based", action=either, help="whether ids start at 1")
-    add("--undirected", action="store_true", help="store both directions")
+    add("--undirected", action=either, help="whether to store both directions")
     add("--num-nodes", type=int, metavar="N", help="by default, up to the largest id")
+    add("--shape", type=int, nargs=2, metavar=("ROWS", "COLUMNS"), help="in place of --num-nodes")
+    add("--bipartite", action=either, help="whether sources and targets are two sets")
+    add("--adjacency", action=either, help="whether a row is a node and then its neighbours")
     add("--renumber", action="store_true", help="number large or named ids from 0")
     add("--ids", type=Path, metavar="FILE", help="renumber, and write each node's id to FILE")
+    add("--column-ids", type=Path, metavar="FILE", help="the same for a bipartite list's targets")
     add("--columns", type=_columns, metavar="S,T[,W]", help="by name, or by position from 0")
     add("--header", action=either, help="whether the first row names the columns")
     add("--skip-rows", type=int, metavar="N", help="lines to ignore at the top")
@@ -41,24 +54,35 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 
 def in_flags(message: str) -> str:
     """One of the library's messages, with its keywords as the command line spells them."""
-    words = "|".join([*EdgeListOptions.__optional_keys__, "renumber", "layout"])
-    pattern = rf"(?:(?<=[Ss]et )|(?<=see )|(?<=without )|(?<=, )|(?<= or ))({words})(?=[ ,;]|$)"
+    words = "|".join([*_OPTIONS, "renumber", "layout"])
+    cue = r"(?:(?<=[Ss]et )|(?<=see )|(?<=takes no )|(?<=, )|(?<= or ))"
     message = message.removeprefix("load: ").removeprefix("save: ")
-    return re.sub(pattern, lambda word: "--" + word[1].replace("_", "-"), message)
+    message = re.sub(
+        rf"{cue}({words})(?=[ ,;.]|$)", lambda m: "--" + m[1].replace("_", "-"), message
+    )
+    return re.sub(r"--([\w-]+) to false", r"--no-\1", message)
 
 
 def read(path: Path, options: argparse.Namespace, layout: Any = None, **more: Any) -> Contents:
     """The command's matrix, to which the options for reading apply."""
-    names = {*EdgeListOptions.__optional_keys__, "format", "dtype"} & vars(options).keys()
+    names = {*_OPTIONS, "format", "dtype"} & vars(options).keys()
     given = {name: getattr(options, name) for name in names} | more
     with progress(f"Reading {path.name}") as report:
-        if "renumber" not in options and "ids" not in options:
+        if not {"renumber", "ids", "column_ids"} & vars(options).keys():
             return sprat.load(path, layout=layout, progress=report, **given)  # type: ignore[no-any-return]
         matrix, ids = sprat.load(path, layout=layout, progress=report, renumber=True, **given)
-    if "ids" in options:
-        lines = "".join(f"{each}\n" for each in ids.tolist()).encode(errors="surrogateescape")
-        _npz.write_whole(str(options.ids), lambda file: file.write(lines))
+    if isinstance(ids, tuple) and "ids" in options and "column_ids" not in options:
+        raise ValueError(f"{path} has two sides, so --ids needs --column-ids for the targets")
+    sides = ids if isinstance(ids, tuple) else (ids, ids)
+    for flag, side in zip(("ids", "column_ids"), sides, strict=True):
+        if flag in options:
+            _write_ids(getattr(options, flag), side)
     return matrix
+
+
+def _write_ids(path: Path, ids: Array) -> None:
+    lines = "".join(f"{each}\n" for each in ids.tolist()).encode()
+    _npz.write_whole(str(path), lambda file: file.write(lines))
 
 
 def read_matrix(path: Path, options: argparse.Namespace, layout: Any = None) -> sprat.SparseTensor:

@@ -7,46 +7,69 @@ from torch import get_num_threads, set_num_threads
 
 from sprat import EdgeListOptions, config, release_memory
 from sprat.torch._accelerate import accelerate, report, restore
-from sprat.torch._construct import (
+from sprat.torch._functional import (
+    abs,
+    add,
+    addmm,
+    aggregate,
+    block_diag,
     bsc,
     bsr,
+    cat,
     compressed,
     coo,
     csc,
     csr,
+    diag,
+    div,
+    edge_dot,
     empty_like,
+    eq,
     eye,
+    from_edge_index,
+    gather,
+    ge,
+    group_log_softmax,
+    group_softmax,
+    gt,
+    index_select,
     indices_to_indptr,
     indptr_to_indices,
+    le,
     load,
-    ones_like,
-    save,
-    sparse,
-    zeros,
-    zeros_like,
-)
-from sprat.torch._edges import Edges, edge_dot, propagate
-from sprat.torch._elementwise import (
-    add,
-    div,
+    log_softmax,
+    lt,
     mask_projection,
+    matmul,
+    matmul_backward,
     maximum,
     minimum,
     mul,
+    ne,
+    neg,
+    ones_like,
     pow,
+    propagate,
+    reduce_stored,
+    sampled_addmm,
+    save,
+    scatter,
+    scatter_add,
+    scatter_reduce,
+    softmax,
+    sparse,
     sparse_mask,
+    stack,
     sub,
     threshold_backward,
+    zeros,
+    zeros_like,
 )
-from sprat.torch._elementwise import unary as _unary
-from sprat.torch._groups import Groups, aggregate, group_log_softmax, group_softmax
-from sprat.torch._moves import block_diag, cat, diag, index_select, stack
-from sprat.torch._products import addmm, matmul, matmul_backward, sampled_addmm
-from sprat.torch._reductions import log_softmax, reduce_stored, softmax
-from sprat.torch._scatter import gather, scatter, scatter_add, scatter_reduce
+from sprat.torch._functional import unary as _unary
+from sprat.torch._module import SparseBuffer
+from sprat.torch._structure import Edges, Groups
 from sprat.torch._tensor import SparseTensor
 
-abs = _unary("abs")
 angle = _unary("angle")
 asin = _unary("asin")
 asinh = _unary("asinh")
@@ -65,7 +88,6 @@ isnan = _unary("isnan")
 isneginf = _unary("isneginf")
 isposinf = _unary("isposinf")
 log1p = _unary("log1p")
-neg = _unary("neg")
 rad2deg = _unary("rad2deg")
 relu = _unary("relu")
 round = _unary("round")
@@ -83,6 +105,7 @@ __all__ = [
     "EdgeListOptions",
     "Edges",
     "Groups",
+    "SparseBuffer",
     "SparseTensor",
     "abs",
     "accelerate",
@@ -110,16 +133,20 @@ __all__ = [
     "div",
     "edge_dot",
     "empty_like",
+    "eq",
     "erf",
     "erfinv",
     "expm1",
     "eye",
     "floor",
     "frac",
+    "from_edge_index",
     "gather",
+    "ge",
     "get_num_threads",
     "group_log_softmax",
     "group_softmax",
+    "gt",
     "index_select",
     "indices_to_indptr",
     "indptr_to_indices",
@@ -127,15 +154,18 @@ __all__ = [
     "isnan",
     "isneginf",
     "isposinf",
+    "le",
     "load",
     "log1p",
     "log_softmax",
+    "lt",
     "mask_projection",
     "matmul",
     "matmul_backward",
     "maximum",
     "minimum",
     "mul",
+    "ne",
     "neg",
     "ones_like",
     "pow",

@@ -6,18 +6,20 @@ Python cannot cache a lookup in a module that has a `__getattr__`.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import reduce
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
 from torch import Tensor, from_numpy, get_num_threads
-from torch.autograd import forward_ad
 
 from sprat import _core
-from sprat._arguments import Array, as_array, as_index
+from sprat._arguments import Array, as_array, as_dtype, as_index
 from sprat._torch import as_tensor
+from sprat.torch._compat import uncompiled
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
 _DTYPES = {getattr(torch, name): np.dtype(name) for name in _NAMES.split()}
@@ -25,16 +27,24 @@ _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: t
 _REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod", "amax": "max", "amin": "min"}
 
 
-def in_forward_mode() -> bool:
-    return forward_ad._current_level >= 0
+def on_core(function: _Function) -> _Function:
+    """It calls the core, on PyTorch's thread count. Dynamo cannot follow, so it breaks a graph."""
+
+    @functools.wraps(function)
+    def run(*arguments: Any, **options: Any) -> Any:
+        before = _core.borrow_threads(get_num_threads())
+        try:
+            return function(*arguments, **options)
+        finally:
+            _core.borrow_threads(before)
+
+    return cast("_Function", uncompiled(run))
 
 
 def to_array(tensor: Tensor) -> Array:
     """The same memory, unless the tensor is lazily conjugated or negated, or is complex32."""
     if not tensor.is_cpu:
         raise TypeError(f"sprat.torch takes tensors on the CPU, but one is on {tensor.device}")
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(tensor).tangent is not None:
-        raise TypeError("sprat.torch has no forward-mode derivatives, but a tensor has a tangent")
     dtype = _DTYPES.get(tensor.dtype)
     if dtype is None or tensor.is_conj() or tensor.is_neg() or not (address := tensor.data_ptr()):
         return _to_unusual_array(tensor.detach())
@@ -64,9 +74,16 @@ def to_optional_tensor(array: Array | None) -> Tensor | None:
     return None if array is None else to_tensor(array)
 
 
-def or_empty(tensor: Tensor | None, like: Tensor) -> Tensor:
-    """An operator cannot return None."""
-    return like.new_empty(0) if tensor is None else tensor
+def to_own_tensor(array: Array) -> Tensor:
+    """A copy on PyTorch's memory, which a program may resize, unlike the core's."""
+    return to_tensor(_core.unlocked(array)).clone(memory_format=torch.contiguous_format)
+
+
+def to_fresh_array(tensor: Tensor) -> Array:
+    """Of a result that is yet to be written. Touching its pages is faster if they are huge."""
+    array = to_array(tensor)
+    _core.advise_huge_pages(array)
+    return array
 
 
 def to_numpy_dtype(dtype: Any) -> Any:
@@ -74,6 +91,11 @@ def to_numpy_dtype(dtype: Any) -> Any:
     if not isinstance(dtype, torch.dtype):
         return dtype
     return _DTYPES[dtype] if dtype in _DTYPES else to_array(torch.empty(0, dtype=dtype)).dtype
+
+
+def to_torch_dtype(dtype: Any, name: str) -> torch.dtype:
+    """From one of PyTorch's, or anything that `sprat` takes as one."""
+    return dtype if isinstance(dtype, torch.dtype) else getattr(torch, as_dtype(dtype, name).name)
 
 
 def as_dense(x: object, name: str) -> Tensor:
@@ -84,11 +106,20 @@ def as_dense(x: object, name: str) -> Tensor:
         return x
     if type(x) in _NUMBERS:
         return torch.tensor(x, dtype=_NUMBERS[type(x)])
-    return to_tensor(np.array(as_array(x, name)))
+    return _copied(x, name)
+
+
+@uncompiled
+def _copied(x: object, name: str, convert: Callable[[object, str], Array] = as_array) -> Tensor:
+    return to_tensor(np.array(convert(x, name)))
 
 
 def as_index_tensor(index: object, name: str) -> Tensor:
-    return as_dense(index if isinstance(index, Tensor) else as_index(index, name), name)
+    """As int32 or int64."""
+    given = as_dense(index, name) if isinstance(index, Tensor) else _copied(index, name, as_index)
+    if is_inexact(given.dtype) or given.dtype is torch.bool:
+        raise TypeError(f"{name} must hold integers, not {given.dtype}")
+    return given if given.dtype is torch.int32 else given.long()
 
 
 def arg_dtype_for(entries: int, is_returned: bool) -> torch.dtype:
@@ -100,28 +131,35 @@ def plain_name(reduction: str) -> str:
     return _REDUCTIONS.get(reduction, reduction)
 
 
-def follow_threads() -> None:
-    _core.set_num_threads(get_num_threads())
-
-
 def promoted(tensors: Iterable[Tensor | None]) -> torch.dtype:
     """The dtype of a result, to which a 0-d tensor adds nothing unless there are only those."""
     given = [tensor for tensor in tensors if tensor is not None]
     dtypes = [tensor.dtype for tensor in given if tensor.dim()] or [given[0].dtype]
-    return reduce(torch.promote_types, dtypes)
+    return functools.reduce(torch.promote_types, dtypes)
+
+
+def in_one_dtype(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    if a.dtype is b.dtype:
+        return a, b
+    dtype = torch.promote_types(a.dtype, b.dtype)
+    return a.to(dtype), b.to(dtype)
+
+
+def is_inexact(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def wide_dtype(dtype: torch.dtype) -> torch.dtype:
+    """One that can count."""
+    return torch.promote_types(dtype, torch.float32)
 
 
 def wide(x: Tensor) -> Tensor:
-    """In a dtype that can count."""
-    return x.to(torch.promote_types(x.dtype, torch.float32))
+    return x.to(wide_dtype(x.dtype))
 
 
-def as_half_complex(result: Tensor) -> Tensor:
-    """NumPy has no complex32, so that is worked out as complex64, and rounded once, here."""
-    narrower = {torch.complex64: torch.complex32, torch.float32: torch.float16}
-    return result.to(narrower.get(result.dtype, result.dtype))
-
-
-def like(gradient: Tensor, operand: Tensor) -> Tensor:
-    """The gradient of a real operand is real, even if the result was complex."""
-    return (gradient if operand.is_complex() else gradient.real).to(operand.dtype)
+def needs_gradient(*arguments: object) -> bool:
+    for x in arguments:
+        if getattr(x, "requires_grad", False):
+            return torch.is_grad_enabled()
+    return False

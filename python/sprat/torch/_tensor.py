@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-import sys
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, Self, get_args
 
 import torch
 from torch import Tensor
@@ -14,28 +14,25 @@ from sprat import _spy
 from sprat._arguments import Blocksize, Dims, Layout, Number, Reduce, Shape
 from sprat._operators import Operators
 from sprat._tensor import described
-from sprat.torch import _reductions
-from sprat.torch._autograd import as_sparse, attached, differentiated, lifted, lowered, pulled, take
-from sprat.torch._bridge import as_dense, to_array, to_numpy_dtype, to_tensor
-from sprat.torch._dynamo import TracedMatmul, uncompiled
-from sprat.torch._library import needs_gradient
-from sprat.torch._moves import moved
+from sprat.torch import _compat
+from sprat.torch._bridge import as_dense, on_core, to_own_tensor
 from sprat.torch._pattern import Pattern
+from sprat.torch._structure import Movable
 
 
 def _fact(name: str) -> Any:
-    @uncompiled
+    @on_core
     def read(self: SparseTensor) -> Any:
-        return getattr(self._bare, name)
+        return getattr(self._bare(), name)
 
     return property(read, doc=getattr(sprat.SparseTensor, name).__doc__)
 
 
 def _indices(name: str) -> Any:
-    @uncompiled
+    @on_core
     def read(self: SparseTensor) -> Tensor:
-        found = getattr(self._bare, name)
-        return to_tensor((found() if callable(found) else found).copy())
+        found = getattr(self._bare(), name)
+        return to_own_tensor(found() if callable(found) else found).to(self.device)
 
     read.__doc__ = (
         f"A copy of `sprat.SparseTensor.{name}`, since a torch tensor cannot be read-only."
@@ -55,23 +52,29 @@ def _reduction(name: str) -> Any:
     ) -> Tensor:
         if dim is not None and axis is not None:
             raise TypeError(f"{name}: give dim or axis, not both")
-        return _reductions.with_zeros(name, self, axis if dim is None else dim, keepdim, dtype, out)
+        dims = axis if dim is None else dim
+        return self._functions.reduce_with_zeros(name, self, dims, keepdim, dtype, out)
 
     method.__doc__ = getattr(sprat.SparseTensor, name).__doc__
     return method
 
 
-class SparseTensor(Operators):
+def _cast(dtype: torch.dtype) -> Any:
+    return lambda self: self.to(dtype)
+
+
+class SparseTensor(Operators, Movable):
     """A shared pattern, and a torch tensor of `values`. Its gradient is that of the values.
 
     Make one with `sparse`, `csr`, `coo` or their like. Its members are those of
-    `sprat.SparseTensor`, on torch tensors and dtypes.
+    `sprat.SparseTensor`, on torch tensors and dtypes, and some of a torch tensor's.
     """
 
     __module__ = "sprat.torch"  # the name by which pickles know it
     __array_ufunc__ = None  # type: ignore[assignment]
-    __torch_function__ = TracedMatmul()
-    _functions = sys.modules["sprat.torch"]
+    __torch_function__ = _compat.TracedOperators()
+    _functions: Any  # type: ignore[misc]
+    """`_functional`, which needs this class, and so puts itself here."""
 
     def __init__(self, pattern: Pattern, values: Tensor) -> None:
         if not isinstance(pattern, Pattern):
@@ -83,45 +86,63 @@ class SparseTensor(Operators):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (*self._pattern.shape, *self.values.shape[len(self._pattern.leading) :])
+        return (*self._pattern.shape, *self.values.shape[1 + len(self._pattern.block) :])
+
+    def size(self, dim: int | None = None) -> Any:
+        return torch.Size(self.shape) if dim is None else self.shape[dim]
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self._pattern.shape) + self.dense_dim
+
+    def dim(self) -> int:
+        return self.ndim
+
+    @property
+    def batch_dim(self) -> int:
+        return len(self._pattern.shape) - self.sparse_dim
+
+    @property
+    def sparse_dim(self) -> int:
+        return len(self._pattern.shape) if self.layout == "coo" else 2
 
     @property
     def dense_dim(self) -> int:
-        return self.values.dim() - len(self._pattern.leading)
+        return self.values.dim() - 1 - len(self._pattern.block)
 
     @property
     def layout(self) -> Layout:
         return self._pattern.layout
 
     @property
-    def nnz(self) -> int:
-        return self._pattern.leading[0]
+    def blocksize(self) -> tuple[int, ...] | None:
+        return self._pattern.block or None
 
     @property
-    @uncompiled
+    def nnz(self) -> int:
+        return self._pattern.nnz
+
+    @property
     def nbytes(self) -> int:
-        return self._bare.nbytes + self.values.nbytes
+        parts = self._pattern.indptr, self._pattern.indices, self.values
+        return sum(x.numel() * x.element_size() for x in parts if x is not None)
 
     @property
     def dtype(self) -> torch.dtype:
         return self.values.dtype
 
     @property
-    @uncompiled
     def index_dtype(self) -> torch.dtype:
-        return torch.int32 if self._bare.index_dtype == "int32" else torch.int64
+        return self._pattern.indices.dtype
+
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
 
     @property
     def requires_grad(self) -> bool:
         return self.values.requires_grad
 
-    batch_dim = _fact("batch_dim")
-    sparse_dim = _fact("sparse_dim")
-    blocksize = _fact("blocksize")
     is_coalesced = _fact("is_coalesced")
 
     # Storage
@@ -134,148 +155,155 @@ class SparseTensor(Operators):
     row_indices = _indices("row_indices")
 
     def with_values(self, values: object) -> SparseTensor:
+        """The same pattern with other values, which are shared, and whose device it takes."""
         given, leading = as_dense(values, "with_values: values"), self._pattern.leading
         if tuple(given.shape[: len(leading)]) != leading:
             raise ValueError(
                 f"with_values: values has shape {tuple(given.shape)}, but must start with {leading}"
             )
-        return SparseTensor(self._pattern, given)
+        return SparseTensor(self._pattern.on(given.device), given)
 
     def detach(self) -> SparseTensor:
         """The same pattern and memory, with no gradient."""
         return SparseTensor(self._pattern, self.values.detach())
 
-    @uncompiled
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        self.values.requires_grad_(requires_grad)
+        return self
+
+    @on_core
     def validate(self) -> None:
-        self._bare.validate()
+        self._bare().validate()
 
     # Conversion
 
-    def to(self, layout: Layout, blocksize: Blocksize | None = None) -> SparseTensor:
-        return self._converted("to", layout, blocksize)
+    def to(self, *form: Any, non_blocking: bool = False, **named: Any) -> Any:
+        """To a layout and its `blocksize`, as in `sprat`; or to a device or a dtype."""
+        if "layout" in named or (form and form[0] in get_args(Layout)):
+            return self._to_layout(*form, **named)
+        like = self.values.new_empty(0).to(*form, **named)
+        cast = self if like.dtype is self.dtype else self.astype(like.dtype)
+        if like.device == self.device:
+            return cast
+        values = cast.values.to(like.device, non_blocking=non_blocking)
+        return SparseTensor(cast._pattern.on(like.device, non_blocking), values)
 
-    @uncompiled
-    def astype(self, dtype: Any = None, index_dtype: Any = None) -> SparseTensor:
-        cast = self._converted("astype", to_numpy_dtype(dtype), to_numpy_dtype(index_dtype))
-        return cast.with_values(cast.values.to(dtype)) if isinstance(dtype, torch.dtype) else cast
+    def _to_layout(self, layout: Layout, blocksize: Blocksize | None = None) -> SparseTensor:
+        return self._functions.to_layout(self, layout, blocksize)
+
+    def astype(
+        self, dtype: Any = None, index_dtype: Any = None, *, copy: bool = True
+    ) -> SparseTensor:
+        return self._functions.astype(self, dtype, index_dtype, copy)
 
     def coalesce(self, reduce: Reduce = "sum") -> SparseTensor:
-        return _reductions.coalesce(self, reduce)
+        return self._functions.coalesce(self, reduce)
 
     def drop_zeros(self) -> SparseTensor:
-        return self._converted("drop_zeros")
+        return self._functions.drop_zeros(self)
 
     def to_dense(self) -> Tensor:
-        return self._converted("to_dense")
+        return self._functions.to_dense(self)
 
     toarray = to_dense
 
-    @uncompiled
     def to_torch(self, *, copy: bool = True) -> Tensor:
         """As `sprat.SparseTensor.to_torch`. If it is to have a gradient, COO is coalesced first."""
-        if not needs_gradient(self):
-            return lowered(self).to_torch(copy=copy)
-        if not copy:
-            raise ValueError("to_torch: copy=False, but a view could not have a gradient")
-        unique = self if self.is_coalesced else self.coalesce()
-        frozen = unique.detach()
+        return self._functions.to_torch(self, copy)
 
-        def backward(grad: Tensor, _: object) -> list[Tensor]:
-            return [
-                pulled(
-                    grad if grad.layout == torch.strided else as_sparse(grad, "grad").coalesce(),
-                    frozen,
-                )
-            ]
-
-        return attached(frozen.to_torch(), [unique.values], backward)
-
-    @uncompiled
     def to_scipy(self, *, copy: bool = True) -> Any:
-        return self._without_gradient("to_scipy").to_scipy(copy=copy)
+        return self._functions.without_gradient(self, "to_scipy", copy=copy)
 
-    @uncompiled
     def as_operator(self) -> Any:
-        return self._without_gradient("as_operator").as_operator()
+        return self._functions.without_gradient(self, "as_operator")
 
     # Copies
 
     def copy(self) -> SparseTensor:
         return SparseTensor(self._pattern, self.values.clone(memory_format=torch.contiguous_format))
 
-    __copy__ = copy
+    clone = __copy__ = copy
 
     def __deepcopy__(self, memo: dict[int, Any]) -> SparseTensor:
         return SparseTensor(self._pattern, copy.deepcopy(self.values, memo))
 
-    @uncompiled
-    def __getstate__(self) -> dict[str, Any]:
-        return {"pattern": self._bare, "values": self.values}
+    def _flatten(self) -> tuple[list[Tensor], list[Any]]:
+        """Each size is that of an empty tensor, so that an exported graph can take others."""
+        pattern = self._pattern
+        if "sizes" not in pattern.kept:
+            own = pattern.transposed() if pattern.is_flipped else pattern
+            pattern.kept["sizes"] = [pattern.indices.new_empty(size, 0) for size in own.shape]
+        indptr = [] if pattern.indptr is None else [pattern.indptr]
+        context = [pattern.layout, list(pattern.block), pattern.is_unique, pattern.is_flipped]
+        return [self.values, pattern.indices, *indptr, *pattern.kept["sizes"]], context
 
-    @uncompiled
+    def _restore(self, tensors: Sequence[Tensor], context: Sequence[Any]) -> None:
+        (self.values, indices, *sizes), (layout, block, is_unique, is_flipped) = tensors, context
+        indptr = None if layout == "coo" else sizes.pop(0)
+        shape = [x.shape[0] if isinstance(x, Tensor) else x for x in sizes]
+        if is_flipped:
+            shape[-2:] = shape[-1], shape[-2]
+        form = layout, tuple(shape), tuple(block), is_unique, is_flipped
+        self._pattern = Pattern(*form, indices, indptr, {"sizes": sizes})
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state["tensors"][0] = self.values
+        return state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._pattern, self.values = Pattern.of(state["pattern"]._native), state["values"]
+        if "pattern" in state:  # format 1 held a tensor of `sprat`
+            self._pattern, self.values = Pattern.of(state["pattern"]._native), state["values"]
+            return
+        super().__setstate__(state)
+        if not self.values.is_meta:
+            self._pattern.native()  # which checks the indices
 
     # In place
 
-    @uncompiled
     def copy_(self, other: object) -> Self:
-        source = as_sparse(other, "copy_: other")
-        forms = [(x.layout, x.shape, x.dense_dim, x.blocksize) for x in (self, source)]
-        if forms[0] != forms[1]:
-            raise ValueError(f"copy_: the source is {source}, but this tensor is {self}")
-        take(self, source.astype(self.dtype).copy())
-        return self
+        return self._functions.copy_into(self, other)
 
     def resize_(self, shape: Shape) -> Self:
         sizes = tuple(shape)
-        resized = moved("resize_", lambda a: a.resize_(sizes), [self])
+        resized = self._functions.moved(lambda a: a.resize_(sizes), [self])
         self._pattern, self.values = resized._pattern, resized.values
         return self
 
-    @uncompiled
+    def resize_as_(self, other: Any) -> Self:
+        return self.resize_(other.shape)
+
     def fill_(self, value: Number) -> Self:
-        take(self, lifted(sprat.ones_like(lowered(self)).fill_(value)))
-        return self
+        return self._functions.overwrite(self, lambda a: sprat.ones_like(a).fill_(value))
 
-    @uncompiled
-    def normal_(self, mean: float = 0.0, std: float = 1.0, seed: int | None = None) -> Self:
+    def normal_(self, mean: Any = 0.0, std: Any = 1.0, seed: int | None = None) -> Self:
         """As `sprat.SparseTensor.normal_`. Without a seed, PyTorch's generator draws one."""
-        seed = int(torch.randint(2**62, ())) if seed is None else seed
-        take(self, lifted(sprat.ones_like(lowered(self)).normal_(mean, std, seed)))
-        return self
+        drawn = int(torch.randint(2**62, ())) if seed is None else seed
+        return self._functions.overwrite(
+            self, lambda a: sprat.ones_like(a).normal_(mean, std, drawn)
+        )
 
-    @uncompiled
     def zero_(self) -> Self:
-        take(self, lifted(sprat.zeros_like(lowered(self))))
-        return self
+        return self._functions.overwrite(self, sprat.zeros_like)
 
     # Selection
 
     @property
     def T(self) -> SparseTensor:  # noqa: N802
-        is_blocked = len(self._pattern.leading) > 1
-        return SparseTensor(
-            self._pattern.transposed(), self.values.transpose(1, 2) if is_blocked else self.values
-        )
+        values = self.values.transpose(1, 2) if self._pattern.block else self.values
+        return SparseTensor(self._pattern.transposed(), values)
 
     def transpose(self, dim0: int = -2, dim1: int = -1) -> SparseTensor:
-        return moved("transpose", lambda a: a.transpose(dim0, dim1), [self])
+        return self._functions.transpose(self, dim0, dim1)
 
     def select(self, dim: int, index: int, *, copy: bool | None = None) -> SparseTensor:
-        return moved("select", lambda a: a.select(dim, index, copy=copy), [self])
+        return self._functions.moved(lambda a: a.select(dim, index, copy=copy), [self])
 
-    @uncompiled
     def __getitem__(self, key: object) -> Any:
-        # The backward pass reads the index arrays again, so it gets its own.
-        items = tuple(
-            to_array(item).copy() if isinstance(item, Tensor) else copy.deepcopy(item)
-            for item in (key if isinstance(key, tuple) else (key,))
-        )
-        return moved("subscript", lambda a: a[items], [self])
+        return self._functions.subscript(self, key)
 
     def diagonal(self, offset: int = 0) -> Tensor:
-        return moved("diagonal", lambda a: a.diagonal(offset), [self])
+        return self._functions.moved(lambda a: a.diagonal(offset), [self])
 
     # Reductions. Elements that tie for a maximum or a minimum, zeros too, share its gradient.
 
@@ -286,24 +314,18 @@ class SparseTensor(Operators):
 
     # Display
 
-    @uncompiled
+    @_compat.uncompiled
     def __repr__(self) -> str:
         return f"<sprat.torch.SparseTensor {described(self)}>"
 
     def _repr_html_(self) -> str | None:
-        return _spy.as_html(self._pattern.bare, repr(self))
+        return _spy.as_html(self._pattern.native(), repr(self))
 
-    @property
     def _bare(self) -> sprat.SparseTensor:
-        return sprat.SparseTensor(self._pattern.bare)
+        return sprat.SparseTensor(self._pattern.native())
 
-    def _converted(self, name: str, *arguments: object) -> Any:
-        """The same tensor in another form, whose gradient is therefore the same too."""
-        return differentiated(
-            name, lambda a: getattr(a, name)(*arguments), [self], [lambda step: step.grad]
-        )
+    float, double = _cast(torch.float32), _cast(torch.float64)
+    half, bfloat16 = _cast(torch.float16), _cast(torch.bfloat16)
 
-    def _without_gradient(self, name: str) -> Any:
-        if needs_gradient(self):
-            raise TypeError(f"{name}: the tensor requires a gradient; use its .detach()")
-        return lowered(self)
+
+_compat.register_container(SparseTensor, SparseTensor._flatten, SparseTensor._unflatten)

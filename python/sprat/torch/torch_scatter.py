@@ -3,7 +3,7 @@
     from sprat.torch import torch_scatter
 
 `index` broadcasts to `src`. An empty group gives 0, and `out` joins the reduction, except in
-`segment_csr`, which overwrites it. CPU tensors run on sprat, and others on PyTorch's own operators.
+`segment_csr`, which overwrites it.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from sprat.torch._bridge import wide
-from sprat.torch._groups import Groups, spread
-from sprat.torch._slots import Slots, is_sprats
+from sprat.torch import _ops
+from sprat.torch._bridge import as_index_tensor, wide
+from sprat.torch._slots import Slots
 
 _Pair = tuple[Tensor, Tensor]
 
@@ -132,7 +132,7 @@ def scatter_logsumexp(
 ) -> Tensor:
     """The logarithm of the sum of their exponentials. It needs no `eps`, and ignores it."""
     slots = _slots(_floating(src), index, dim, out, dim_size)
-    result, is_empty = slots.logsumexp(src), slots.counts() == 0
+    result, is_empty = slots.reduce(src, "logsumexp"), slots.counts() == 0
     if out is None:
         return result.masked_fill(is_empty, 0)
     before = out.clone()
@@ -300,8 +300,8 @@ def _segments(indptr: Tensor, length: int) -> Tensor:
         and (indptr.min() < 0 or indptr.max() > length or (indptr.diff() < 0).any())
     ):
         raise ValueError(f"indptr must not fall, and must stay between 0 and {length}")
-    if indptr.dim() == 1 and is_sprats(indptr):
-        found = spread(torch.arange(1, len(indptr)), Groups.from_indptr(indptr), 0, length) - 1
+    if indptr.dim() == 1:
+        found = _ops.expand_indptr(as_index_tensor(indptr, "indptr"), length).long()
     else:
         positions = torch.arange(length, dtype=indptr.dtype, device=indptr.device)
         positions = positions.expand(*indptr.shape[:-1], length).contiguous()

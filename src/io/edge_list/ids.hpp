@@ -1,8 +1,12 @@
 // Numbering an edge list's nodes from 0.
 #pragma once
 
+#include <array>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/listing.hpp"
@@ -10,21 +14,26 @@
 
 namespace sprat::io {
 
-/// Some rows of an edge list, whose indices are int64.
+/// Some rows of an edge list.
 struct EdgeChunk {
   Listing listing;
-  /// If there are any, the indices are positions in these. Otherwise they are the ids themselves.
-  std::vector<std::string> names = {};
+  bool has_weights = false;
+  std::vector<std::int64_t> lone_sources = {};  ///< Of an adjacency list's rows without targets.
+  std::vector<std::int64_t> undirected = {};    ///< The entries whose rows say that they are.
+  /// If there are any, the ids are positions in these. The second are a bipartite list's targets.
+  std::array<std::vector<std::string>, 2> names = {};
 };
-
-Listing joined(std::span<const EdgeChunk> chunks);
 
 struct NumberedEdges {
   Listing listing;
-  NodeIds ids;
-  std::int64_t nodes;
+  Dims shape;  ///< The least that has every node.
+  std::optional<NodeIds> ids = {};
 };
 
-NumberedEdges renumber(std::span<const EdgeChunk> chunks);
+/// With the ids as they are.
+NumberedEdges joined(std::span<const EdgeChunk> chunks, bool is_bipartite);
+
+/// `file` is for errors.
+NumberedEdges renumbered(std::span<EdgeChunk> chunks, bool is_bipartite, std::string_view file);
 
 }  // namespace sprat::io

@@ -1,22 +1,30 @@
 #include "io/edge_list/row.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "io/text/scanner.hpp"
 
 namespace sprat::io {
+namespace {
 
-bool Row::split(std::string_view line, char delimiter) {
+// The next delimiter, or `end`.
+const char* field_end(const char* at, const char* end, Delimiter delimiter) {
+  if (delimiter == kBlanks) return std::find_if(at, end, is_blank);
+  if (delimiter.is_doubled) return std::search_n(at, end, 2, delimiter.mark);
+  while (at != end && *at != delimiter.mark) ++at;
+  return at;
+}
+
+}  // namespace
+
+bool Row::split(std::string_view line, Delimiter delimiter) {
   const auto is_padding = [=](char c) {
-    return is_blank(c) && (delimiter == kBlanks || c != delimiter);
-  };
-  const auto is_delimiter = [=](char c) {
-    return delimiter == kBlanks ? is_blank(c) : c == delimiter;
+    return is_blank(c) && (delimiter == kBlanks || c != delimiter.mark);
   };
   const char* at = line.data();
   const char* const end = at + line.size();
   fields_.clear();
+  padding_ = 0;
   while ((at = std::find_if_not(at, end, is_padding)) != end) {
     const char* first = at;
     const char* last = nullptr;
@@ -24,26 +32,29 @@ bool Row::split(std::string_view line, char delimiter) {
       last = std::find(++first, end, '"');
       while (end - last > 1 && last[1] == '"') last = std::find(last + 2, end, '"');
       if (last == end) return false;
-      at = std::find_if(last + 1, end, is_delimiter);
+      at = field_end(last + 1, end, delimiter);
       if (!std::all_of(last + 1, at, is_blank)) return false;
+    } else if (*first == '{' && size() >= 2 && line[line.find_last_not_of(" \t")] == '}') {
+      last = at = end;
     } else {
-      last = at = std::find_if(first, end, is_delimiter);
+      last = at = field_end(first, end, delimiter);
     }
     while (first != last && is_blank(*first)) ++first;
     while (first != last && is_blank(last[-1])) --last;
     fields_.emplace_back(first, last);
-    if (at != end) ++at;
+    padding_ = at != end && delimiter != kBlanks ? 1 : 0;
+    if (at != end) at += delimiter.is_doubled ? 2 : 1;
   }
-  while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
+  for (; !fields_.empty() && fields_.back().empty(); ++padding_) fields_.pop_back();
   return true;
 }
 
-void Row::drop_comment(std::string_view marks) {
+void Row::drop_comment(std::string_view marks, int kept) {
   const auto starts_one = [&](std::string_view field) {
     return !field.empty() && marks.find(field[0]) != std::string_view::npos;
   };
-  if (size() > 2)
-    fields_.erase(std::find_if(fields_.begin() + 2, fields_.end(), starts_one), fields_.end());
+  if (size() > kept)
+    fields_.erase(std::find_if(fields_.begin() + kept, fields_.end(), starts_one), fields_.end());
 }
 
 std::string unescaped(std::string_view field) {
@@ -51,22 +62,6 @@ std::string unescaped(std::string_view field) {
   for (std::size_t i = 0; i < field.size(); i += field.substr(i).starts_with("\"\"") ? 2U : 1U)
     text += field[i];
   return text;
-}
-
-std::optional<std::int64_t> to_id(std::string_view field) {
-  if (const auto integer = to_integer(field)) return integer;
-  const std::size_t point = field.find('.');
-  const std::optional<double> real = to_real(field);
-  if (point == std::string_view::npos || !real || *real != std::trunc(*real) ||
-      std::abs(*real) >= 0x1p53)
-    return {};
-
-  // 1.000 may be a thousand, and a spreadsheet rounds a long id to the likes of 1.23457E+11.
-  const std::size_t mark = std::min(field.find_first_of("eEdD"), field.size());
-  const auto decimals = static_cast<std::int64_t>(mark - point - 1);
-  const bool is_exact =
-      mark == field.size() ? decimals != 3 : to_integer(field.substr(mark + 1)) <= decimals;
-  return is_exact ? std::optional{static_cast<std::int64_t>(*real)} : std::nullopt;
 }
 
 }  // namespace sprat::io

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "io/calls.hpp"
-#include "io/edge_list/dialect.hpp"
+#include "io/edge_list/declarations.hpp"
 #include "io/edge_list/format.hpp"
 #include "io/listing.hpp"
 #include "io/text/text_writer.hpp"
@@ -17,7 +17,7 @@ std::string head_of(const SparseTensor& matrix, char delimiter, bool has_weights
   const bool is_implied =
       matrix.nnz() > 0 && ids.least != 1 && matrix.shape() == Dims::filled(2, ids.least_size());
   std::string shape = concat(kShapeComment, matrix.size(0), " x ", matrix.size(1), "\n");
-  if (delimiter == kBlanks) return shape;
+  if (delimiter == kBlanks.mark) return shape;
   std::string names = has_weights ? "source target weight\n" : "source target\n";
   std::ranges::replace(names, ' ', delimiter);
   return is_implied ? names : shape + names;

@@ -1,40 +1,36 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
-struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's name
+#include "io/origin.hpp"
+#include "io/text/bytes.hpp"
 
 namespace sprat::io {
 
-/// A file's text as UTF-8, without a byte-order mark. It may be gzip, and UTF-16 if it has one.
+/// A file's text as UTF-8, without a byte-order mark. It may be gzip.
 class InputFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  /// Without an `encoding` it is UTF-8, unless it starts with UTF-16's mark.
+  InputFile(Origin origin, const std::optional<std::string>& encoding);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
 
-  /// Fills the front of `buffer`, which has room for some characters.
-  std::size_t read(std::span<char> buffer);
+  /// Fills `buffer`, unless the text ends first.
+  std::size_t read(std::span<char> buffer) { return text_.read(buffer); }
 
-  bool at_end() const noexcept;
-  const std::string& path() const noexcept { return path_; }
+  const std::string& name() const noexcept { return origin_.name; }
   /// The share that has been read, or 0 if the size is not known.
   double done() const noexcept;
 
  private:
-  enum class Encoding : std::uint8_t { utf8, utf16_little, utf16_big };
-
-  std::size_t read_bytes(std::span<char> buffer);
-  std::size_t read_utf16(std::span<char> buffer);
-
-  std::string path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  Origin origin_;
+  Bytes stored_;
+  Bytes unpacked_;
+  Bytes text_;
   std::uintmax_t size_ = 0;
-  Encoding encoding_ = Encoding::utf8;
-  std::string ahead_;       // bytes that were read in search of a mark
-  char32_t high_half_ = 0;  // of a UTF-16 pair that the last read cut
 };
 
 }  // namespace sprat::io

@@ -1,9 +1,9 @@
 #include "io/text/numbers.hpp"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
 #include <charconv>
-#include <cmath>
-#include <limits>
 #include <system_error>
 
 #include "core/text.hpp"
@@ -11,45 +11,34 @@
 namespace sprat::io {
 namespace {
 
-// `from_chars` refuses a plus sign, and accepts a prefix.
-template <class T>
-std::errc parse_whole(std::string_view text, T& value) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return stop == text.data() + text.size() ? error : std::errc::invalid_argument;
-}
-
-// Of a well-formed number that float64 cannot hold: infinity or zero, with its sign.
-double beyond_range(std::string_view text) {
-  const std::string_view digits = text.substr(0, text.find_first_of("eE"));
-  double magnitude = static_cast<double>(std::min(digits.find('.'), digits.size())) -
-                     static_cast<double>(digits.find_first_of("123456789"));
-  if (digits.size() < text.size()) {
-    const std::string_view power = text.substr(digits.size() + 1);
-    double exponent = 0;
-    if (parse_whole(power, exponent) != std::errc{}) exponent = power.starts_with('-') ? -1e9 : 1e9;
-    magnitude += exponent;
-  }
-  return std::copysign(magnitude > 0 ? std::numeric_limits<double>::infinity() : 0.0,
-                       text.starts_with('-') ? -1.0 : 1.0);
+// The parsers take no plus sign.
+std::string_view without_plus(std::string_view text) {
+  return text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
 }
 
 }  // namespace
 
+const char* parse_real(const char* first, const char* last, double& value) noexcept {
+  return fast_float::from_chars(first, last, value).ptr;
+}
+
 std::optional<std::int64_t> to_integer(std::string_view text) {
+  text = without_plus(text);
   std::int64_t value = 0;
-  return parse_whole(text, value) == std::errc{} ? std::optional{value} : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || stop != text.data() + text.size()) return std::nullopt;
+  return value;
 }
 
 std::optional<double> to_real(std::string_view text) {
+  text = without_plus(text);
   double value = 0;
-  if (parse_whole(text, value) == std::errc{}) return value;
-
-  std::string respelt{text};
-  std::ranges::replace_if(respelt, [](char c) { return c == 'd' || c == 'D'; }, 'e');
-  const std::errc error = parse_whole(respelt, value);
-  if (error == std::errc::result_out_of_range) return beyond_range(respelt);
-  return error == std::errc{} ? std::optional{value} : std::nullopt;
+  const char* const stop = parse_real(text.data(), text.data() + text.size(), value);
+  const auto length = static_cast<std::size_t>(stop - text.data());
+  if (length == 0) return std::nullopt;
+  if (length == text.size()) return value;
+  if (*stop != 'd' && *stop != 'D') return std::nullopt;
+  return to_real(concat(text.substr(0, length), "e", text.substr(length + 1)));
 }
 
 bool is_whole_number(std::string_view text) noexcept {

@@ -10,6 +10,9 @@ namespace sprat::io {
 
 constexpr bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }
 
+/// Reads the number that starts at `first`, and returns its end, which is `first` if there is none.
+const char* parse_real(const char* first, const char* last, double& value) noexcept;
+
 std::optional<std::int64_t> to_integer(std::string_view text);
 
 /// Also takes Fortran's exponents, as in 1.5D+02. Past float64's range it gives infinity or zero.

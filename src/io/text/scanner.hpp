@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <string_view>
 
@@ -55,8 +54,8 @@ class Scanner {
 
   double real(std::string_view what) {
     double value = 0;
-    const auto [stop, error] = std::from_chars(at_, end_, value);
-    return error == std::errc{} && take_until(stop) ? value : unusual_real(what);
+    const char* const stop = parse_real(at_, end_, value);
+    return stop != at_ && take_until(stop) ? value : unusual_real(what);
   }
 
   void expect_end(std::string_view after_what) const {

@@ -20,13 +20,15 @@ std::size_t through_line_at(std::string_view text, std::size_t i) {
 
 }  // namespace
 
-TextReader::TextReader(const std::filesystem::path& path, Progress progress)
-    : file_(path), progress_(std::move(progress)), block_bytes_(kFirstBlockBytes) {
+TextReader::TextReader(Origin origin, const LoadOptions& options)
+    : file_(std::move(origin), options.encoding),
+      progress_(options.progress),
+      block_bytes_(kFirstBlockBytes) {
   block_ = read_block();
   block_bytes_ = std::max(block_bytes_, kBlockBytesPerThread * get_num_threads());
   if (block_.substr(0, 1024).find('\0') != std::string_view::npos) {
     fail("the file is not text, or is UTF-16 without a byte-order mark: it starts with ",
-         in_quotes(block_));
+         in_quotes(block_), "; for such text, set encoding");
   }
 }
 
@@ -35,7 +37,7 @@ std::optional<Scanner> TextReader::next_line() {
   if (block_.empty()) return std::nullopt;
   const std::string_view line = block_.substr(0, through_line_at(block_, 0));
   block_.remove_prefix(line.size());
-  Scanner scanner{file_.path(), line, lines_++};
+  Scanner scanner{file_.name(), line, lines_++};
   scanner.next_line();
   Scanner{scanner}.next_line();  // which checks its length
   return scanner;
@@ -56,14 +58,15 @@ std::string_view TextReader::read_block() {
   char* const first = buffers_[0].data();
   char* last = std::ranges::copy(cut_line_, first).out;
   for (;;) {
-    last += file_.read({last, static_cast<std::size_t>(block_bytes_)});
+    const std::size_t count = file_.read({last, static_cast<std::size_t>(block_bytes_)});
+    last += count;
     // A CR at the very end may be half of a CRLF.
     const std::string_view text{first, last};
     const std::size_t end =
         text.substr(0, text.size() - (text.ends_with('\r') ? 1 : 0)).find_last_of("\r\n") + 1;
     cut_line_ = text.substr(end);
     // A line that is too long is ended here, for the scanner to refuse.
-    exhausted_ = file_.at_end() || std::ssize(cut_line_) > kLongestLine + 1;
+    exhausted_ = std::cmp_less(count, block_bytes_) || std::ssize(cut_line_) > kLongestLine + 1;
     if (exhausted_ && !cut_line_.empty()) *last++ = '\n';
     if (exhausted_) return {first, last};
     if (end > 0) return text.substr(0, end);

@@ -8,7 +8,6 @@
 #include <array>
 #include <cstdint>
 #include <exception>
-#include <filesystem>
 #include <optional>
 #include <string_view>
 #include <type_traits>
@@ -25,10 +24,10 @@ namespace sprat::io {
 
 class TextReader {
  public:
-  TextReader(const std::filesystem::path& path, Progress progress);
+  TextReader(Origin origin, const LoadOptions& options);
 
   /// The lines that are at hand, which stay unread. At first they are about a MiB of the file.
-  Scanner peek() const noexcept { return {file_.path(), block_, lines_}; }
+  Scanner peek() const noexcept { return {file_.name(), block_, lines_}; }
 
   /// A scanner on the next line, valid until the next call. Nothing at the end of the file.
   std::optional<Scanner> next_line();
@@ -43,7 +42,7 @@ class TextReader {
       std::vector<std::optional<std::invoke_result_t<Parse, Scanner&>>> parts(chunks.size());
       std::vector<std::int64_t> lines(chunks.size());
       const auto parse_chunk = [&](std::size_t i, std::int64_t lines_before) {
-        Scanner scanner{file_.path(), chunks[i], lines_before};
+        Scanner scanner{file_.name(), chunks[i], lines_before};
         auto part = parse(scanner);
         lines[i] = scanner.line_number() - lines_before;
         return part;
@@ -55,7 +54,7 @@ class TextReader {
       for (std::size_t i = 0; i < chunks.size(); lines_ += lines[i++]) {
         auto& part = parts[i];
         take(part ? *std::move(part) : parse_chunk(i, lines_),
-             Scanner{file_.path(), chunks[i], lines_});
+             Scanner{file_.name(), chunks[i], lines_});
       }
       if (unreadable) std::rethrow_exception(unreadable);
       if (progress_) progress_(file_.done());
@@ -68,7 +67,7 @@ class TextReader {
     peek().fail(parts...);
   }
 
-  const std::string& path() const noexcept { return file_.path(); }
+  const std::string& name() const noexcept { return file_.name(); }
 
  private:
   static std::vector<std::string_view> chunks_of(std::string_view block);

@@ -60,7 +60,7 @@ HWY_INLINE void write_terms(const Batch& batch, std::int64_t count, typename L::
   const T* x = gathered;
   if (const Indices sources = batch.to.job->sources) {
     sources.from(batch.first_entry).visit([&](const auto* rows) {
-      if (batch.to.job->x_rows * column.row_stride > kCacheBytes) {
+      if (batch.far_column) {
         gather_far_column(column, rows, count, sources.size() - batch.first_entry, gathered);
       } else {
         gather_column(column.data, column.row_stride, rows, count, gathered);

@@ -11,9 +11,8 @@
 
 namespace sprat::kernels {
 
-/// A group of at least twice this many entries is reduced in pieces. It fixes the order of sums.
-inline constexpr std::int64_t kPiece = 1024;
-inline constexpr std::int64_t kBatchEntries = 2 * kPiece;
+/// A batch has fewer entries than this, and no more groups than that.
+inline constexpr std::int64_t kBatchEntries = 2048;
 inline constexpr std::int64_t kBatchGroups = 512;
 /// Rows of at most this many bytes are read too quickly for staging and prefetching to be free.
 inline constexpr std::int64_t kNarrowBytes = 64;
@@ -39,6 +38,7 @@ struct Batch {
   const std::int64_t* places;    ///< Each entry's row, in bytes, and `kMostRowsAhead` more.
   const std::int32_t* sources;   ///< If set, which needs narrow rows, it replaces `places`.
   std::int64_t lines_in_flight;  ///< How far ahead to prefetch.
+  bool far_column;               ///< Whether one column is to be prefetched too.
   Destination to;
   /// If set, the one group is a piece: its wide, unfinished result goes here, in place of `to.out`.
   void* partial;

@@ -37,10 +37,6 @@ struct Sum {
   static HWY_INLINE V step(V total, V weight, V x) {
     return L::mul_add(weight, x, total);
   }
-  template <class L, class V>
-  static HWY_INLINE auto of_lanes(V v) {
-    return L::sum_of_lanes(v);
-  }
 };
 
 struct Product {

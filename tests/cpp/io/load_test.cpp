@@ -18,10 +18,33 @@ class Load : public ::testing::Test {
     return path_;
   }
 
+  // Each change of one byte gives a valid tensor or an error. Returns the count of the errors.
+  template <class Read>
+  int refused_changes(std::string_view whole, const Read& read) {
+    read(file_of(whole)).validate();
+    int refused = 0;
+    for (std::size_t i = 0; i < whole.size(); ++i) {
+      for (const char c : {'\0', '\n', ' ', '-', '0', '9', 'e', '"', ',', '\r', '\xff'}) {
+        std::string text{whole};
+        text[i] = c;
+        std::optional<SparseTensor> loaded;
+        try {
+          loaded = read(file_of(text));
+        } catch (const std::invalid_argument&) {
+          ++refused;
+        }
+        if (loaded) loaded->validate();
+      }
+    }
+    return refused;
+  }
+
  private:
   std::filesystem::path path_ = std::filesystem::temp_directory_path() /
                                 ("sprat-test-" + std::to_string(getpid()) + ".mtx.gz");
 };
+
+using Names = std::vector<std::string>;
 
 constexpr std::string_view kSymmetric =
     "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 1.5\n2 1 -2e0\n";
@@ -42,8 +65,41 @@ TEST_F(Load, GivesADenseFileInEitherForm) {
 TEST_F(Load, RenumbersAnEdgeListOfNames) {
   const auto [matrix, ids] =
       load_renumbered(file_of("to,from\nal,bo\n"), {.edges = {.undirected = true}});
-  EXPECT_EQ(std::get<std::vector<std::string>>(ids), (std::vector<std::string>{"bo", "al"}));
+  EXPECT_EQ(std::get<Names>(ids), (Names{"bo", "al"}));
   EXPECT_EQ(elements(matrix.to_dense()), (Numbers{0, 1, 1, 0}));
+}
+
+TEST_F(Load, GivesEachOfTwoSidesItsOwnIds) {
+  const auto [matrix, ids] = load_renumbered(file_of("user,item,rating\nbo,7,4\nal,5,2\nal,9,1\n"));
+  const auto& [users, items] = std::get<TwoSides>(ids);
+  EXPECT_EQ(std::get<Names>(users), (Names{"bo", "al"}));
+  EXPECT_EQ(elements(std::get<Array>(items)), (Numbers{5, 7, 9}));
+  EXPECT_EQ(elements(matrix.to_dense()), (Numbers{0, 4, 0, 2, 0, 1}));
+}
+
+TEST_F(Load, KeepsToAShape) {
+  const auto& path = file_of("0 2\n");
+  EXPECT_EQ(load(path, {.edges = {.shape = Dims{2, 3}}}).shape(), (Dims{2, 3}));
+  EXPECT_THROW(load(path, {.edges = {.shape = Dims{3, 2}}}), std::invalid_argument);
+}
+
+TEST_F(Load, ReadsAnAdjacencyListWithMoreEdgesThanLines) {
+  const SparseTensor a = load(file_of("0: 0 1 2 1 2 2\n2:\n1: 0"), {.edges = {.adjacency = true}});
+  EXPECT_EQ(elements(a.to_dense()), (Numbers{1, 2, 3, 1, 0, 0, 0, 0, 0}));
+}
+
+TEST_F(Load, ReadsAnotherEncodingOnlyIfItIsNamed) {
+  const auto& path = file_of("Bonn,K\xf6ln");
+  EXPECT_THROW(load_renumbered(path), std::invalid_argument);
+  EXPECT_EQ(std::get<Names>(load_renumbered(path, {.encoding = "cp1252"}).ids),
+            (Names{"Bonn", "Köln"}));
+}
+
+TEST_F(Load, UnpacksNoMoreThanMaxBytes) {
+  const SparseTensor a = load(file_of(kSymmetric));
+  save(path(), a);
+  EXPECT_THROW(load(path(), {.max_bytes = 20}), std::invalid_argument);
+  EXPECT_EQ(load(path(), {.max_bytes = 1000}).nnz(), 3);
 }
 
 TEST_F(Load, ReadsBackWhatWasSaved) {
@@ -53,22 +109,25 @@ TEST_F(Load, ReadsBackWhatWasSaved) {
 }
 
 TEST_F(Load, GivesAValidTensorOrAnErrorForEveryOneByteChange) {
-  int refused = 0;
-  for (const std::string_view whole : {kSymmetric, kEdgeList})
-    for (std::size_t i = 0; i < whole.size(); ++i) {
-      for (const char c : {'\0', '\n', ' ', '-', '0', '9', 'e', '"', ',', '\r', '\xff'}) {
-        std::string text{whole};
-        text[i] = c;
-        std::optional<SparseTensor> loaded;
-        try {
-          loaded = load(file_of(text));
-        } catch (const std::invalid_argument&) {
-          ++refused;
-        }
-        if (loaded) loaded->validate();
-      }
-    }
-  EXPECT_GT(refused, 400);
+  const auto read = [](const std::filesystem::path& path) { return load(path); };
+  EXPECT_GT(refused_changes(kSymmetric, read) + refused_changes(kEdgeList, read), 400);
+}
+
+TEST_F(Load, RenumbersOrRefusesEveryOneByteChange) {
+  const auto read = [](const std::filesystem::path& path) { return load_renumbered(path).matrix; };
+  for (const std::string_view whole : {
+           "Links\n,user,item,w\n0,\"a\"\"b\",7,\"2,5\"\n1,c,7.0,3\n",
+           "\"from\" \"to\"\n\"1\" 5 7\n\"2\" 7 1e+05\n",
+           "a b {'weight': 2}\nb f(x) {}\n",
+           "src;dst;type\na;b;Mutual\nb;a;Directed",
+           "% sym positive\n% 2 3 3\n1 2 3 99\n2 3 4\n",
+       }) {
+    EXPECT_GT(refused_changes(whole, read), 0) << whole;
+  }
+  const auto read_neighbours = [](const std::filesystem::path& path) {
+    return load_renumbered(path, {.edges = {.bipartite = true, .adjacency = true}}).matrix;
+  };
+  EXPECT_GT(refused_changes("a: b 7 c\nd:\n7: a # x\n", read_neighbours), 0);
 }
 
 }  // namespace

@@ -10,6 +10,20 @@ TEST(Spread, GivesZerosToEntriesInNoGroup) {
   EXPECT_EQ(elements(spread(Array::of({5, 7}), groups, {.entries = 5})), (Numbers{0, 5, 5, 7, 0}));
 }
 
+TEST(Gradients, NameAnOperandOfTheWrongShape) {
+  using Error = std::invalid_argument;
+  const Edges edges{Array::of({0, 1}), Array::of({1, 1})};
+  const Array x = counting({2, 3});
+  EXPECT_EQ(thrown<Error>([&] { spread(x, Groups{Array::of({0, 1, 1})}, {.entries = 2}); }),
+            "spread: there are 2 entries, but the groups reach 3");
+  EXPECT_EQ(thrown<Error>([&] { propagate_backward(counting({2, 4}), x, edges); }),
+            "propagate_backward: grad has shape (2, 4), but the result has shape (2, 3)");
+  EXPECT_EQ(thrown<Error>([&] {
+              propagate_backward(x, x, edges, {.reduce = Reduce::max, .arg = Array::of({0, 1})});
+            }),
+            "propagate_backward: arg has shape (2,), but the result has shape (2, 3)");
+}
+
 TEST(PropagateBackward, ServesEveryReduction) {
   // Node 0 gets 2 * 3 and 3 * 2, which tie, and node 1 gets 5 * 2.
   const Edges edges{Array::of({0, 1, 1}), Array::of({0, 0, 1})};

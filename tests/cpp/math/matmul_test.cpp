@@ -9,7 +9,7 @@ TEST(Matmul, ReducesTheStoredEntriesOfEachRow) {
   const Array x = Array::view(features.data(), {a.size(1), 2});
   EXPECT_EQ(elements(matmul(a, x)), (Numbers{7, 16, 0, 0, -6, 3}));
   const auto [values, arg] = matmul_with_arg(a, x, {.reduce = Reduce::max});
-  EXPECT_EQ(values.dtype(), DType::float32);
+  EXPECT_EQ(values.dtype(), DType::float64);
   EXPECT_EQ(elements(values), (Numbers{6, 8, 0, 0, -6, 3}));
   EXPECT_EQ(elements(arg), (Numbers{1, 0, 3, 3, 2, 2}));
 }

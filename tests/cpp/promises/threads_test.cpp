@@ -1,6 +1,7 @@
 #include <latch>
 #include <thread>
 
+#include "core/thresholds.hpp"
 #include "promises/calls.hpp"
 
 namespace sprat::testing {
@@ -32,6 +33,24 @@ class PlainThreads : public Executor {
   int threads_before_ = get_num_threads();
 };
 
+// While it lives, most thresholds are moved. Not all are, since one's far side may hide another's.
+class MovedThresholds {
+ public:
+  explicit MovedThresholds(std::uint64_t seed) {
+    std::mt19937_64 engine{seed};
+    for (std::size_t row = 0; row < kThresholds.size(); ++row)
+      move_threshold(row, engine() % 4 > 0);
+  }
+  ~MovedThresholds() {
+    for (std::size_t row = 0; row < kThresholds.size(); ++row) move_threshold(row, false);
+  }
+};
+
+Numbers numbers_of(const Result& result) {
+  const auto* sparse = std::get_if<SparseTensor>(&result);
+  return elements(sparse != nullptr ? sparse->to_dense() : std::get<Array>(result));
+}
+
 class AnyCall : public ::testing::TestWithParam<NamedCall> {};
 
 TEST_P(AnyCall, GivesTheSameBitsOnOneThreadAndToCallersThatShareOperandsAndAPool) {
@@ -51,6 +70,26 @@ TEST_P(AnyCall, GivesTheSameBitsOnOneThreadAndToCallersThatShareOperandsAndAPool
   };
   const std::jthread other{call};
   call();
+}
+
+TEST_P(AnyCall, AgreesToRoundingOnThePathsOfLargeInputs) {
+  const Result usual = GetParam().run(Operands{28, 150}, {});
+  const Numbers expected = numbers_of(usual);
+  const bool is_half = std::visit([](const auto& x) { return size_of(x.dtype()) == 2; }, usual);
+  const auto agree = [error = is_half ? 1e-2 : 1e-5](double a, double b) {
+    return std::abs(a - b) <= error * std::abs(b);
+  };
+  for (const std::uint64_t seed : {1U, 2U}) {
+    const auto run_moved = [&](int threads) {
+      const Operands operands{28, 150};
+      const PlainThreads pool{threads};
+      const MovedThresholds moved{seed};
+      return GetParam().run(operands, {});
+    };
+    const Result result = run_moved(5);
+    EXPECT_TRUE(std::ranges::equal(numbers_of(result), expected, agree)) << "seed " << seed;
+    EXPECT_TRUE(bits_of(result) == bits_of(run_moved(1))) << "seed " << seed;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Threads, AnyCall, ::testing::ValuesIn(all_calls()),

@@ -83,6 +83,32 @@ def test_unsorted_indices_spare_room_and_vectors(load, tmp_path):
     assert sprat.load(tmp_path / "a.npz").to_dense().tolist() == DENSE[0].tolist()
 
 
+def parts(prefix, matrix):
+    return {prefix + key: getattr(matrix, key) for key in ("data", "indices", "indptr", "shape")}
+
+
+@pytest.mark.parametrize("prefix", ["adj_", "adj_matrix.", ""])
+@pytest.mark.parametrize("kind", [scipy.sparse.csr_array, scipy.sparse.csc_array])
+def test_arrays_that_were_saved_one_by_one(load, prefix, kind):
+    contents = archive(**parts(prefix, kind(DENSE)), labels=np.array([None, "pickled"]))
+    assert load(contents).to_dense().tolist() == DENSE.tolist()
+
+
+def test_a_square_matrix_whose_arrays_are_named_csc_is_not_transposed(load):
+    contents = archive(**parts("csc_", scipy.sparse.csc_array(DENSE[:, :4])))
+    assert load(contents).to_dense().tolist() == DENSE[:, :4].tolist()
+
+
+def test_one_of_several_matrices_must_be_chosen(load):
+    adjacency, features = (scipy.sparse.csr_array(x) for x in (DENSE[:, :4], DENSE))
+    contents = archive(**parts("adj_", adjacency), **parts("attr_", features))
+    for member in (None, "labels"):
+        with pytest.raises(ValueError, match=r"\['adj', 'attr'\]; set member"):
+            load(contents, member=member)
+    assert load(contents, member="adj").to_dense().tolist() == DENSE[:, :4].tolist()
+    assert load(contents, member="attr").to_dense().tolist() == DENSE.tolist()
+
+
 def with_claim(shape):
     header = {"descr": "<f8", "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)

@@ -1,5 +1,7 @@
 """Unary and binary operations, and masks."""
 
+import operator
+
 import numpy as np
 import pytest
 import scipy.special
@@ -50,7 +52,7 @@ def unary_dtype(rule, dtype):
     if rule == "bool":
         return np.dtype(bool)
     if "float" in rule and dtype.kind in "biu":
-        return np.dtype(np.float32)
+        return np.sqrt(np.zeros((), dtype)).dtype
     return np.zeros((), dtype).real.dtype if "real" in rule else dtype
 
 
@@ -139,8 +141,8 @@ add_binary("minimum", "bif", np.minimum)
 @operation("* / ** a number")
 def with_numbers(c):
     whole = np.dtype(np.int64) if c.dtype == bool else c.dtype
-    fractional = np.dtype(np.float32) if c.is_whole else c.dtype
-    imaginary = np.complex128 if c.dtype in (np.float64, np.complex128) else np.complex64
+    fractional = np.dtype(np.float64) if c.is_whole else c.dtype
+    imaginary = np.complex128 if fractional in (np.float64, np.complex128) else np.complex64
     for result, expected in [
         (3 * c.a, rounded(3 * c.wide, whole)),
         (c.a * 0.5, rounded(c.wide / 2, fractional)),
@@ -151,6 +153,32 @@ def with_numbers(c):
         check(result, expected, layout=c.layout, stored=c.stored)
     with pytest.raises(TypeError, match="would fill every zero"):
         c.a + 1
+
+
+def add_comparisons(name, dtypes, answers):
+    @operation(name, dtypes=dtypes)
+    def run(c):
+        def expect(result, expected):
+            check(result, expected, layout=c.layout)
+            assert c.blocked or c.dense_dim or result.nnz == expected.sum()
+
+        for answer in answers:
+            y = c.dense(c.shape[-1:])
+            check(answer(c.a, y), answer(c.wide, widened(y)))
+            check(answer(y, c.a), answer(widened(y), c.wide))
+            numbers = [(number, number) for number in (-1, 0, 1, 0.5)]
+            shapes = broadcast_shapes(c)
+            tensors = [(o.tensor, widened(o.dense)) for s in shapes for o in c.others(s)]
+            for other, dense in numbers + tensors:
+                if answer(0, dense if np.isscalar(dense) else 0):
+                    with pytest.raises(ValueError, match="is true at 0"):
+                        answer(c.a, other)
+                else:
+                    expect(answer(c.a, other), answer(c.wide, dense))
+
+
+add_comparisons("== !=", "bifc", [operator.eq, operator.ne])
+add_comparisons("< <= > >=", "bif", [operator.lt, operator.le, operator.gt, operator.ge])
 
 
 @operation("sparse_mask")

@@ -5,7 +5,7 @@ import numpy as np
 import sprat
 from grid.cell import operation
 from grid.samples import LAYOUTS, check, read, rounded
-from reference import widened
+from reference import averaged, widened
 
 
 def right_shapes(c, dim=None):
@@ -39,11 +39,9 @@ def add_reducing(reduce, dtypes):
             start = {"max": {"initial": -99}, "min": {"initial": 99}}.get(reduce, {})
             values = getattr(terms, reduce.replace("mean", "sum"))(-2, where=stored, **start)
             values = np.where(counts, values, reduce == "prod")
-            if reduce == "mean":
-                values = (np.floor_divide if c.is_whole else np.divide)(
-                    values, np.maximum(counts, 1)
-                )
-            check(result, rounded(values[..., 0] if y.ndim == 1 else values, c.dtype), ulps=2)
+            values = values / np.maximum(counts, 1) if reduce == "mean" else values
+            dtype = averaged(y, reduce).dtype
+            check(result, rounded(values[..., 0] if y.ndim == 1 else values, dtype), ulps=2)
 
     @operation(f"matmul_backward({reduce})", dtypes=dtypes.strip("bi"), hybrid=False)
     def backward(c):
@@ -93,7 +91,7 @@ def summed_to(x, shape):
     return x.sum(tuple(d for d, size in enumerate(shape) if size == 1), keepdims=True)
 
 
-for row in [("sum", "bifc"), ("mean", "ifc"), ("prod", "bifc"), ("max", "bif"), ("min", "bif")]:
+for row in [("sum", "bifc"), ("mean", "bifc"), ("prod", "bifc"), ("max", "bif"), ("min", "bif")]:
     add_reducing(*row)
 
 

@@ -12,6 +12,7 @@ import sprat
 from grid.cell import BLOCK, operation
 from grid.samples import BLOCKED, LAYOUTS, check, read
 from reference import BFLOAT16, DTYPES
+from thresholds import has_index_dtype
 
 BLOCKS = [BLOCK, (4, 2), (1, 6), (1, 1)]
 
@@ -45,7 +46,8 @@ def to(c):
     for layout, block in targets():
         b = c.a.to(layout, block)
         check(b, c.x, layout=layout, stored=whole_tiles(c, c.stored, block or (1, 1)))
-        assert (b.blocksize, b.index_dtype) == (block, c.a.index_dtype)
+        assert b.blocksize == block
+        assert has_index_dtype(b, c.a.index_dtype)
         expect_shared(b, c.a, (layout, block) == (c.layout, c.a.blocksize))
 
 
@@ -77,7 +79,8 @@ def astype(c):
             expected = (real.astype(np.int64) if dtype.kind == "u" else real).astype(dtype)
         check(b, expected, layout=c.layout, stored=c.stored)
         assert b.index_dtype == index_dtype
-        expect_shared(b, c.a, dtype == c.dtype)
+        expect_shared(b, c.a, False)
+        expect_shared(c.a.astype(dtype, index_dtype, copy=False), c.a, dtype == c.dtype)
 
 
 @operation("to_scipy")

@@ -135,6 +135,8 @@ row(
 )
 row("threshold_backward", lambda o: (o.small * 2, o.small, 0.125))
 row("add sub mul maximum minimum", lambda o: (o.a, o.b), lambda o: (o.small, o.square.T))
+row("eq le ge", lambda o: (o.small, o.square.T))
+row("ne lt gt", lambda o: (o.a, o.b), lambda o: (o.a, 0))
 row("div pow", lambda o: (o.a, 1.5))
 row("sparse_mask", lambda o: (o.a, o.b), lambda o: (o.square.T, o.small))
 row("mask_projection", lambda o: (o.a, o.b))

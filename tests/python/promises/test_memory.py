@@ -128,6 +128,40 @@ def test_under_a_cap_a_result_that_cannot_fit_raises_and_the_process_goes_on():
     in_a_new_process(ask_for_too_much)
 
 
+def scatter_few_rows(shape, dtype, order):
+    """The pages of `x` are only promised, so those that are never written cost nothing."""
+    x, rng = np.zeros(shape, dtype, order), np.random.default_rng(0)
+    rows, width = rng.choice(len(x) - 200, 100, replace=False).repeat(2) + 200, shape[1]
+    x[:200] = 3
+    sprat.scatter_add(np.zeros((1 << 16, 4)), 0, np.zeros((1 << 16, 4), int), 1)  # starts threads
+    expanded = np.broadcast_to(rows[:, None], (200, width))
+    wider = np.full((200, width), 3, np.int64 if dtype == "int8" else np.float64)
+    # Each row is 2, and meets two that are 3.
+    answers = {"sum": (6, 8), "mean": (3, 8 / 3), "prod": (9, 18), "max": (3, 3), "min": (3, 2)}
+    for index, src in itertools.product([expanded, expanded.copy()], [3, x[:200], wider]):
+        for reduce, include_self in [(None, False), *itertools.product(answers, [False, True])]:
+            x[rows] = 2
+            with room_for(16 << 20):
+                if reduce is None:
+                    sprat.scatter(x, 0, index, src, out=x)
+                else:
+                    sprat.scatter_reduce(x, 0, index, src, reduce, include_self=include_self, out=x)
+            expected = np.array(answers[reduce][include_self] if reduce else 3).astype(dtype)
+            assert (x[rows] == expected).all(), (shape, dtype, reduce, include_self)
+
+
+def scatter_few_rows_into_gigabytes():
+    scatter_few_rows((5 << 26, 16), "int8", "C")
+    scatter_few_rows((1 << 29, 1), "float16", "C")
+    for order in "CF":  # rows so wide that they repay grouping
+        scatter_few_rows((1 << 15, 256), "float32", order)
+
+
+def test_a_scatter_in_place_needs_memory_only_for_what_it_writes(monkeypatch):
+    monkeypatch.setenv("NUMPY_MADVISE_HUGEPAGE", "0")
+    in_a_new_process(scatter_few_rows_into_gigabytes)
+
+
 def squeeze(folder):
     """The names of the operations that ran out of memory, as the cap rose until each one fitted."""
     refused, operands = set(), Operands("coo", folder=folder)

@@ -139,7 +139,7 @@ def bad_calls(call, first):
     for position, argument in list(enumerate(call.args))[first:]:
         for bad in spoiled(argument):
             arguments = *call.args[:position], bad, *call.args[position + 1 :]
-            yield partial(call.func, *arguments, **call.keywords)
+            yield position, partial(call.func, *arguments, **call.keywords)
 
 
 def fails_without_a_write(call, out):
@@ -166,18 +166,21 @@ def test_out_gets_the_result_or_else_stays_as_it_was(name, operands):
         result = result[0] if isinstance(result, tuple) else result
         call(out=(out := marked(result)))
         assert bits_of(out) == bits_of(result)
-        failures = [
-            fails_without_a_write(partial(bad, out=(out := marked(result))), out)
-            for bad in bad_calls(call, first=name.count("."))
-        ]
-        assert any(failures)
+        first = name.count(".")
+        refused = {
+            position
+            for position, bad in bad_calls(call, first)
+            if fails_without_a_write(partial(bad, out=(out := marked(result))), out)
+        }
+        assert refused == set(range(first, len(call.args)))
 
 
 @pytest.mark.parametrize("name", [name for name in IN_PLACE if name != ".zero_"])
 def test_a_tensor_stays_as_it_was_after_an_error_in_place(name, operands):
     (call,) = TABLE[name](operands(nodes=1500))
-    failures = [fails_without_a_write(bad, call.args[0]) for bad in bad_calls(call, first=1)]
-    assert any(failures)
+    bad = bad_calls(call, first=1)
+    refused = {position for position, each in bad if fails_without_a_write(each, call.args[0])}
+    assert refused == set(range(1, len(call.args)))
 
 
 @pytest.mark.parametrize("layout", ["csc", "coo"])

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import sprat.torch as st
+from sprat.torch import _backends
 
 
 @pytest.fixture(autouse=True)
@@ -9,3 +10,10 @@ def _seeded_and_restored():
     torch.default_generator.manual_seed(0)
     yield
     st.restore()
+
+
+@pytest.fixture(params=["cpu", "reference"])
+def backend(request, monkeypatch):
+    """The reference is what tensors on any other device take."""
+    if request.param == "reference":
+        monkeypatch.delitem(_backends.BY_DEVICE, "cpu")

@@ -17,6 +17,7 @@ from pytorch.layers import BIPARTITE, LAYERS, WEIGHTED, assert_fused, compared, 
 pytestmark = pytest.mark.filterwarnings("ignore:Converting sparse tensor to CSR")
 
 
+@pytest.mark.both_sides
 @pytest.mark.parametrize("flow", ["source_to_target", "target_to_source"])
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_layer_on_an_edge_index(name, flow):

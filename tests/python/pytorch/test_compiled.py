@@ -12,7 +12,7 @@ import sprat.torch as st
 from grid.cell import KINDS, cells
 from pytorch.layers import graph_of
 from pytorch.test_sparse_gradients import OPERATIONS, flattened, leaves_and_operands
-from sprat.torch import _dynamo
+from sprat.torch import _compat
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")
 
@@ -58,10 +58,43 @@ def test_a_sparse_operation_and_its_backward_pass(name):
     assert_same_when_compiled(step)
 
 
+WHOLE = {
+    "products": lambda a, x: (a @ x, x @ a.T, st.matmul(a, x, "max"), a.to_dense()),
+    "linear": lambda a, x: (a.sum(), a.mean(0), (2 * a).values, (a / 3).values),
+    "unary": lambda a, x: (st.tanh(a).values, (a**2).values, (a * x).values),
+    "one pattern": lambda a, x: ((a + a).values, (a * a).values, st.maximum(a, -a).values),
+    "nonlinear": lambda a, x: (st.softmax(a).values, a.max(1), a.min()),
+    "sampled": lambda a, x: (st.sampled_addmm(a, x, x).values,),
+}
+
+
+@pytest.mark.parametrize("layout", ["coo", "csc"])
+@pytest.mark.parametrize("name", WHOLE)
+def test_what_keeps_its_pattern_compiles_whole_exports_and_takes_meta_tensors(name, layout):
+    class Model(torch.nn.Module):
+        def forward(self, a, x):
+            return WHOLE[name](a, x)
+
+    def tensor(dense):
+        if layout == "coo" and name in ("products", "linear"):
+            return st.coo(dense.nonzero().T.flip(1), dense[dense != 0], (3, 3))
+        return st.sparse(dense, layout)
+
+    torch.compiler.reset()
+    other = X.flip(0).T.contiguous()
+    expected = Model()(tensor(other), X)
+    compiled = torch.compile(Model(), fullgraph=True, dynamic=True, backend="aot_eager")
+    for model in (compiled, torch.export.export(Model(), (tensor(X), X)).module()):
+        torch.testing.assert_close(model(tensor(other), X), expected)
+    on_meta = Model()(tensor(other).to("meta"), X.to("meta"))
+    assert [x.shape for x in on_meta] == [x.shape for x in expected]
+
+
 SCIPY, NATIVE = A.to_scipy(), sprat.sparse(X.numpy())
 GROUPS, EDGES = sprat.Groups([2, 0, 2]), sprat.Edges([0, 1], [2, 2])
 CALLS = {
     "operands in order": lambda: (X @ A, A @ X, X - A, A - X),
+    "one operator after another": lambda: (X @ A, X - A, (X * A).values, X + A),
     "foreign operands": lambda: [st.matmul(a, X) for a in (SCIPY, NATIVE, X.to_sparse_csr())],
     "foreign structure": lambda: (st.aggregate(X, GROUPS), st.propagate(X, EDGES)),
     "structure": lambda: (st.Groups(INDEX).entries, st.Edges(INDEX, INDEX).source),
@@ -119,6 +152,6 @@ def test_a_compiled_function_differentiates_an_eager_step_on_csr_values(eager_st
 
 def test_a_function_is_kept_out_without_the_private_marks_too(monkeypatch):
     monkeypatch.delattr(torch._C._dynamo.eval_frame, "set_code_exec_strategy")
-    ask = _dynamo.uncompiled(lambda: torch.compiler.is_dynamo_compiling() or None)
+    ask = _compat.uncompiled(lambda: torch.compiler.is_dynamo_compiling() or None)
     monkeypatch.undo()
     assert torch.compile(lambda x: (x + 1, ask()), backend="eager")(X)[1] is None

@@ -6,6 +6,9 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import sprat
 import sprat.torch as st
+from pytorch.derivatives import assert_batches, assert_higher_derivatives, assert_transforms
+from sprat import _core
+from sprat.torch import _backends
 
 INDEX = torch.tensor([2, 0, 2, 4, 2, 0])
 FULL = torch.tensor([[0, 1], [2, 1], [0, 4], [0, 0]])
@@ -15,39 +18,38 @@ EDGES, SQUARE = st.Edges(SOURCE, INDEX, 5, 7), st.Edges(SOURCE, INDEX)
 PATTERN = st.sparse(torch.tensor([[1.0, 0, 1], [0, 0, 0], [1, 1, 1], [0, 1, 0]]))
 REDUCTIONS = ["sum", "mean", "prod", "max", "min"]
 
-# Each name has a function, its operands' shapes, and what else holds of it: it takes (c)omplex
-# values, and has (s)econd derivatives.
+# Each name has a function, its operands' shapes, and whether it takes complex values.
 CASES = {
-    "gather": (lambda x: st.gather(x, 0, FULL.to(x.device)), [(5, 3)], "cs"),
-    "gather, 0-d": (lambda x: st.gather(x, 0, FULL[0, 0].to(x.device)), [()], "cs"),
-    "index_select": (lambda x: st.index_select(x, -2, INDEX.to(x.device)), [(2, 5, 3)], "cs"),
-    "scatter": (lambda x, s: st.scatter(x, 0, FULL.to(x.device), s), [(5, 3), (5, 2)], "cs"),
+    "gather": (lambda x: st.gather(x, 0, FULL.to(x.device)), [(5, 3)], True),
+    "gather, 0-d": (lambda x: st.gather(x, 0, FULL[0, 0].to(x.device)), [()], True),
+    "index_select": (lambda x: st.index_select(x, -2, INDEX.to(x.device)), [(2, 5, 3)], True),
+    "scatter": (lambda x, s: st.scatter(x, 0, FULL.to(x.device), s), [(5, 3), (5, 2)], True),
     "scatter_add": (
         lambda x, s: st.scatter_add(x, 0, FULL.to(x.device), s),
         [(5, 3), (4, 2)],
-        "cs",
+        True,
     ),
     "scatter_add, a number": (
         lambda x, s: st.scatter_add(x, 0, FULL.to(x.device), s),
         [(5, 3), ()],
-        "cs",
+        True,
     ),
-    "group_softmax": (lambda x: st.group_softmax(x, GROUPS), [(6, 2)], ""),
+    "group_softmax": (lambda x: st.group_softmax(x, GROUPS), [(6, 2)], False),
     "group_log_softmax": (
         lambda x: st.group_log_softmax(x, SEGMENTS, dim=1).clamp(min=-99),
         [(2, 6)],
-        "",
+        False,
     ),
-    "edge_dot": (lambda a, b: st.edge_dot(a, b, EDGES), [(5, 3), (7, 3)], "cs"),
-    "edge_dot, heads": (lambda a, b: st.edge_dot(a, b, SQUARE), [(5, 2, 2, 3), (6, 2, 2, 3)], "cs"),
+    "edge_dot": (lambda a, b: st.edge_dot(a, b, EDGES), [(5, 3), (7, 3)], True),
+    "edge_dot, heads": (lambda a, b: st.edge_dot(a, b, SQUARE), [(5, 2, 2, 3), (6, 2, 2, 3)], True),
     "edges made inside": (
         lambda x: st.propagate(x, st.Edges(SOURCE.to(x.device), INDEX.to(x.device))),
         [(5, 2)],
-        "cs",
+        True,
     ),
 }
 for reduce in ["var", "std", "logsumexp", *REDUCTIONS]:
-    traits = {"sum": "cs", "mean": "cs", "prod": "c"}.get(reduce, "")
+    complex_too = reduce in ("sum", "mean", "prod")
     for ties in ("first", "share") if reduce in ("max", "min") else ("first",):
         how = {"reduce": reduce, "ties": ties}
         more = {"correction": 0.5} | how
@@ -58,12 +60,12 @@ for reduce in ["var", "std", "logsumexp", *REDUCTIONS]:
                 else st.aggregate(x, INDEX.to(x.device), size=6, dim=1, **more)
             ),
             [(2, 6, 3)],
-            traits,
+            complex_too,
         )
         CASES[f"segments, {reduce}, {ties}"] = (
             lambda x, more=more: st.aggregate(x, SEGMENTS, **more)[::2],
             [(6,)],
-            traits,
+            complex_too,
         )
         if reduce not in REDUCTIONS:
             continue
@@ -75,12 +77,12 @@ for reduce in ["var", "std", "logsumexp", *REDUCTIONS]:
             CASES[f"propagate, {label}, {reduce}, {ties}"] = (
                 lambda x, w=None, edges=edges, how=how: st.propagate(x, edges, weight=w, **how),
                 shapes,
-                traits,
+                complex_too,
             )
         CASES[f"matmul, {reduce}, {ties}"] = (
             lambda v, x, how=how: st.matmul(PATTERN.with_values(v).T, x, **how),
             [(6,), (4, 2)],
-            traits,
+            complex_too,
         )
 for reduce in REDUCTIONS:
     for include_self in (True, False):
@@ -89,9 +91,11 @@ for reduce in REDUCTIONS:
                 x, 0, FULL.to(x.device), s, r, include_self=i
             ),
             [(5, 3), (4, 3)],
-            {"sum": "cs", "mean": "cs", "prod": "c"}.get(reduce, ""),
+            reduce in ("sum", "mean", "prod"),
         )
-EVERY_CASE = pytest.mark.parametrize(("function", "shapes", "traits"), CASES.values(), ids=CASES)
+EVERY_CASE = pytest.mark.parametrize(
+    ("function", "shapes", "complex_too"), CASES.values(), ids=CASES
+)
 
 
 def leaves(shapes, dtype=torch.float64):
@@ -106,23 +110,46 @@ def result_and_gradients(function, operands):
     return result, *torch.autograd.grad(result, operands, leaves([result.shape], result.dtype)[0])
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.usefixtures("backend")
 @EVERY_CASE
-def test_gradcheck(function, shapes, traits):
-    for dtype in [torch.float64, torch.complex128][: 1 + ("c" in traits)]:
+def test_gradcheck(function, shapes, complex_too):
+    for dtype in [torch.float64, torch.complex128][: 1 + complex_too]:
         assert torch.autograd.gradcheck(function, leaves(shapes, dtype))
-        assert "s" not in traits or torch.autograd.gradgradcheck(
-            function, leaves(shapes, dtype), fast_mode=True
-        )
-    if "c" in traits and len(shapes) > 1 and shapes[1]:
-        assert torch.autograd.gradcheck(
-            function, [*leaves(shapes[:1]), *leaves(shapes[1:], torch.complex128)]
-        )
+        assert_higher_derivatives(function, leaves(shapes, dtype))
+    if complex_too and len(shapes) > 1 and shapes[1]:
+        mixed = [*leaves(shapes[:1]), *leaves(shapes[1:], torch.complex128)]
+        assert torch.autograd.gradcheck(function, mixed, check_forward_ad=True, fast_mode=True)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@EVERY_CASE
+def test_function_transforms(function, shapes, complex_too):
+    assert_transforms(function, leaves(shapes))
+    assert_batches(function, leaves(shapes))
 
 
 @EVERY_CASE
-def test_a_compiled_graph_gives_the_same(function, shapes, traits):
+def test_the_reference_back_end_agrees(function, shapes, complex_too, monkeypatch):
+    expected = result_and_gradients(function, leaves(shapes))
+    monkeypatch.delitem(_backends.BY_DEVICE, "cpu")
+    torch.testing.assert_close(result_and_gradients(function, leaves(shapes)), expected)
+
+
+@EVERY_CASE
+def test_an_exported_graph_takes_other_operands(function, shapes, complex_too):
+    class Model(torch.nn.Module):
+        def forward(self, *operands):
+            return function(*operands)
+
+    exported = torch.export.export(Model(), tuple(x.detach() * 2 + 1 for x in leaves(shapes)))
+    torch.testing.assert_close(exported.module()(*leaves(shapes)), function(*leaves(shapes)))
+
+
+@EVERY_CASE
+def test_a_compiled_graph_gives_the_same(function, shapes, complex_too):
     torch.compiler.reset()
-    compiled = torch.compile(function, fullgraph=True, backend="aot_eager")
+    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
     torch.testing.assert_close(
         result_and_gradients(compiled, leaves(shapes)),
         result_and_gradients(function, leaves(shapes)),
@@ -138,17 +165,17 @@ TRACERS = {
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
 @pytest.mark.parametrize("tracer", TRACERS)
 @EVERY_CASE
-def test_a_traced_graph_takes_other_operands(function, shapes, traits, tracer):
+def test_a_traced_graph_takes_other_operands(function, shapes, complex_too, tracer):
     traced = TRACERS[tracer](lambda x: function(*x), [x.detach() * 2 + 1 for x in leaves(shapes)])
     torch.testing.assert_close(traced(leaves(shapes)), function(*leaves(shapes)))
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
 @pytest.mark.parametrize("tracer", TRACERS)
-def test_another_sparse_operation_refuses_to_be_traced(tracer):
+def test_an_operation_that_changes_a_pattern_refuses_to_be_traced(tracer):
     a = st.sparse(torch.eye(3))
     with pytest.raises(NotImplementedError, match="cannot trace"):
-        TRACERS[tracer](lambda values: st.sin(a.with_values(values)).values, torch.ones(3))
+        TRACERS[tracer](lambda values: a.with_values(values).drop_zeros().values, torch.ones(3))
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -184,7 +211,7 @@ def test_an_eager_product_has_a_batched_and_a_compiled_backward_pass(reduce):
 
 
 @EVERY_CASE
-def test_meta_tensors_give_shapes(function, shapes, traits):
+def test_meta_tensors_give_shapes(function, shapes, complex_too):
     real = result_and_gradients(function, leaves(shapes))
     operands = [x.detach().to("meta").requires_grad_() for x in leaves(shapes)]
     result = function(*operands)
@@ -193,7 +220,7 @@ def test_meta_tensors_give_shapes(function, shapes, traits):
 
 
 @EVERY_CASE
-def test_autocast_and_inference_mode(function, shapes, traits):
+def test_autocast_and_inference_mode(function, shapes, complex_too):
     operands = leaves(shapes, torch.float32)
     with torch.autocast("cpu"):
         narrow, *gradients = result_and_gradients(
@@ -282,28 +309,16 @@ def test_many_ties_on_a_large_graph(isa, reduce, ties):
         torch.testing.assert_close(result_and_gradients(function, [x, weight]), expected)
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda x: st.propagate(x, EDGES, "prod"),
-        lambda x: st.aggregate(x, INDEX[:5], "prod"),
-        lambda x: st.scatter_reduce(x, 0, INDEX[:5], x, "prod"),
-        lambda x: st.coo([[0, 1, 2, 3, 4]], x).to_dense() ** 2,
-        lambda x: st.sin(st.coo([[0, 1, 2, 3, 4]], x)).values + x**2,
-    ],
-)
-def test_a_second_derivative_that_is_not_there_is_an_error(function):
-    with pytest.raises(NotImplementedError, match="no second derivative"):
-        torch.autograd.functional.hessian(lambda x: function(x).sum(), torch.arange(5.0))
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_tangent_is_not_dropped():
-    with torch.autograd.forward_ad.dual_level():
-        x = torch.autograd.forward_ad.make_dual(torch.ones(5), torch.ones(5))
-        for function in (lambda: st.propagate(x, EDGES), lambda: st.sin(st.sparse(x[None]))):
-            with pytest.raises(TypeError, match="no forward-mode"):
-                function()
+@pytest.mark.parametrize("values", [[0.0, 3, 4], [0.0, 0, 4], [0.0, 0, 0], [2.0, 3, 4]])
+def test_the_hessian_of_a_product_with_zeros(values):
+    zeros, (a, b, c) = torch.zeros(3, dtype=torch.int64), values
+    for function in (
+        lambda x: st.aggregate(x, zeros, "prod")[0],
+        lambda x: st.scatter_reduce([5.0], 0, zeros, x, "prod", include_self=False)[0],
+        lambda x: st.propagate(x, st.Edges([0, 1, 2], zeros), "prod")[0],
+    ):
+        hessian = torch.autograd.functional.hessian(function, torch.tensor(values))
+        assert hessian.tolist() == [[0, c, b], [c, 0, a], [b, a, 0]]
 
 
 def test_an_in_place_write_bumps_the_version():
@@ -328,13 +343,21 @@ def test_an_in_place_scatter_has_gradients():
     assert torch.autograd.gradcheck(run, leaves([(5, 2), (4, 2)]))
 
 
-def test_the_thread_count_follows_pytorchs():
-    before = torch.get_num_threads()
+def test_a_call_takes_pytorchs_thread_count_and_leaves_sprats_alone(monkeypatch):
+    seen, gather = [], _backends.cpu.gather
+
+    def watched(*arguments):
+        seen.append(_core.borrow_threads(1))  # which gives the count that was borrowed before
+        gather(*arguments)
+
+    monkeypatch.setattr(_backends.cpu, "gather", watched)
+    own, before = 2, torch.get_num_threads()
     try:
         for threads in (1, 3):
             torch.set_num_threads(threads)
+            sprat.set_num_threads(own)
             st.gather(torch.ones(5), 0, INDEX)
-            assert sprat.get_num_threads() == threads
+            assert (seen[-1], sprat.get_num_threads()) == (threads, own)
     finally:
         torch.set_num_threads(before)
 
@@ -360,6 +383,12 @@ def test_the_thread_count_follows_pytorchs():
             "cannot be cast",
         ),
         (lambda: st.propagate(torch.ones(5), INDEX), TypeError, "must be Edges"),
+        (lambda: st.propagate(torch.ones(4), SQUARE), IndexError, "propagate: source 4 is out"),
+        (
+            lambda: torch.vmap(lambda w: st.propagate(w[:5], EDGES, weight=w))(torch.ones(0, 6)),
+            NotImplementedError,
+            "empty batch",
+        ),
         (lambda: st.Groups(INDEX.to("meta")), ValueError, "needs a size"),
         (lambda: st.matmul(PATTERN, torch.ones(2)), ValueError, "must match the 3 columns"),
     ],

@@ -55,6 +55,15 @@ def test_a_small_call_is_left_to_pytorch(name):
     assert report.fell_back[name, "small"] > 0
 
 
+@pytest.mark.both_sides
+@pytest.mark.parametrize("width", [3, 9, 16])
+@pytest.mark.parametrize("name", NAMES)
+def test_an_operator_gives_the_same_whether_or_not_it_is_taken_over(name, width):
+    calls, leaves = operator_calls(30, width)
+    report = compared(torch.nn.Identity(), calls[name], *leaves)
+    assert name in {*report.taken, *(called for called, _ in report.fell_back)}
+
+
 def test_a_csc_product_is_taken_over_sooner():
     a, x = torch.randn(100, 100).relu(), torch.randn(100, 16)
     for convert, taken in [(a.to_sparse_csr, 0), (a.to_sparse_csc, 1)]:

@@ -13,6 +13,8 @@ import sprat.torch as st
 from grid.cell import BLOCK, KINDS, MATRIX, Cell, cells
 from grid.elementwise import UNARY
 from grid.samples import LAYOUTS
+from pytorch.derivatives import assert_batches, assert_higher_derivatives, assert_transforms
+from sprat.torch import _backends
 
 OPERATIONS = {}
 
@@ -89,9 +91,8 @@ operation(
 operation("mask_projection", lambda c, a, b: st.mask_projection(a, b, True), like("coo"))
 
 operation("to", lambda c, a: [a.to(to, (4, 2) if to[0] == "b" else None) for to in LAYOUTS])
-operation(
-    "to_dense, astype", lambda c, a: (a.to_dense(), a.astype(torch.complex128), a.drop_zeros())
-)
+operation("to_dense, astype", lambda c, a: (a.to_dense(), a.astype(torch.complex128)))
+operation("drop_zeros", lambda c, a: a.drop_zeros())
 operation(
     "sparse",
     lambda c, a: (
@@ -265,6 +266,58 @@ def test_gradcheck(name, layout, kind, dtype):
             torch.testing.assert_close(run(*leaves), without, rtol=0, atol=0, equal_nan=True)
 
 
+def one_cell(name, layout, dtype):
+    """The operation as a function of its leaves, on the next kind of shape that it takes."""
+    function, makers, _, hybrid = OPERATIONS[name]
+    seed = [*OPERATIONS].index(name) + LAYOUTS.index(layout)
+    ordinary = [next(iter(cells(layout, kind, np.dtype(dtype), seed))) for kind in KINDS]
+    taken = [cell for cell in ordinary if hybrid or not cell.dense_dim]
+    cell = taken[seed % len(taken)]
+    leaves, operands = leaves_and_operands(cell, makers)
+
+    def run(*values):
+        results = flattened(function(cell, *operands(values)))
+        return torch.cat([x.flatten() for x in (*results, values[0])])
+
+    return run, leaves
+
+
+# PyTorch's own sparse tensors have neither forward mode nor transforms.
+OWN_OPERATIONS = [name for name in OPERATIONS if name != "to and from torch"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("layout", ["coo", "csr", "bsc"])
+@pytest.mark.parametrize("name", OWN_OPERATIONS)
+def test_forward_mode_and_second_derivatives(name, layout):
+    is_complex = OPERATIONS[name][2] and layout == "csr"
+    assert_higher_derivatives(*one_cell(name, layout, complex if is_complex else float))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("name", OWN_OPERATIONS)
+def test_function_transforms(name):
+    run, leaves = one_cell(name, LAYOUTS[OWN_OPERATIONS.index(name) % len(LAYOUTS)], float)
+    assert_transforms(lambda *values: run(*values).real, leaves)
+    if name in ("drop_zeros", "sparse"):
+        with pytest.raises(NotImplementedError, match="cannot do under vmap"):
+            assert_batches(run, leaves)
+    elif name != "in place":  # as in PyTorch, a batch cannot be written into what is not one
+        assert_batches(lambda *values: run(*values).real, leaves)
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_the_reference_back_end_agrees(name, monkeypatch):
+    def result_and_gradients():
+        run, leaves = one_cell(name, LAYOUTS[-1 - [*OPERATIONS].index(name) % len(LAYOUTS)], float)
+        result = run(*leaves)
+        return result, torch.autograd.grad(result.real.sin().sum(), leaves, allow_unused=True)
+
+    expected = result_and_gradients()
+    monkeypatch.delitem(_backends.BY_DEVICE, "cpu")
+    torch.testing.assert_close(result_and_gradients(), expected)
+
+
 @pytest.mark.parametrize("dtype", [np.dtype(np.float64), np.dtype(np.complex128)], ids=str)
 @pytest.mark.parametrize("reduce", ["sum", "mean"])
 @pytest.mark.parametrize("batch", [(), (2,)])
@@ -382,7 +435,7 @@ def test_values_follow_the_storage_order_of_any_source():
 
 
 def test_a_tensor_that_requires_a_gradient_is_saved(tmp_path):
-    st.save(tmp_path / "a.csv", st.coo([[9], [5]], torch.ones(1, requires_grad=True)))
+    st.save(tmp_path / "a.csv", st.coo([[9], [5]], torch.ones(1, requires_grad=True), (10, 10)))
     a, ids = st.load(tmp_path / "a.csv", renumber=True, dtype=torch.bfloat16)
     assert (a.dtype, a.to_dense().tolist(), ids.tolist()) == (
         torch.bfloat16,

@@ -6,7 +6,9 @@ import math
 import pytest
 import torch
 
-from sprat.torch import _slots, torch_scatter
+from sprat.torch import torch_scatter
+
+pytestmark = pytest.mark.usefixtures("backend")
 
 ANSWERS = {
     "sum": torch.sum,
@@ -27,14 +29,6 @@ FORMS = [
     ((7, 2), (7, 2), 0),
     ((0, 2), (0,), 0),
 ]
-
-
-@pytest.fixture(params=["sprat", "pytorch"], autouse=True)
-def _backend(request, monkeypatch):
-    """The second is the way that tensors on any other device take."""
-    if request.param == "pytorch":
-        for module in (_slots, torch_scatter):
-            monkeypatch.setattr(module, "is_sprats", lambda x: False)
 
 
 def operands(shape, index_shape, dim):

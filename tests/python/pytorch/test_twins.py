@@ -1,5 +1,6 @@
 """What `accelerate()` spares a layer: making its graph again, wide messages, and temporaries."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -10,7 +11,7 @@ from torch_geometric import EdgeIndex, nn
 
 import sprat.torch as st
 from pytorch.layers import LAYERS, assert_fused, compared, features, graph_of, outcome
-from sprat.torch import _edge_cache, _fused, _pyg_twins
+from sprat.torch._accelerate import _edge_cache, _fused, _pyg_twins
 
 pytestmark = pytest.mark.filterwarnings("ignore:Converting sparse tensor to CSR")
 
@@ -83,6 +84,7 @@ def test_a_prepared_graph_follows_the_layers_options_and_serves_training():
     assert "__call__" not in vars(nn.GCNConv)
 
 
+@pytest.mark.both_sides
 @pytest.mark.parametrize("kind", [nn.GraphConv, nn.GCNConv, nn.GATConv])
 def test_the_cache_never_serves_a_stale_graph(kind):
     layer, x, edge_index = kind(4, 5).double(), features(9), torch.randint(9, (2, 20))
@@ -101,14 +103,15 @@ def test_a_graph_that_is_being_prepared_holds_up_no_other(monkeypatch):
     ends = torch.arange(3).numpy()
     first, second = (_edge_cache.KnownEdges(ends, ends, 3, 3) for _ in range(2))
 
-    def handle_of(native):
-        if native is first.native:
-            return pool.submit(lambda: second.handle).result(timeout=20)
-        return "the second's"
+    def sort(graph):
+        if threading.current_thread() is threading.main_thread():
+            asked.append(pool.submit(lambda: second.graph).result(timeout=20))
+        return original(graph)
 
-    monkeypatch.setattr(_edge_cache, "handle_of", handle_of)
+    asked, original = [], _edge_cache.SortedGraph
+    monkeypatch.setattr(_edge_cache, "SortedGraph", sort)
     with ThreadPoolExecutor(1) as pool:
-        assert first.handle == "the second's"
+        assert first.graph.indptr.tolist() == asked[0].indptr.tolist() == [0, 1, 2, 3]
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@
 Experimental. Every rank makes the same calls in the same order, backward passes included.
 """
 
-from sprat.torch.distributed._matmul import matmul
 from sprat.torch.distributed._shard import balanced_bounds
-from sprat.torch.distributed._sharded import ShardedSparse
+from sprat.torch.distributed._sharded import ShardedSparse, matmul
 
 __all__ = ["ShardedSparse", "balanced_bounds", "matmul"]

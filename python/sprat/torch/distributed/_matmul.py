@@ -7,30 +7,24 @@ so there too the gradients travel during the local part.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
 import sprat.torch as st
 from sprat._arguments import Reduce
-from sprat.torch._bridge import as_dense, plain_name, wide
-from sprat.torch._dynamo import uncompiled
-from sprat.torch._library import needs_gradient
+from sprat.torch._bridge import as_dense, needs_gradient, plain_name, wide
+from sprat.torch._compat import uncompiled
 from sprat.torch.distributed._collectives import Transfer, agreement
 from sprat.torch.distributed._shard import Part, Shard
-from sprat.torch.distributed._sharded import ShardedSparse
+
+if TYPE_CHECKING:
+    from sprat.torch.distributed._sharded import ShardedSparse
 
 
 @uncompiled
-def matmul(a: ShardedSparse, x: Tensor, reduce: Reduce = "sum") -> Tensor:
-    """This rank's rows of the product, from its rows of `x`. It is a collective call.
-
-    `reduce` is "sum", "mean", "max" or "min". Both `x` and `a.values` get gradients, and that of a
-    tie goes to the first winner, as in one process.
-    """
-    if not isinstance(a, ShardedSparse):
-        raise TypeError(f"matmul: a must be a ShardedSparse, not {type(a).__name__}")
+def sharded_product(a: ShardedSparse, x: Tensor, reduce: Reduce) -> Tensor:
     with agreement("matmul", a.group) as facts:
         x, how = as_dense(x, "matmul: x"), plain_name(reduce)
         dtype = _checked_dtype(a, x, how)

@@ -12,10 +12,10 @@ import torch.distributed as dist
 from torch import Tensor
 
 import sprat.torch as st
-from sprat._arguments import as_int, as_shape
-from sprat.torch._autograd import as_sparse, lowered
+from sprat._arguments import Reduce, as_int, as_shape
 from sprat.torch._bridge import as_dense, as_index_tensor
-from sprat.torch._dynamo import uncompiled
+from sprat.torch._compat import uncompiled
+from sprat.torch._functional import as_sparse, lowered
 from sprat.torch.distributed._collectives import (
     Group,
     Transfer,
@@ -23,6 +23,7 @@ from sprat.torch.distributed._collectives import (
     counts_received,
     gathered,
 )
+from sprat.torch.distributed._matmul import sharded_product
 from sprat.torch.distributed._shard import ROW_COST, Shard, even_cuts
 
 BUCKETS_PER_RANK = 1024
@@ -152,8 +153,6 @@ class ShardedSparse:
         return sum(self._sent), sum(self._shard.received)
 
     def __matmul__(self, x: Tensor) -> Tensor:
-        from sprat.torch.distributed._matmul import matmul  # noqa: PLC0415 (it needs this module)
-
         return matmul(self, x)
 
     def __repr__(self) -> str:
@@ -192,3 +191,14 @@ def _balanced(rows: Tensor, nodes: int, group: Group) -> list[int]:
     entries = (rows // run).bincount(minlength=-(-nodes // run))
     dist.all_reduce(entries, group=group)
     return [min(cut * run, nodes) for cut in even_cuts(entries + ROW_COST * run, ranks)]
+
+
+def matmul(a: ShardedSparse, x: Tensor, reduce: Reduce = "sum") -> Tensor:
+    """This rank's rows of the product, from its rows of `x`. It is a collective call.
+
+    `reduce` is "sum", "mean", "max" or "min". Both `x` and `a.values` get gradients, and that of a
+    tie goes to the first winner, as in one process.
+    """
+    if not isinstance(a, ShardedSparse):
+        raise TypeError(f"matmul: a must be a ShardedSparse, not {type(a).__name__}")
+    return sharded_product(a, x, reduce)

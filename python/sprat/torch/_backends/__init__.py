@@ -1,0 +1,16 @@
+"""The operators' kernels. Each has its operator's name, and fills the results that it is given."""
+
+from __future__ import annotations
+
+from types import ModuleType
+
+from torch import Tensor
+
+from sprat.torch._backends import cpu, reference
+
+BY_DEVICE: dict[str, ModuleType] = {"cpu": cpu}
+"""Any other device takes the reference."""
+
+
+def backend_for(x: Tensor) -> ModuleType:
+    return BY_DEVICE.get("cpu" if x.is_cpu else x.device.type, reference)

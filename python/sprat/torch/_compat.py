@@ -1,0 +1,148 @@
+"""Every name of PyTorch's that is private, or that differs between its versions."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
+from typing import Any, TypeGuard, TypeVar, cast
+
+import torch
+from torch import Tensor
+from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
+from torch.autograd import forward_ad
+from torch.utils import _pytree
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_ORDINARY = (Tensor, torch.nn.Parameter)
+
+# A name that has gone is an error here, on import.
+_C: Any = torch._C
+_has_storage = _C._has_storage
+is_jit_tracing = _C._is_tracing
+_are_transforms_active = _C._are_functorch_transforms_active
+_records_tangents = _C._is_fwd_grad_enabled
+recording_tangents = forward_ad._set_fwd_grad_enabled
+expect: Callable[[bool], None] = torch._check
+"""Tells a compiler of a condition on a size that comes from the data."""
+
+
+def is_captured() -> bool:
+    """Whether PyTorch's operators are being compiled, traced or watched, so none may go unseen."""
+    return torch.compiler.is_compiling() or is_in_torch_dispatch_mode() or is_jit_tracing()
+
+
+def is_traced() -> bool:
+    """Whether a graph is being recorded that would take what Python computes for a constant."""
+    return is_jit_tracing() or _C._get_dispatch_mode(_C._TorchDispatchModeKey.PROXY) is not None
+
+
+def in_forward_mode() -> bool:
+    return forward_ad._current_level >= 0
+
+
+def would_drop_tangents() -> bool:
+    """Whether this is forward mode, and no `autograd.Function` stands ready to give the tangent."""
+    return in_forward_mode() and _records_tangents()
+
+
+def is_transformed() -> bool:
+    """Whether this is forward mode, or is inside one of `torch.func`'s transforms."""
+    return forward_ad._current_level >= 0 or _are_transforms_active()
+
+
+def is_ordinary(x: object) -> TypeGuard[Tensor]:
+    """Whether it is a tensor whose memory is there to be read."""
+    return type(x) in _ORDINARY and not x.is_meta and _has_storage(x)  # type: ignore[attr-defined]
+
+
+@contextlib.contextmanager
+def _outside_modes() -> Iterator[None]:
+    with temporarily_clear_interpreter_stack(), torch.inference_mode(False):
+        yield
+
+
+def lasting() -> contextlib.AbstractContextManager[None]:
+    """Tensors that are made within can be kept, and used after a transform or inference mode."""
+    is_in_mode = _are_transforms_active() or torch.is_inference_mode_enabled()
+    return _outside_modes() if is_in_mode else contextlib.nullcontext()
+
+
+def applier(function: Any) -> Any:
+    """An `autograd.Function`'s `apply`, without the part in Python that only transforms need."""
+    return super(torch.autograd.Function, function).apply
+
+
+def register_container(
+    kind: type, flatten: Callable[[Any], tuple[list[Any], Any]], unflatten: Callable[..., Any]
+) -> None:
+    """Lets `torch.export` and `torch.func` see the tensors in it. Its context must be JSON."""
+
+    def with_keys(x: Any) -> tuple[list[Any], Any]:
+        tensors, context = flatten(x)
+        return [(_pytree.SequenceKey(i), each) for i, each in enumerate(tensors)], context
+
+    name = f"sprat.torch.{kind.__name__}"
+    _pytree.register_pytree_node(
+        kind, flatten, unflatten, serialized_type_name=name, flatten_with_keys_fn=with_keys
+    )
+    torch.serialization.add_safe_globals([kind])
+
+
+def uncompiled(function: _Function) -> _Function:
+    """It breaks a compiled graph, and runs eagerly. Dynamo would fail on the core's objects.
+
+    It is only marked, since `torch.compiler.disable` imports Dynamo, and slows every call.
+    """
+    marked = only_inlined(function)
+    vars(marked)["_torchdynamo_disable"] = True
+    return marked
+
+
+def only_inlined(function: _Function) -> _Function:
+    """It may join a caller's graph, but never starts one.
+
+    Autograd may call an eager node's `backward` from inside a compiled function. Dynamo would
+    compile that by itself, and fail on a saved view of a sparse tensor's values.
+    """
+    try:
+        frames: Any = torch._C._dynamo.eval_frame
+        skip = frames._FrameAction.SKIP
+        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+    except AttributeError:  # a PyTorch that has renamed these
+        return cast("_Function", torch.compiler.disable(function))
+    return function
+
+
+class TracedOperators:
+    """A sparse tensor's `__torch_function__`, which is there only while it is being compiled.
+
+    Dynamo has no other way to call `a @ x` on what is not a tensor. It passes the tensor first, and
+    names the reflected method only if it has one on record, so that is put there.
+    """
+
+    knows_order = False
+
+    @only_inlined  # compiled by itself, it would answer for an eager call too
+    def __get__(self, owner: object, kind: type | None = None) -> Callable[..., Any]:
+        if not torch.compiler.is_compiling():
+            raise AttributeError("__torch_function__")
+        if not torch.compiler.is_dynamo_compiling():  # it looks this up, and only then traces it
+            with contextlib.suppress(ImportError, AttributeError):
+                builtin = import_module("torch._dynamo.variables.builtin")
+                builtin.BUILTIN_TO_TENSOR_RFN_MAP.setdefault(operator.matmul, Tensor.__rmatmul__)
+                TracedOperators.knows_order = True
+        return _traced_operator
+
+
+@only_inlined
+def _traced_operator(function: object, _: object, operands: Sequence[Any], *__: object) -> Any:
+    """Any other call breaks the graph, since the order of its operands is in doubt."""
+    if function is Tensor.__rmatmul__:
+        return operands[1].__matmul__(operands[0])
+    if function is Tensor.matmul and TracedOperators.knows_order:
+        return operands[1].__rmatmul__(operands[0])
+    return operands[1].__mul__(operands[0]) if function is Tensor.mul else NotImplemented

@@ -1,0 +1,71 @@
+"""Operations that only move values: selection and joining."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+
+import sprat
+from sprat.torch._bridge import as_dense, as_index_tensor, on_core, promoted
+from sprat.torch._functional._arguments import as_operand, as_sparse, deliver, dimension
+from sprat.torch._functional._convert import astype
+from sprat.torch._functional._scatter import select_dense
+from sprat.torch._functional._steps import Function, concrete, moved
+from sprat.torch._tensor import SparseTensor
+
+
+def index_select(x: object, dim: int, index: object, *, out: Any = None) -> Any:
+    """As `sprat.index_select`."""
+    operand = as_operand(x, "index_select: x")
+    if isinstance(operand, Tensor):
+        return select_dense(operand, dim, index, out)
+    chosen = as_index_tensor(index, "index_select: index")
+    result = moved(lambda a: sprat.index_select(a, dim, concrete(chosen)), [operand])
+    return deliver("index_select", result, out)
+
+
+@on_core
+def subscript(a: SparseTensor, key: object) -> Any:
+    items = key if isinstance(key, tuple) else (key,)
+    plain = tuple(concrete(item) if isinstance(item, Tensor) else item for item in items)
+    return moved(lambda own: own[plain], [a])
+
+
+def transpose(a: SparseTensor, dim0: int, dim1: int) -> SparseTensor:
+    rank = a.ndim - a.dense_dim
+    if sorted(dimension("transpose", dim, a.ndim) for dim in (dim0, dim1)) == [rank - 2, rank - 1]:
+        return a.T
+    return moved(lambda own: own.transpose(dim0, dim1), [a])
+
+
+def cat(tensors: Iterable[object], dim: int = 0) -> SparseTensor:
+    """As `sprat.cat`."""
+    return _joined("cat", lambda *parts: sprat.cat(parts, dim), tensors)
+
+
+def stack(tensors: Iterable[object], dim: int = 0) -> SparseTensor:
+    """As `sprat.stack`."""
+    return _joined("stack", lambda *parts: sprat.stack(parts, dim), tensors)
+
+
+def block_diag(tensors: Iterable[object]) -> SparseTensor:
+    """As `sprat.block_diag`."""
+    return _joined("block_diag", lambda *parts: sprat.block_diag(parts), tensors)
+
+
+def diag(v: object, **options: Any) -> SparseTensor:
+    """As `sprat.diag`."""
+    return moved(partial(sprat.diag, **options), [as_dense(v, "diag: v")])
+
+
+def _joined(name: str, function: Function, tensors: Iterable[object]) -> SparseTensor:
+    if isinstance(tensors, Tensor | SparseTensor):
+        raise TypeError(f"{name}: tensors must be a list of them, not {type(tensors).__name__}")
+    parts = [as_sparse(tensor, f"{name}: tensor {i}") for i, tensor in enumerate(tensors)]
+    if not parts:
+        return function()
+    dtype = promoted(part.values for part in parts)
+    return moved(function, [astype(part, dtype) for part in parts])
