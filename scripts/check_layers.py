@@ -11,26 +11,29 @@ from pathlib import Path
 LAYERS = {
     "include/sprat": "sprat",
     "src/core": "core",
+    "src/platform": "platform",
     "src/kernels": "kernels",
     "src/dense": "dense",
-    "src/indexing": "indexing",
+    "src/graph": "graph",
     "src/sparse": "sparse",
-    "src/math": "math",
+    "src/ops": "ops",
     "src/io": "io",
     "python/bindings": None,
 }
+# These may use each other too.
+PEERS = {"src/core", "src/platform"}
 # A public header belongs to the layer that implements it, and lower ones may not use it.
 PUBLIC_HEADERS = {
-    "sprat/edges.hpp": "src/indexing",
-    "sprat/groups.hpp": "src/indexing",
-    "sprat/scatter.hpp": "src/indexing",
+    "sprat/edges.hpp": "src/graph",
+    "sprat/groups.hpp": "src/graph",
+    "sprat/scatter.hpp": "src/graph",
     "sprat/construct.hpp": "src/sparse",
     "sprat/selection.hpp": "src/sparse",
     "sprat/sparse.hpp": "src/sparse",
-    "sprat/elementwise.hpp": "src/math",
-    "sprat/gradients.hpp": "src/math",
-    "sprat/products.hpp": "src/math",
-    "sprat/reductions.hpp": "src/math",
+    "sprat/elementwise.hpp": "src/ops",
+    "sprat/gradients.hpp": "src/ops",
+    "sprat/products.hpp": "src/ops",
+    "sprat/reductions.hpp": "src/ops",
     "sprat/io.hpp": "src/io",
     "sprat/sprat.hpp": "python/bindings",
 }
@@ -69,7 +72,8 @@ def cpp_faults(path: Path, layer: str) -> Iterator[str]:
         used = by_prefix.get(include[2], layer)
         if layer != order[0]:
             used = PUBLIC_HEADERS.get(include[1], used)
-        if include[2] == ".." or order.index(used) > order.index(layer):
+        is_above = order.index(used) > order.index(layer) and {used, layer} != PEERS
+        if include[2] == ".." or is_above:
             yield f"{path}:{number}: {layer} may not include {include[1]}"
 
 

@@ -14,8 +14,8 @@ set_source_files_properties(core/config.cpp PROPERTIES
 target_compile_options(sprat PRIVATE -ffp-contract=off)
 # Nothing reads errno or a floating-point flag, and keeping them set would stop sqrt, the rounding
 # functions and conditional arithmetic from being vectorised.
-set_source_files_properties(kernels/map_unary.cpp kernels/map_binary.cpp
-                            kernels/gradient_tiles.cpp PROPERTIES
+set_source_files_properties(kernels/map/unary.cpp kernels/map/binary.cpp
+                            kernels/spmm/vjp_tiles.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math"
                             SKIP_PRECOMPILE_HEADERS ON)
 sprat_precompile(sprat)

@@ -1,4 +1,4 @@
-#include "math/operators.hpp"
+#include "ops/operators.hpp"
 
 #include <nanobind/stl/pair.h>
 
@@ -6,7 +6,7 @@
 
 #include "bindings.hpp"
 #include "core/borrowed_threads.hpp"
-#include "indexing/grouping.hpp"
+#include "graph/grouping.hpp"
 
 namespace sprat::python {
 namespace {

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "bindings.hpp"
-#include "core/cpu.hpp"
 #include "core/thresholds.hpp"
+#include "platform/cpu.hpp"
 
 namespace sprat::python {
 

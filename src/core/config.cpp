@@ -1,6 +1,6 @@
-#include "core/cpu.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
+#include "platform/cpu.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {

@@ -15,9 +15,9 @@
 #include <mutex>
 #include <new>
 
-#include "core/cgroup.hpp"
-#include "core/environment.hpp"
 #include "core/thresholds.hpp"
+#include "platform/cgroup.hpp"
+#include "platform/environment.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {

@@ -11,10 +11,10 @@
 
 #include "core/borrowed_threads.hpp"
 #include "core/call.hpp"
-#include "core/cpu.hpp"
-#include "core/environment.hpp"
 #include "core/memory.hpp"
 #include "core/thresholds.hpp"
+#include "platform/cpu.hpp"
+#include "platform/environment.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {

@@ -4,7 +4,7 @@
 #include "core/element.hpp"
 #include "dense/output.hpp"
 #include "dense/overlap.hpp"
-#include "kernels/move_elements.hpp"
+#include "kernels/index/move_elements.hpp"
 #include "sprat/array.hpp"
 
 namespace sprat {

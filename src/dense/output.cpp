@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "dense/overlap.hpp"
-#include "kernels/move_elements.hpp"
+#include "kernels/index/move_elements.hpp"
 
 namespace sprat {
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "core/shape.hpp"
-#include "kernels/move_elements.hpp"
-#include "kernels/move_rows.hpp"
+#include "kernels/index/move_elements.hpp"
+#include "kernels/index/move_rows.hpp"
 
 namespace sprat {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/shape.hpp"
 #include "dense/cast.hpp"
 #include "io/calls.hpp"
-#include "sparse/entries.hpp"
+#include "sparse/format/entries.hpp"
 
 namespace sprat::io {
 namespace {

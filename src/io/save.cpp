@@ -3,7 +3,7 @@
 #include "io/calls.hpp"
 #include "io/edge_list/format.hpp"
 #include "io/matrix_market/format.hpp"
-#include "sparse/entries.hpp"
+#include "sparse/format/entries.hpp"
 #include "sprat/io.hpp"
 
 namespace sprat {

@@ -1,10 +1,10 @@
-#include "core/environment.hpp"
+#include "platform/environment.hpp"
 
 #include <gtest/gtest.h>
 
 #include <string_view>
 
-#include "core/cpu.hpp"
+#include "platform/cpu.hpp"
 
 namespace sprat {
 namespace {

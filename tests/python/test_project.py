@@ -85,8 +85,8 @@ def test_the_benchmark_notices_a_wrong_result():
     [
         ("src/core/new.cpp", '#include "kernels/views.hpp"'),
         ("src/kernels/new.cpp", '#include "sprat/sparse.hpp"'),
-        ("src/math/new.cpp", "#include <hwy/highway.h>"),
-        ("src/math/new.cpp", "#pragma omp parallel for"),
+        ("src/ops/new.cpp", "#include <hwy/highway.h>"),
+        ("src/ops/new.cpp", "#pragma omp parallel for"),
         ("include/sprat/new.hpp", '#include "core/call.hpp"'),
         ("python/sprat/new.py", "import torch"),
     ],

@@ -11,9 +11,9 @@
 #include "io/edge_list/fields.hpp"
 #include "io/text/encoding.hpp"
 #include "io/text/numbers.hpp"
-#include "kernels/group_by.hpp"
-#include "kernels/index_scan.hpp"
-#include "sparse/coordinates.hpp"
+#include "kernels/index/scan.hpp"
+#include "kernels/sort/group_by.hpp"
+#include "sparse/format/coordinates.hpp"
 
 namespace sprat::io {
 namespace {

@@ -9,9 +9,9 @@
 #include "io/edge_list/format.hpp"
 #include "io/edge_list/rows_parser.hpp"
 #include "io/edge_list/rules.hpp"
-#include "kernels/index_scan.hpp"
-#include "kernels/positions.hpp"
-#include "sparse/pattern.hpp"
+#include "kernels/index/positions.hpp"
+#include "kernels/index/scan.hpp"
+#include "sparse/format/pattern.hpp"
 
 namespace sprat::io {
 namespace {

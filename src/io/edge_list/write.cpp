@@ -6,7 +6,7 @@
 #include "io/edge_list/format.hpp"
 #include "io/listing.hpp"
 #include "io/text/text_writer.hpp"
-#include "kernels/index_scan.hpp"
+#include "kernels/index/scan.hpp"
 
 namespace sprat::io {
 namespace {

@@ -6,7 +6,7 @@
 #include "io/listing.hpp"
 #include "io/matrix_market/format.hpp"
 #include "kernels/views.hpp"
-#include "sparse/pattern.hpp"
+#include "sparse/format/pattern.hpp"
 
 namespace sprat::io {
 namespace {

@@ -6,8 +6,8 @@
 #include "io/listing.hpp"
 #include "io/matrix_market/format.hpp"
 #include "io/text/text_writer.hpp"
-#include "kernels/positions.hpp"
-#include "sparse/pattern.hpp"
+#include "kernels/index/positions.hpp"
+#include "sparse/format/pattern.hpp"
 
 namespace sprat::io {
 namespace {

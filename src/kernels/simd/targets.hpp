@@ -15,7 +15,7 @@
 
 #include <type_traits>
 
-#include "core/cpu.hpp"
+#include "platform/cpu.hpp"
 
 namespace sprat::kernels {
 

@@ -1,4 +1,4 @@
-#include "kernels/column_sorter.hpp"
+#include "kernels/sort/column_sorter.hpp"
 
 #include "testing.hpp"
 

@@ -1,4 +1,4 @@
-#include "kernels/group_by.hpp"
+#include "kernels/sort/group_by.hpp"
 
 #include <array>
 

@@ -1,4 +1,4 @@
-#include "kernels/index_scan.hpp"
+#include "kernels/index/scan.hpp"
 
 #include "testing.hpp"
 

@@ -1,4 +1,4 @@
-#include "sparse/pattern.hpp"
+#include "sparse/format/pattern.hpp"
 
 #include "testing.hpp"
 

@@ -3,7 +3,7 @@
 
 #include "io/edge_list/rules/stray_marks.hpp"
 #include "io/edge_list/rules/study.hpp"
-#include "kernels/index_scan.hpp"
+#include "kernels/index/scan.hpp"
 
 namespace sprat::io {
 namespace {

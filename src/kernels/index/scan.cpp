@@ -1,0 +1,128 @@
+#include "kernels/index/scan.hpp"
+
+#include "kernels/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/index/scan.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "core/parallel.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+namespace {
+
+// Plain C++, compiled for each target because the baseline cannot compare 64-bit vectors.
+IndexSummary summarize_range(Indices indices, Range range) {
+  constexpr std::int64_t kBlock = 1 << 16;  // within one, counts are as narrow as the indices
+  return indices.visit([range]<class I>(const I* index) HWY_ATTR {
+    I least = index[range.begin];
+    I greatest = least;
+    std::int64_t all_falls = 0;
+    std::int64_t all_repeats = 0;
+    for (std::int64_t i = std::max<std::int64_t>(range.begin, 1); i < range.end;) {
+      I falls = 0;
+      I repeats = 0;
+      for (const std::int64_t end = std::min(i + kBlock, range.end); i < end; ++i) {
+        least = std::min(least, index[i]);
+        greatest = std::max(greatest, index[i]);
+        falls += index[i] < index[i - 1] ? 1 : 0;
+        repeats += index[i] == index[i - 1] ? 1 : 0;
+      }
+      all_falls += falls;
+      all_repeats += repeats;
+    }
+    return IndexSummary{least, greatest, all_falls, all_repeats};
+  });
+}
+
+}  // namespace
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sprat::kernels {
+
+IndexSummary summarize(Indices indices) {
+  if (!indices) return {};
+  const auto kernel = SPRAT_DISPATCH(summarize_range);
+  const std::int64_t tasks = task_count(indices.size(), 2 * kLightGrain);
+  if (tasks == 1) return kernel(indices, {0, indices.size()});
+
+  std::vector<IndexSummary> parts(static_cast<std::size_t>(tasks));
+  parallel_for(tasks, [&](std::int64_t task) {
+    parts[static_cast<std::size_t>(task)] = kernel(indices, share_of(indices.size(), tasks, task));
+  });
+  IndexSummary all{indices[0], indices[0]};
+  for (const IndexSummary& part : parts) {
+    all = {std::min(all.least, part.least), std::max(all.greatest, part.greatest),
+           all.falls + part.falls, all.repeats + part.repeats};
+  }
+  return all;
+}
+
+void keys_to_offsets(Indices keys, const Array& offsets) {
+  visit_index_dtype(offsets.dtype(), [&]<class O>(std::type_identity<O>) {
+    O* offset = offsets.mutable_data<O>();
+    const std::int64_t count = keys.size();
+    const std::int64_t last = count == 0 ? -1 : keys[count - 1];
+    std::fill(offset + last + 1, offset + offsets.numel(), static_cast<O>(count));
+    keys.visit([&](const auto* key) {
+      parallel_ranges(count, kLightGrain, [=](Range range) {
+        std::int64_t done = range.begin == 0 ? -1 : key[range.begin - 1];
+        for (std::int64_t p = range.begin; p < range.end; ++p) {
+          while (done < key[p]) offset[++done] = static_cast<O>(p);
+        }
+      });
+    });
+  });
+}
+
+void offsets_to_keys(Indices offsets, const Array& keys) {
+  constexpr std::int64_t kShortRun = 32;
+  visit_index_dtype(keys.dtype(), [&]<class K>(std::type_identity<K>) {
+    K* key = keys.mutable_data<K>();
+    offsets.visit([&](const auto* offset) {
+      parallel_ranges(keys.numel(), kLightGrain, [=](Range range) {
+        const std::int64_t first = offset[0];
+        std::int64_t k =
+            std::upper_bound(offset, offset + offsets.size(), first + range.begin) - offset - 1;
+        for (std::int64_t p = range.begin; p < range.end; ++k) {
+          const std::int64_t end = std::min(offset[k + 1] - first, range.end);
+          // A short run is written at a fixed length, without a branch. The next ones mend that.
+          if (end <= p + kShortRun && p + kShortRun <= range.end) {
+            std::fill_n(key + p, kShortRun, static_cast<K>(k));
+          } else {
+            std::fill(key + p, key + end, static_cast<K>(k));
+          }
+          p = end;
+        }
+      });
+    });
+  });
+}
+
+Array count_below(Indices keys, Indices bounds, DType dtype) {
+  Array counts = Array::empty({bounds.size()}, dtype);
+  visit_index_dtype(dtype, [&]<class I>(std::type_identity<I>) {
+    I* count = counts.mutable_data<I>();
+    keys.visit([&](const auto* first) {
+      const auto* last = first + keys.size();
+      parallel_ranges(bounds.size(), kLightGrain / 8, [=](Range range) {
+        const auto* key = std::lower_bound(first, last, bounds[range.begin]);
+        for (std::int64_t i = range.begin; i < range.end; ++i) {
+          while (key != last && *key < bounds[i]) ++key;
+          count[i] = static_cast<I>(key - first);
+        }
+      });
+    });
+  });
+  return counts;
+}
+
+}  // namespace sprat::kernels
+#endif
