@@ -37,26 +37,34 @@ PUBLIC_HEADERS = {
     "sprat/io.hpp": "src/io",
     "sprat/sprat.hpp": "python/bindings",
 }
-# Outside code, and the one layer that may use it.
+# Outside code, and the layers that may use it.
 CONFINED = {
-    r"#\s*include\s*<(hwy/|\w*intrin\.h|arm_neon\.h)": "src/kernels",
-    r"#\s*(include\s*<omp\.h|pragma\s+omp)": "src/core",
-    r"#\s*include\s*<(zlib\.h|iconv\.h|fast_float/)": "src/io",
-    r"#\s*include\s*<(nanobind/|numpy/|Python\.h)": "python/bindings",
+    r"#\s*include\s*<(hwy/|\w*intrin\.h|arm_neon\.h)": {"src/kernels"},
+    r"#\s*(include\s*<omp\.h|pragma\s+omp)": PEERS,
+    r"#\s*include\s*<(zlib\.h|iconv\.h|fast_float/)": {"src/io"},
+    r"#\s*include\s*<(nanobind/|numpy/|Python\.h)": {"python/bindings"},
 }
 OPTIONAL_MODULES = {"torch", "scipy"}
-# The lower parts of sprat.torch, from the bottom up. The others may use all of these.
-TORCH_PARTS = [
-    "_compat",
+# The lower parts of the package, from the bottom up. The others may use all of these.
+PYTHON_PARTS = [
+    "_thresholds",
+    "_arguments",
+    "_runtime",
+    "_exchange",
+    "_sparse",
     "_graph",
-    "_shapes",
-    "_bridge",
-    "_backends",
     "_ops",
-    "_structure",
-    "_pattern",
-    "_tensor",
-    "_functional",
+    "_io",
+    "torch._compat",
+    "torch._graph",
+    "torch._shapes",
+    "torch._bridge",
+    "torch._backends",
+    "torch._ops",
+    "torch._structure",
+    "torch._pattern",
+    "torch._tensor",
+    "torch._functional",
 ]
 
 
@@ -64,9 +72,9 @@ def cpp_faults(path: Path, layer: str) -> Iterator[str]:
     order = list(LAYERS)
     by_prefix = {prefix: folder for folder, prefix in LAYERS.items()}
     for number, line in enumerate(path.read_text().splitlines(), 1):
-        for pattern, home in CONFINED.items():
-            if layer != home and re.match(pattern, line):
-                yield f"{path}:{number}: only {home} may have {line}"
+        for pattern, homes in CONFINED.items():
+            if layer not in homes and re.match(pattern, line):
+                yield f"{path}:{number}: only {' and '.join(sorted(homes))} may have {line}"
         if not (include := re.match(r'#\s*include\s*["<]((\w+|\.\.)/.*)[">]', line)):
             continue
         used = by_prefix.get(include[2], layer)
@@ -100,20 +108,21 @@ def imports_of(node: ast.AST) -> Iterator[tuple[str, str]]:
 
 
 def height_of(module: str) -> int:
-    part = module.removeprefix("sprat.torch.").partition(".")[0]
-    return TORCH_PARTS.index(part) if part in TORCH_PARTS else len(TORCH_PARTS)
+    holds = [f"{module}.".startswith(f"sprat.{part}.") for part in PYTHON_PARTS]
+    return [*holds, True].index(True)
 
 
-def torch_faults(python: Path) -> Iterator[str]:
+def import_faults(python: Path) -> Iterator[str]:
+    """Any part may import `sprat` itself, to reach the extension or to call a function later."""
     paths = {
         ".".join(path.relative_to(python).with_suffix("").parts).removesuffix(".__init__"): path
-        for path in sorted((python / "sprat/torch").rglob("*.py"))
+        for path in sorted((python / "sprat").rglob("*.py"))
     }
     uses: dict[str, set[str]] = {}
     for module, path in paths.items():
         imports = imports_of(ast.parse(path.read_text()))
         named = {f"{home}.{name}" if f"{home}.{name}" in paths else home for home, name in imports}
-        uses[module] = named & paths.keys()
+        uses[module] = named & paths.keys() - {"sprat", module}
         for used in sorted(uses[module]):
             if height_of(used) > height_of(module):
                 yield f"{path}: {module} may not import {used}"
@@ -130,9 +139,10 @@ def faults(root: Path) -> Iterator[str]:
     for layer in LAYERS:
         for path in sorted((root / layer).rglob("*.[ch]pp")):
             yield from cpp_faults(path, layer)
-    for path in sorted((root / "python/sprat").glob("*.py")):
-        yield from python_faults(path)
-    yield from torch_faults(root / "python")
+    for path in sorted((root / "python/sprat").rglob("*.py")):
+        if not path.is_relative_to(root / "python/sprat/torch"):
+            yield from python_faults(path)
+    yield from import_faults(root / "python")
 
 
 if __name__ == "__main__":

@@ -3,29 +3,25 @@
 Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and return NumPy arrays.
 """
 
-from sprat._binary import add, div, mask_projection, maximum, minimum, mul, pow, sparse_mask, sub
-from sprat._compare import eq, ge, gt, le, lt, ne
-from sprat._construct import bsc, bsr, compressed, coo, csc, csr, sparse
-from sprat._edges import Edges, edge_dot, propagate
-from sprat._groups import Groups, aggregate, group_log_softmax, group_softmax
-from sprat._io import EdgeListOptions, load, save
-from sprat._join import block_diag, cat, stack
-from sprat._make import (
-    diag,
-    empty_like,
-    eye,
-    indices_to_indptr,
-    indptr_to_indices,
-    ones_like,
-    zeros,
-    zeros_like,
+from sprat._graph._edges import Edges, edge_dot, propagate
+from sprat._graph._groups import Groups, aggregate, group_log_softmax, group_softmax
+from sprat._graph._scatter import gather, index_select, scatter, scatter_add, scatter_reduce
+from sprat._io._files import EdgeListOptions, load, save
+from sprat._ops._binary import (
+    add,
+    div,
+    mask_projection,
+    maximum,
+    minimum,
+    mul,
+    pow,
+    sparse_mask,
+    sub,
 )
-from sprat._products import addmm, matmul, matmul_backward, sampled_addmm
-from sprat._reductions import log_softmax, reduce_stored, softmax
-from sprat._runtime import Config, config, get_num_threads, release_memory, set_num_threads
-from sprat._scatter import gather, index_select, scatter, scatter_add, scatter_reduce
-from sprat._tensor import SparseTensor
-from sprat._unary import (
+from sprat._ops._compare import eq, ge, gt, le, lt, ne
+from sprat._ops._products import addmm, matmul, matmul_backward, sampled_addmm
+from sprat._ops._reductions import log_softmax, reduce_stored, softmax
+from sprat._ops._unary import (
     abs,
     angle,
     asin,
@@ -60,6 +56,20 @@ from sprat._unary import (
     threshold_backward,
     trunc,
 )
+from sprat._runtime import Config, config, get_num_threads, release_memory, set_num_threads
+from sprat._sparse._construct import bsc, bsr, compressed, coo, csc, csr, sparse
+from sprat._sparse._join import block_diag, cat, stack
+from sprat._sparse._make import (
+    diag,
+    empty_like,
+    eye,
+    indices_to_indptr,
+    indptr_to_indices,
+    ones_like,
+    zeros,
+    zeros_like,
+)
+from sprat._sparse._tensor import SparseTensor
 
 __version__ = config()["version"]
 

@@ -107,9 +107,9 @@ def test_the_check_of_the_layers_notices_a_breach(tmp_path, file, line):
         ({"a": "def f(): import sprat.torch.b", "b": "from sprat.torch.a import f"}, "circle"),
     ],
 )
-def test_the_torch_layers_imports_are_checked(tmp_path, sources, fault):
+def test_the_packages_imports_are_checked(tmp_path, sources, fault):
     (tmp_path / "sprat/torch").mkdir(parents=True)
     for name, source in sources.items():
         (tmp_path / f"sprat/torch/{name}.py").write_text(source)
-    (found,) = check_layers.torch_faults(tmp_path)
+    (found,) = check_layers.import_faults(tmp_path)
     assert fault in found

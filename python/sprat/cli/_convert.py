@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from sprat._arguments import Layout
-from sprat._io import Symmetry
+from sprat._io._files import Symmetry
 from sprat.cli._files import read, write
 
 

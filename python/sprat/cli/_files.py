@@ -13,9 +13,9 @@ from typing import Any, get_args
 import numpy as np
 
 import sprat
-from sprat import _npz
 from sprat._arguments import Array
-from sprat._io import EdgeListOptions, Format
+from sprat._io import _npz
+from sprat._io._files import EdgeListOptions, Format
 
 Contents = sprat.SparseTensor | Array
 

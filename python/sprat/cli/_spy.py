@@ -12,7 +12,8 @@ from typing import IO
 import numpy as np
 
 import sprat
-from sprat import _npz, _spy
+from sprat._io import _npz
+from sprat._sparse import _spy
 from sprat.cli._files import read_matrix
 
 _DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])

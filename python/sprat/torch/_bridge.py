@@ -16,7 +16,7 @@ from torch import Tensor, from_numpy, get_num_threads
 
 from sprat import _core
 from sprat._arguments import Array, as_array, as_dtype, as_index
-from sprat._torch import as_tensor
+from sprat._exchange._torch import as_tensor
 from sprat.torch._compat import uncompiled
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

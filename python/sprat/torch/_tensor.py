@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 import sprat
-from sprat import _spy
 from sprat._arguments import Blocksize, Dims, Layout, Number, Reduce, Shape
-from sprat._operators import Operators
-from sprat._tensor import described
+from sprat._sparse import _spy
+from sprat._sparse._operators import Operators
+from sprat._sparse._tensor import described
 from sprat.torch import _compat
 from sprat.torch._bridge import as_dense, on_core, to_own_tensor
 from sprat.torch._pattern import Pattern

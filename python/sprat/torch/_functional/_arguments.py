@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 import sprat
-from sprat import _operands, _torch
+from sprat._exchange import _torch
+from sprat._sparse import _operands
 from sprat.torch._bridge import as_dense, on_core, to_array
 from sprat.torch._functional._exchange import from_torch
 from sprat.torch._functional._steps import is_constant, lifted

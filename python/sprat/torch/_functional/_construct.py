@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 import sprat
-from sprat import _operands
 from sprat._arguments import Layout, Shape
+from sprat._sparse import _operands
 from sprat.torch import _ops
 from sprat.torch._bridge import (
     as_dense,

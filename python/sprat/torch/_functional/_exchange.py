@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 import sprat
-from sprat import _operands
+from sprat._sparse import _operands
 from sprat.torch import _compat
 from sprat.torch._bridge import needs_gradient, on_core
 from sprat.torch._functional._steps import coalesced, lifted, lowered, values_at

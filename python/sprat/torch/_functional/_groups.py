@@ -9,7 +9,7 @@ from torch import Tensor
 
 import sprat
 from sprat._arguments import Reduce, Ties, shares_ties
-from sprat._groups import Statistic
+from sprat._graph._groups import Statistic
 from sprat.torch import _compat, _ops
 from sprat.torch._bridge import arg_dtype_for, as_dense, needs_gradient, plain_name, wide
 from sprat.torch._functional._arguments import deliver, dimension

@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from sprat import _core, _scipy, _torch
+from sprat import _core
 from sprat._arguments import Array, DType, as_array, as_out, is_python_number
+from sprat._exchange import _scipy, _torch
 
 Operand: TypeAlias = _core.SparseTensor | Array
 

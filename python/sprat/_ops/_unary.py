@@ -6,8 +6,8 @@ from typing import Protocol
 
 from sprat import _core
 from sprat._arguments import Number, as_number
-from sprat._operands import as_sparse, as_sparse_out
-from sprat._tensor import SparseTensor, delivered
+from sprat._sparse._operands import as_sparse, as_sparse_out
+from sprat._sparse._tensor import SparseTensor, delivered
 
 
 class Unary(Protocol):

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 
 from sprat import _core
 from sprat._arguments import as_dim
-from sprat._operands import as_sparse, sparse_or_none
-from sprat._tensor import SparseTensor
+from sprat._sparse._operands import as_sparse, sparse_or_none
+from sprat._sparse._tensor import SparseTensor
 
 
 def cat(tensors: Iterable[object], dim: int = 0) -> SparseTensor:

@@ -11,7 +11,7 @@ import numpy as np
 
 from sprat import _core
 from sprat._arguments import Array, DType, as_array, as_index
-from sprat._foreign import compressed_as_given
+from sprat._exchange._foreign import compressed_as_given
 
 _OPERATOR = re.compile("__(r?(add|sub|mul|matmul|truediv)|eq|ne|lt|le|gt|ge)__")
 

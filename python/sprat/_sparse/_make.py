@@ -21,8 +21,8 @@ from sprat._arguments import (
     as_optional_dtype,
     as_shape,
 )
-from sprat._operands import as_sparse
-from sprat._tensor import SparseTensor
+from sprat._sparse._operands import as_sparse
+from sprat._sparse._tensor import SparseTensor
 
 if TYPE_CHECKING:
     import numpy.typing as npt

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from sprat.torch import _ops
 from sprat.torch._bridge import as_index_tensor, wide
-from sprat.torch._slots import Slots
+from sprat.torch.torch_scatter._index import ScatterIndex
 
 _Pair = tuple[Tensor, Tensor]
 
@@ -194,7 +194,7 @@ def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
     """The slices of `src`, along the last dimension of `index`, that it names."""
     dim = index.dim() - 1
     shape = _resized(src, dim, index.shape[dim])
-    result = Slots(_aligned(index, dim, src.dim()), dim, shape, src.shape[dim]).spread(src)
+    result = ScatterIndex(_aligned(index, dim, src.dim()), dim, shape, src.shape[dim]).spread(src)
     return result if out is None else out.copy_(result)
 
 
@@ -255,7 +255,9 @@ def _aligned(index: Tensor, dim: int, rank: int) -> Tensor:
     return index.reshape([*shape, *[1] * (rank - len(shape))])
 
 
-def _slots(src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None) -> Slots:
+def _slots(
+    src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
+) -> ScatterIndex:
     if not -src.dim() <= dim < src.dim():
         raise IndexError(f"dim {dim} is out of range for {src.dim()}-d src")
     dim %= src.dim()
@@ -274,7 +276,7 @@ def _slots(src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: i
             )
     elif dim_size is None:
         dim_size = int(index.max()) + 1 if index.numel() else 0
-    return Slots(aligned, dim, src.shape, dim_size)
+    return ScatterIndex(aligned, dim, src.shape, dim_size)
 
 
 def _floating(src: Tensor) -> Tensor:
@@ -283,7 +285,7 @@ def _floating(src: Tensor) -> Tensor:
     return src
 
 
-def _extreme(how: str, slots: Slots, src: Tensor, dim: int, out: Tensor | None) -> _Pair:
+def _extreme(how: str, slots: ScatterIndex, src: Tensor, dim: int, out: Tensor | None) -> _Pair:
     result, arg = slots.extreme(src, how)
     if out is None:
         return result, arg

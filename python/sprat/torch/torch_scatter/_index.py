@@ -12,7 +12,7 @@ from sprat.torch._functional import aggregate, gather, group_log_softmax, group_
 from sprat.torch._structure import Groups, grouping_of
 
 
-class Slots:
+class ScatterIndex:
     """Values of `shape`, each of which goes to one of `size` slots along `dim`, or to none.
 
     An index that varies along other dimensions too is taken as one that numbers the slots of the

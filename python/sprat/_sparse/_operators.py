@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 import sprat  # whose functions are looked up when they are called, since they need the tensor
-from sprat import _scipy
 from sprat._arguments import Number
+from sprat._exchange import _scipy
 
 # NumPy's names that are not sprat's. Its `sign` differs at NaN, so it has none.
 _RENAMED = {

@@ -12,7 +12,7 @@ from typing import Any
 
 from sprat import _core
 from sprat._arguments import Number, as_number, is_python_number
-from sprat._operands import (
+from sprat._sparse._operands import (
     Operand,
     as_operand,
     as_operands,
@@ -21,7 +21,7 @@ from sprat._operands import (
     as_sparse_out,
     promoted_with,
 )
-from sprat._tensor import SparseTensor, delivered
+from sprat._sparse._tensor import SparseTensor, delivered
 
 
 def add(a: object, b: object, *, alpha: Number = 1, out: object = None) -> Any:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from sprat import _core
 from sprat._arguments import Dims, Reduce, as_dim, as_dims, as_optional_dtype, as_reduce
-from sprat._operands import as_sparse, as_sparse_out
-from sprat._tensor import SparseTensor, delivered
+from sprat._sparse._operands import as_sparse, as_sparse_out
+from sprat._sparse._tensor import SparseTensor, delivered
 
 if TYPE_CHECKING:
     import numpy.typing as npt

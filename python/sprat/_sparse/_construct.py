@@ -18,8 +18,8 @@ from sprat._arguments import (
     as_optional_dtype,
     as_optional_shape,
 )
-from sprat._operands import sparse_or_none
-from sprat._tensor import SparseTensor
+from sprat._sparse._operands import sparse_or_none
+from sprat._sparse._tensor import SparseTensor
 
 if TYPE_CHECKING:
     import numpy.typing as npt

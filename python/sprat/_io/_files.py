@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack, ge
 
 import numpy as np
 
-from sprat import _archives, _core, _npz
+from sprat import _core
 from sprat._arguments import (
     Array,
     Blocksize,
@@ -23,8 +23,9 @@ from sprat._arguments import (
     as_optional_shape,
     as_size,
 )
-from sprat._operands import Operand, as_operand
-from sprat._tensor import SparseTensor
+from sprat._io import _archives, _npz
+from sprat._sparse._operands import Operand, as_operand
+from sprat._sparse._tensor import SparseTensor
 
 if TYPE_CHECKING:
     import numpy.typing as npt

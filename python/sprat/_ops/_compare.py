@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from sprat import _core
-from sprat._operands import as_operands, as_out_for, as_sparse_out, promoted_with
-from sprat._tensor import delivered
+from sprat._sparse._operands import as_operands, as_out_for, as_sparse_out, promoted_with
+from sprat._sparse._tensor import delivered
 
 
 class Comparison(Protocol):

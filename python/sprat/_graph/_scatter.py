@@ -20,8 +20,8 @@ from sprat._arguments import (
     as_out,
     as_reduce,
 )
-from sprat._operands import as_operand, as_sparse_out
-from sprat._tensor import SparseTensor, delivered
+from sprat._sparse._operands import as_operand, as_sparse_out
+from sprat._sparse._tensor import SparseTensor, delivered
 
 
 def gather(x: ArrayLike, dim: int, index: ArrayLike, *, out: ArrayLike | None = None) -> Array:

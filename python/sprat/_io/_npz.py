@@ -20,9 +20,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from sprat import _core
-from sprat._archives import File
 from sprat._arguments import Array, as_array, as_dtype, as_index
-from sprat._foreign import compressed_as_given
+from sprat._exchange._foreign import compressed_as_given
+from sprat._io._archives import File
 
 VERSION = 1
 MOST_INFLATION = 1032

@@ -21,8 +21,8 @@ from sprat._arguments import (
     for_mean,
     shares_ties,
 )
-from sprat._operands import as_operand, as_operands, as_out_for, as_sparse, as_sparse_out
-from sprat._tensor import SparseTensor, delivered
+from sprat._sparse._operands import as_operand, as_operands, as_out_for, as_sparse, as_sparse_out
+from sprat._sparse._tensor import SparseTensor, delivered
 
 
 @overload

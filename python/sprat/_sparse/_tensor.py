@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
 
-from sprat import _core, _pickle, _scipy, _spy, _torch
+from sprat import _core
 from sprat._arguments import (
     Array,
     ArrayLike,
@@ -34,8 +34,10 @@ from sprat._arguments import (
     as_shape,
     for_mean,
 )
-from sprat._operands import Operand, as_sparse
-from sprat._operators import Operators
+from sprat._exchange import _scipy, _torch
+from sprat._sparse import _pickle, _spy
+from sprat._sparse._operands import Operand, as_sparse
+from sprat._sparse._operators import Operators
 
 if TYPE_CHECKING:
     import numpy.typing as npt

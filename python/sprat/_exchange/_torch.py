@@ -9,7 +9,7 @@ import numpy as np
 
 from sprat import _core
 from sprat._arguments import Array, DType, as_array
-from sprat._foreign import compressed_as_given
+from sprat._exchange._foreign import compressed_as_given
 
 _LAYOUTS = {f"torch.sparse_{name}": name for name in ("csr", "csc", "bsr", "bsc", "coo")}
 

@@ -1,0 +1,1 @@
+"""SciPy's and PyTorch's sparse tensors, to and from sprat's."""

@@ -1,0 +1,1 @@
+"""Gather and scatter, groups and edges: the operations on dense arrays."""

@@ -1,0 +1,1 @@
+"""The sparse tensor, and the ways to make one."""
