@@ -6,6 +6,7 @@ option(SPRAT_INSTALL "Install the C++ library and its CMake package" ${PROJECT_I
 option(SPRAT_OPENMP "Use OpenMP for threads, if the compiler has it" ON)
 option(SPRAT_PYTHON "Build the Python extension" OFF)
 option(SPRAT_TESTS "Build the C++ tests" OFF)
+option(SPRAT_UNITY "Compile the small files of each folder together" ON)
 option(SPRAT_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -15,7 +16,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/headers.cmake)
-include(cmake/precompile.cmake)
+include(cmake/build_time.cmake)
 include(cmake/warnings.cmake)
 find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)

@@ -19,4 +19,6 @@ set_source_files_properties(kernels/map/unary.cpp kernels/map/binary.cpp
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math"
                             SKIP_PRECOMPILE_HEADERS ON)
 sprat_precompile(sprat)
+# Highway includes a kernel's file again for each instruction set.
+sprat_join_by_folder(sprat "^src/kernels/|config")
 sprat_warnings(sprat)

@@ -7,7 +7,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_core PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(_core PRIVATE sprat::sprat Python::NumPy)
-sprat_precompile(_core <nanobind/nanobind.h> <sprat/sprat.hpp>)
+# NumPy's C API is a table of macros, which would rename the others' words.
+sprat_join_by_folder(_core "numpy")
 sprat_warnings(_core)
 
 if(SKBUILD)

@@ -7,6 +7,7 @@ target_link_libraries(sprat_tests PRIVATE sprat::sprat GTest::gtest_main Threads
 # The tests only drive the library, so they are built for a quick compile.
 target_compile_options(sprat_tests PRIVATE -O0)
 sprat_precompile(sprat_tests <gtest/gtest.h> <random> <sprat/sprat.hpp>)
+sprat_join_by_folder(sprat_tests "environment")
 sprat_warnings(sprat_tests)
 
 set(isas baseline)
