@@ -24,11 +24,12 @@ All of these are stable: a program that uses them keeps working in later release
 AREAS = {
     "[Gather and scatter](scatter.md#gather-and-scatter)": ["_scatter"],
     "[Groups and edges](scatter.md#groups)": ["_groups", "_edges"],
+    "[Edge values](messages.md#on-numpy-arrays-and-in-c)": ["_value"],
     "[Making and joining sparse tensors](sparse.md)": ["_construct", "_make", "_join"],
     "[`SparseTensor`](sparse.md#using-one)": ["_tensor"],
     "[Elementwise](math.md#elementwise)": ["_binary", "_compare", "_unary"],
     "[Reductions and products](math.md#reductions)": ["_reductions", "_products"],
-    "[Files](files.md)": ["_io"],
+    "[Files](files.md)": ["_files"],
     "[Settings](arrays.md#settings)": ["_runtime"],
 }
 
@@ -36,7 +37,7 @@ AREAS = {
 def home(thing: Any) -> str:
     """A class gives its module as the package, so that pickles name no private one."""
     owner = thing.__init__ if thing.__module__ == "sprat" else thing
-    return str(owner.__module__.removeprefix("sprat."))
+    return str(owner.__module__.rpartition(".")[2])
 
 
 def signature(function: Any) -> str:
@@ -51,6 +52,7 @@ def summary(thing: Any) -> str:
 
 def entries(name: str, thing: Any) -> Iterator[tuple[str, str]]:
     is_plain = isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, dict))
+    is_plain |= thing is sprat.EdgeValue
     if thing is not sprat.SparseTensor:
         yield name + ("" if is_plain else signature(thing)), summary(thing)
     if inspect.isclass(thing) and not is_plain:

@@ -24,6 +24,7 @@ LAYERS = {
 PEERS = {"src/core", "src/platform"}
 # A public header belongs to the layer that implements it, and lower ones may not use it.
 PUBLIC_HEADERS = {
+    "sprat/edge_values.hpp": "src/graph",
     "sprat/edges.hpp": "src/graph",
     "sprat/groups.hpp": "src/graph",
     "sprat/scatter.hpp": "src/graph",
@@ -52,6 +53,7 @@ PYTHON_PARTS = [
     "_runtime",
     "_exchange",
     "_sparse",
+    "_message",
     "_graph",
     "_ops",
     "_io",
@@ -64,6 +66,7 @@ PYTHON_PARTS = [
     "torch._structure",
     "torch._pattern",
     "torch._tensor",
+    "torch._message",
     "torch._functional",
 ]
 

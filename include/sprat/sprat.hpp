@@ -5,6 +5,7 @@
 #include "sprat/construct.hpp"
 #include "sprat/dims.hpp"
 #include "sprat/dtype.hpp"
+#include "sprat/edge_values.hpp"
 #include "sprat/edges.hpp"
 #include "sprat/elementwise.hpp"
 #include "sprat/error.hpp"

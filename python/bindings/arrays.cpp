@@ -45,6 +45,7 @@ void bind_arrays(nb::module_& m) {
         return numpy_view(data, dtype, shape, strides, true, std::move(owner));
       },
       "address"_a, "dtype"_a, "shape"_a, "strides"_a, "owner"_a);
+  m.def("empty", &Array::empty, "shape"_a, "dtype"_a);
   m.def("bfloat16_from_dlpack", bfloat16_from_dlpack, "source"_a);
 }
 

@@ -10,11 +10,10 @@ void bind_propagate(nb::module_& m, const char* name,
       name,
       [run](const Array& x, const Edges& edges, std::string_view reduce,
             const std::optional<Array>& weight, std::optional<std::int64_t> size,
-            const std::optional<Array>& out, DType arg_dtype) {
-        return run(x, edges, {parse_reduce(reduce, "propagate"), weight, size, out, arg_dtype});
+            const std::optional<Array>& out) {
+        return run(x, edges, {parse_reduce(reduce, "propagate"), weight, size, out});
       },
-      "x"_a, "edges"_a, "reduce"_a, "weight"_a, "size"_a, "out"_a, "arg_dtype"_a = DType::int64,
-      WithoutGil{});
+      "x"_a, "edges"_a, "reduce"_a, "weight"_a, "size"_a, "out"_a, WithoutGil{});
 }
 
 }  // namespace
@@ -25,10 +24,7 @@ void bind_edges(nb::module_& m) {
       .def_prop_ro("num_sources", &Edges::num_sources)
       .def_prop_ro("num_targets", &Edges::num_targets)
       .def_prop_ro("source", &Edges::source)
-      .def_prop_ro("target", &Edges::target)
-      .def("equals", &Edges::equals, "source"_a, "target"_a, WithoutGil{})
-      .def("reversed", &Edges::reversed)
-      .def("by_target", &Edges::by_target);
+      .def_prop_ro("target", &Edges::target);
   m.def(
       "edges",
       [](const Array& source, const Array& target, std::optional<std::int64_t> num_sources,

@@ -11,25 +11,6 @@ constexpr Ties ties_if(bool share) { return share ? Ties::share : Ties::first; }
 
 void bind_gradients(nb::module_& m) {
   m.def(
-      "spread",
-      [](const Array& values, const Groups& groups, int dim, std::int64_t entries) {
-        return spread(values, groups, {dim, entries});
-      },
-      "values"_a, "groups"_a, "dim"_a, "entries"_a, WithoutGil{});
-  m.def(
-      "propagate_backward",
-      [](const Array& grad, const Array& x, const Edges& edges, std::string_view reduce,
-         const std::optional<Array>& weight, const std::optional<Array>& arg, bool share,
-         bool needs_x, bool needs_weight) {
-        const PropagateGradients gradients =
-            propagate_backward(grad, x, edges,
-                               {parse_reduce(reduce, "propagate_backward"), weight, ties_if(share),
-                                arg, needs_x, needs_weight});
-        return std::pair{gradients.x, gradients.weight};
-      },
-      "grad"_a, "x"_a, "edges"_a, "reduce"_a, "weight"_a, "arg"_a, "share"_a, "needs_x"_a,
-      "needs_weight"_a, WithoutGil{});
-  m.def(
       "matmul_backward",
       [](const Array& grad, const SparseTensor& a, const Array& b, std::string_view reduce,
          const std::optional<Array>& arg, bool share, bool needs_a, bool needs_b) {

@@ -37,6 +37,7 @@ NB_MODULE(_core, m) {
   bind_scatter(m);
   bind_groups(m);
   bind_edges(m);
+  bind_edge_program(m);
   bind_sparse(m);
   bind_construct(m);
   bind_selection(m);

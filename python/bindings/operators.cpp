@@ -38,6 +38,13 @@ void bind_operators(nb::module_& m) {
       },
       "call"_a, "argument"_a, "index"_a, "size"_a, WithoutGil{});
   m.def(
+      "same_indices",
+      [](const Array& a, const Array& b) {
+        const Call call{"same_indices"};
+        return kernels::same_indices(as_indices(call, "a", a), as_indices(call, "b", b));
+      },
+      "a"_a, "b"_a, WithoutGil{});
+  m.def(
       "sort_index",
       [](const Array& index, std::int64_t size) {
         const kernels::Grouped sorted = operators::sort_index(index, size);

@@ -3,10 +3,11 @@
 Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and return NumPy arrays.
 """
 
-from sprat._graph._edges import Edges, edge_dot, propagate
+from sprat._graph._edges import Edges, at_source, at_target, edge_dot, propagate
 from sprat._graph._groups import Groups, aggregate, group_log_softmax, group_softmax
 from sprat._graph._scatter import gather, index_select, scatter, scatter_add, scatter_reduce
 from sprat._io._files import EdgeListOptions, load, save
+from sprat._message._value import EdgeValue
 from sprat._ops._binary import (
     add,
     div,
@@ -76,6 +77,7 @@ __version__ = config()["version"]
 __all__ = [
     "Config",
     "EdgeListOptions",
+    "EdgeValue",
     "Edges",
     "Groups",
     "SparseTensor",
@@ -86,6 +88,8 @@ __all__ = [
     "angle",
     "asin",
     "asinh",
+    "at_source",
+    "at_target",
     "atan",
     "atanh",
     "block_diag",

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import TypedDict
 
 from sprat import _core
+
+CACHES: list[Callable[[], None]] = []
+"""Each empties one that a higher layer keeps."""
 
 
 class Config(TypedDict):
@@ -35,7 +39,9 @@ def get_num_threads() -> int:
 
 
 def release_memory() -> None:
-    """Return the freed blocks that sprat keeps for reuse to the system."""
+    """Return to the system the freed blocks, and the sorted edges, that sprat keeps for reuse."""
+    for empty in CACHES:
+        empty()
     _core.release_memory()
 
 

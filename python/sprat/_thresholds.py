@@ -9,16 +9,16 @@ from __future__ import annotations
 
 class Threshold:
     def __init__(self, usual: int, moved: int) -> None:
-        self._usual, self._moved, self._value = usual, moved, usual
+        self._usual, self._moved, self.value = usual, moved, usual
         self._sides = [False, False]
 
     def is_reached_by(self, size: int) -> bool:
-        reached = size >= self._value
+        reached = size >= self.value
         self._sides[reached] = True
         return reached
 
     def move(self, moved: bool) -> None:
-        self._value = self._moved if moved else self._usual
+        self.value = self._moved if moved else self._usual
 
     def collect_sides(self) -> list[bool]:
         """Whether a size was below it, and whether one was not, since this was last asked."""
@@ -39,11 +39,29 @@ TABLE_PLACES = Threshold(8, 1)
 ROW_WIDTH = Threshold(8, 1)
 """PyTorch gathers and scatters narrower rows as quickly."""
 
-MAPPED = Threshold(1 << 15, 1)
-"""Elements of a layer's features. With fewer, Python takes most of the time, so it is one step."""
+FUSED_WIDTH = Threshold(8, 2)
+"""Narrower rows on edges are ordinary tensors, which cost less than recording what is done."""
 
-CACHED_GRAPHS = Threshold(16, 2)
-"""The graphs that are kept sorted."""
+FUSED_ELEMENTS = Threshold(1 << 18, 1)
+"""So are rows with fewer elements on all the edges."""
 
-CACHED_EDGES = Threshold(1 << 24, 100)
-"""Their edges in all, beside those of the newest, and not counting what is derived from each."""
+FUSED_EDGES_PER_NODE = Threshold(1, 0)
+"""And those of fewer edges than this, since fusing adds a few passes over the nodes."""
+
+UNCOMPILED_ELEMENTS = Threshold(1 << 20, 1)
+"""From this many edges x features, a layer gains more by fusing than by being compiled."""
+
+SUMMED_SLICES = Threshold(16, 3)
+"""A sum of fewer slices of an edge value, such as its heads, is an edge value too."""
+
+PARTS = Threshold(64, 3)
+"""Each part of a concatenation is a pass over the edges. With this many, it is computed."""
+
+DEPTH, STEPS = Threshold(100, 5), Threshold(4096, 12)
+"""So is an expression whose tree is this deep, or this large."""
+
+KEPT_ENDS = Threshold(256, 3)
+"""The indices that are remembered."""
+
+KEPT_BYTES = Threshold(1 << 28, 100)
+"""Of those that are kept sorted, beside the two newest."""

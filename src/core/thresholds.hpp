@@ -95,6 +95,11 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     // From this width, an arg that is shortened to bytes saves a cache line.
     {"short_arg_width", 32, 1},
 
+    // Edge programs.
+
+    // From this many edges for each node, a formula of one end's rows is run on the nodes.
+    {"hoisted_edges_per_node", 2, 1},
+
     // Memory.
 
     // An index of this size needs int64.

@@ -77,14 +77,9 @@ const Array& Edges::source() const noexcept { return list_->source.nodes.values;
 const Array& Edges::target() const noexcept { return list_->target.nodes.values; }
 
 bool Edges::equals(const Array& source, const Array& target) const {
-  const auto same = [](kernels::Indices own, const Array& given) {
-    if (given.shape() != Dims{own.size()}) return false;
-    const Array other = as_indices(Call{"equals"}, "an index", given);
-    return own.visit([&](const auto* a) {
-      return kernels::Indices{other}.visit([&](const auto* b) {
-        return !parallel_find(own.size(), [=](std::int64_t e) { return a[e] != b[e]; });
-      });
-    });
+  const auto same = [](const Array& own, const Array& given) {
+    return given.shape() == own.shape() &&
+           kernels::same_indices(own, as_indices(Call{"equals"}, "an index", given));
   };
   return same(this->source(), source) && same(this->target(), target);
 }

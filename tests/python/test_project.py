@@ -40,7 +40,7 @@ def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat(trained_g
     _, printed = trained_gcn
     stock, accelerated = map(float, re.findall(r"accuracy ([\d.]+)%", printed))
     assert min(stock, accelerated) > 80
-    assert "GCNConv.propagate: on sprat" in printed
+    assert "GCNConv, SpMM: on sprat" in printed
 
 
 def test_the_cpp_example_gives_the_gcns_classes(trained_gcn):

@@ -46,6 +46,10 @@ def move_some(seed):
     return names
 
 
+def also_move(name):
+    move([*_moved, name])
+
+
 def has_index_dtype(tensor, dtype):
     """Or int64, if small indices are being taken for ones that need it."""
     return tensor.index_dtype == dtype or ("wide_index" in _moved and tensor.index_dtype == "int64")

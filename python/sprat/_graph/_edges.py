@@ -16,6 +16,8 @@ from sprat._arguments import (
     as_size,
     for_mean,
 )
+from sprat._message._ends import End
+from sprat._message._value import EdgeValue, rows_at
 
 
 class Edges:
@@ -26,7 +28,7 @@ class Edges:
     """
 
     __module__ = "sprat"  # the name by which pickles know it
-    __slots__ = ("__weakref__", "_native")
+    __slots__ = ("__weakref__", "_ends", "_native")
 
     def __init__(
         self,
@@ -41,6 +43,7 @@ class Edges:
             as_size(num_sources, "Edges: num_sources"),
             as_size(num_targets, "Edges: num_targets"),
         )
+        self._ends: dict[tuple[str, int], End] = {}
 
     @property
     def size(self) -> int:
@@ -66,6 +69,15 @@ class Edges:
     def target(self) -> Array:
         """Read-only, and int32 where the nodes allow."""
         return self._native.target
+
+    def _end(self, name: str, operand: str, side: str, rows: int) -> End:
+        """The "source" or the "target" of each edge, among that many rows."""
+        if (side, rows) not in self._ends:
+            if (given := getattr(self, f"num_{side}s")) not in (None, rows):
+                raise ValueError(f"{name}: {operand} has {rows} rows, but num_{side}s is {given}")
+            index, _ = _core.checked_index(name, side, getattr(self, side), rows)
+            self._ends[side, rows] = End(index, rows)
+        return self._ends[side, rows]
 
     def __reduce__(self) -> tuple[object, ...]:
         return Edges, (self.source, self.target, self.num_sources, self.num_targets)
@@ -130,6 +142,24 @@ def edge_dot(a: ArrayLike, b: ArrayLike, edges: Edges) -> Array:
     """
     left, right = as_array(a, "edge_dot: a"), as_array(b, "edge_dot: b")
     return _core.edge_dot(left, right, _native(edges, "edge_dot"))
+
+
+def at_source(x: ArrayLike, edges: Edges) -> EdgeValue | Array:
+    """`x[edges.source]`. Floating-point rows give an `EdgeValue`, which is not computed yet."""
+    return _rows_at("at_source", x, edges, "source")
+
+
+def at_target(x: ArrayLike, edges: Edges) -> EdgeValue | Array:
+    """`x[edges.target]`. Floating-point rows give an `EdgeValue`, which is not computed yet."""
+    return _rows_at("at_target", x, edges, "target")
+
+
+def _rows_at(name: str, x: ArrayLike, edges: Edges, side: str) -> EdgeValue | Array:
+    rows = as_array(x, f"{name}: x")
+    _native(edges, name)
+    if rows.ndim == 0:
+        raise ValueError(f"{name}: x must have at least one dimension")
+    return rows_at(rows, edges._end(name, "x", side, len(rows)))
 
 
 def _native(edges: Edges, name: str) -> _core.Edges:

@@ -19,8 +19,15 @@ from sprat._arguments import (
     as_size,
     for_mean,
 )
+from sprat._graph._edges import Edges
+from sprat._message._ends import End
+from sprat._message._value import EdgeValue
 
 Statistic: TypeAlias = Literal["var", "std", "logsumexp"]
+
+_FUSED = {"add": "sum", "amax": "max", "amin": "min"} | {
+    x: x for x in ("sum", "mean", "max", "min")
+}
 
 
 class Groups:
@@ -69,7 +76,7 @@ class Groups:
 @overload
 def aggregate(
     src: ArrayLike,
-    groups: Groups | ArrayLike,
+    groups: Groups | Edges | ArrayLike,
     reduce: Reduce | Statistic = ...,
     *,
     size: int | None = ...,
@@ -81,7 +88,7 @@ def aggregate(
 @overload
 def aggregate(
     src: ArrayLike,
-    groups: Groups | ArrayLike,
+    groups: Groups | Edges | ArrayLike,
     reduce: Reduce | Statistic = ...,
     *,
     size: int | None = ...,
@@ -92,7 +99,7 @@ def aggregate(
 ) -> tuple[Array, Array]: ...
 def aggregate(
     src: ArrayLike,
-    groups: Groups | ArrayLike,
+    groups: Groups | Edges | ArrayLike,
     reduce: Reduce | Statistic = "sum",
     *,
     size: int | None = None,
@@ -104,8 +111,10 @@ def aggregate(
     """Reduce the slices of `src` along `dim` that share a group.
 
     Args:
-        src: The values, with one slice along `dim` for each entry.
-        groups: A `Groups`, or a 1-d index, which is then sorted by this call.
+        src: The values, with one slice along `dim` for each entry. The sum, mean, maximum or
+            minimum of an `EdgeValue` by its `Edges` makes no array of edges x features.
+        groups: A `Groups`, or a 1-d index, which is then sorted by this call. `Edges` are grouped
+            by target, and need their `num_targets` or a `size`.
         reduce: "sum", "mean", "prod", "max" or "min"; or for floating-point values "var", "std" or
             "logsumexp". An empty group gives 0, or 1 for "prod" and -inf for "logsumexp".
             Integers give int64 in a sum or a product, and float64 in a mean.
@@ -117,6 +126,10 @@ def aggregate(
             winner, which is `src.shape[dim]` for an empty group.
         out: Receives the result, and is untouched after an error.
     """
+    is_fused = reduce in _FUSED and dim == 0 and not return_arg and out is None
+    if is_fused and isinstance(src, EdgeValue) and isinstance(groups, Edges):
+        if len(src) == groups.size and src.dtype != bool:
+            return src.reduced(_targets("aggregate", groups, size), _FUSED[reduce])
     run = _core.aggregate_with_arg if return_arg else _core.aggregate
     values, by, size, dim = _operands("aggregate", src, groups, size, dim)
     how = as_reduce(reduce, "aggregate: reduce")
@@ -127,7 +140,7 @@ def aggregate(
 
 
 def group_softmax(
-    src: ArrayLike, groups: Groups | ArrayLike, *, size: int | None = None, dim: int = 0
+    src: ArrayLike, groups: Groups | Edges | ArrayLike, *, size: int | None = None, dim: int = 0
 ) -> Array:
     """The softmax of `src` along `dim`, within each group. An entry in no group gets 0.
 
@@ -137,18 +150,34 @@ def group_softmax(
 
 
 def group_log_softmax(
-    src: ArrayLike, groups: Groups | ArrayLike, *, size: int | None = None, dim: int = 0
+    src: ArrayLike, groups: Groups | Edges | ArrayLike, *, size: int | None = None, dim: int = 0
 ) -> Array:
     """The logarithm of `group_softmax`, which stays finite where that underflows."""
     return _core.group_log_softmax(*_operands("group_log_softmax", src, groups, size, dim))
 
 
 def _operands(
-    name: str, src: ArrayLike, groups: Groups | ArrayLike, size: int | None, dim: int
+    name: str, src: ArrayLike, groups: Groups | Edges | ArrayLike, size: int | None, dim: int
 ) -> tuple[Array, _core.Groups | Array, int | None, int]:
+    if isinstance(groups, Edges):
+        end = _targets(name, groups, size)
+        groups, size = end.index, end.size
     return (
         as_array(src, f"{name}: src"),
         groups._native if isinstance(groups, Groups) else as_index(groups, f"{name}: index"),
         as_size(size, f"{name}: size"),
         as_dim(dim, f"{name}: dim"),
     )
+
+
+def _targets(name: str, edges: Edges, size: int | None) -> End:
+    rows = targets_of(name, edges.num_targets, as_size(size, f"{name}: size"))
+    return edges._end(name, "the result", "target", rows)
+
+
+def targets_of(name: str, num_targets: int | None, size: int | None) -> int:
+    """The largest target would not do, since the last nodes may have no edges."""
+    rows = num_targets if size is None else size
+    if rows is None:
+        raise ValueError(f"{name}: these Edges have no num_targets, so pass the size")
+    return rows

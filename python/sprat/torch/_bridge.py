@@ -27,6 +27,14 @@ _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: t
 _REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod", "amax": "max", "amin": "min"}
 
 
+class Deferred(Tensor):
+    """A tensor whose elements may not have been computed."""
+
+    def computed(self) -> Tensor:
+        """An ordinary tensor, with the same derivatives."""
+        raise NotImplementedError
+
+
 def on_core(function: _Function) -> _Function:
     """It calls the core, on PyTorch's thread count. Dynamo cannot follow, so it breaks a graph."""
 
@@ -103,7 +111,7 @@ def as_dense(x: object, name: str) -> Tensor:
     if isinstance(x, Tensor):
         if x.layout != torch.strided:
             raise TypeError(f"{name} must be a dense tensor, but has layout {x.layout}")
-        return x
+        return x.computed() if isinstance(x, Deferred) else x
     if type(x) in _NUMBERS:
         return torch.tensor(x, dtype=_NUMBERS[type(x)])
     return _copied(x, name)

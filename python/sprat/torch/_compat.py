@@ -1,4 +1,4 @@
-"""Every name of PyTorch's that is private, or that differs between its versions."""
+"""Every name of PyTorch's or PyG's that is private, or that differs between its versions."""
 
 from __future__ import annotations
 
@@ -30,6 +30,23 @@ expect: Callable[[bool], None] = torch._check
 """Tells a compiler of a condition on a size that comes from the data."""
 
 
+without_torch_functions = _C.DisableTorchFunctionSubclass
+as_ordinary_tensors = _C._DisableTorchDispatch
+"""Within it, an operator takes a subclass for the tensor that it is, storage or none."""
+is_zero_tensor = Tensor._is_zerotensor
+stored_entries = Tensor._nnz
+remove_kernels = torch.library.Library._destroy
+_make_wrapper = Tensor._make_wrapper_subclass
+_guard_storage = _C._set_throw_on_mutable_data_ptr
+_unversioned = _C._AutoDispatchBelowADInplaceOrView
+_lazy_clone, _address_for_reading = torch._lazy_clone, _C._data_address
+_graph_task = _C._current_graph_task_id
+_OPERATORS = torch._ops.OpOverload, torch._ops.OpOverloadPacket
+
+PYG_LIFT = "_index_select_safe"
+"""How a `MessagePassing` gathers rows onto edges, unless it is scripted or compiled."""
+
+
 def is_captured() -> bool:
     """Whether PyTorch's operators are being compiled, traced or watched, so none may go unseen."""
     return torch.compiler.is_compiling() or is_in_torch_dispatch_mode() or is_jit_tracing()
@@ -52,6 +69,49 @@ def would_drop_tangents() -> bool:
 def is_transformed() -> bool:
     """Whether this is forward mode, or is inside one of `torch.func`'s transforms."""
     return forward_ad._current_level >= 0 or _are_transforms_active()
+
+
+def in_backward() -> bool:
+    return _graph_task() >= 0
+
+
+def in_function() -> bool:
+    """Whether this is the `forward` of an `autograd.Function`, which turns forward mode off."""
+    return not _records_tangents() and not torch.is_inference_mode_enabled()
+
+
+def is_operator(function: object) -> bool:
+    """Whether it is one of `torch.ops`."""
+    return isinstance(function, _OPERATORS)
+
+
+def writes(overload: Any) -> bool:
+    return overload._schema.is_mutable
+
+
+def without_storage(kind: Any, shape: Sequence[int], dtype: torch.dtype, *layout: Any) -> Any:
+    """A tensor of that subclass. Asking for its address is an error, and so never a crash."""
+    x = _make_wrapper(kind, shape, *layout, dtype=dtype, device="cpu")
+    _guard_storage(x)
+    return x
+
+
+def set_storage(x: Tensor, storage: torch.UntypedStorage, like: Tensor) -> Tensor:
+    """With the layout of `like`, and unseen by autograd."""
+    with as_ordinary_tensors(), _unversioned():
+        return x.set_(storage, like.storage_offset(), like.shape, like.stride())
+
+
+def copied_on_write(x: Tensor) -> tuple[int, object] | None:
+    """The address of its elements as they are now, and their owner. A write to `x` moves `x`.
+
+    None if its memory is shared with NumPy, a file or another process, which would not follow.
+    """
+    storage = x.untyped_storage()
+    if not storage.resizable() or storage.is_shared() or x.is_pinned():
+        return None
+    copy = _lazy_clone(x.detach())
+    return _address_for_reading(copy) + copy.storage_offset() * copy.itemsize, copy
 
 
 def is_ordinary(x: object) -> TypeGuard[Tensor]:
@@ -115,6 +175,19 @@ def only_inlined(function: _Function) -> _Function:
     except AttributeError:  # a PyTorch that has renamed these
         return cast("_Function", torch.compiler.disable(function))
     return function
+
+
+def may_break_graph() -> bool:
+    """Whether what is being compiled may be in several graphs. Dynamo runs this as it traces."""
+    try:
+        tracer = import_module("torch._dynamo.symbolic_convert").InstructionTranslator.current_tx()
+        is_whole = tracer.one_graph or tracer.error_on_graph_break
+        return not (is_whole or tracer.export or len(tracer.output.tracers) > 1)
+    except AttributeError:  # Dynamo is not what is tracing, or has renamed these
+        return False
+
+
+vars(may_break_graph)["_dynamo_marked_constant"] = True
 
 
 class TracedOperators:

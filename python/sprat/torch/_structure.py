@@ -12,6 +12,7 @@ from torch import Tensor
 import sprat
 from sprat import _core
 from sprat._arguments import Array, as_size
+from sprat._message._ends import End
 from sprat.torch import _compat, _ops
 from sprat.torch._bridge import as_index_tensor, on_core, to_array, to_tensor
 from sprat.torch._graph import Graph
@@ -200,15 +201,20 @@ class Edges(Movable):
         self._restore([sources, targets], [num_sources, num_targets])
         self._least_nodes = least_sources, least_targets
 
-    def _expect_nodes(self, name: str, sources: int, targets: int) -> None:
-        """The operators check this too, but could not name the call."""
-        if _compat.is_captured():
-            return
-        for end, least, nodes in zip(
-            ("source", "target"), self._least_nodes, (sources, targets), strict=True
-        ):
-            if least is not None and least > nodes:
-                raise IndexError(f"{name}: {end} {least - 1} is out of range for {nodes} nodes")
+    def _expect_rows(self, name: str, operand: str, side: int, rows: int) -> None:
+        """Those of the sources, on side 0, or the targets. The operators could not name the call."""
+        end, given = ("source", "target")[side], (self.num_sources, self.num_targets)[side]
+        if given is not None and given != rows:
+            raise ValueError(f"{name}: {operand} has {rows} rows, but num_{end}s is {given}")
+        least = None if _compat.is_captured() else self._least_nodes[side]
+        if least is not None and least > rows:
+            raise IndexError(f"{name}: {end} {least - 1} is out of range for {rows} nodes")
+
+    def _end(self, side: int, size: int) -> End:
+        """As edge values take it."""
+        if (side, size) not in self._fused_ends:
+            self._fused_ends[side, size] = End(to_array(self._ends[side].clone()), size)
+        return self._fused_ends[side, size]
 
     def _flatten(self) -> tuple[list[Tensor], list[Any]]:
         return list(self._ends), [self.num_sources, self.num_targets]
@@ -218,6 +224,7 @@ class Edges(Movable):
         self._sorted = SortedGraph(Graph(tensors[0], tensors[1]))
         self.num_sources, self.num_targets = context
         self._least_nodes = None, None
+        self._fused_ends: dict[tuple[int, int], End] = {}
 
     @property
     def size(self) -> int:

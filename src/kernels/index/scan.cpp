@@ -65,6 +65,14 @@ IndexSummary summarize(Indices indices) {
   return all;
 }
 
+bool same_indices(Indices a, Indices b) {
+  return a.size() == b.size() && a.visit([&](const auto* x) {
+    return b.visit([&](const auto* y) {
+      return !parallel_find(a.size(), [=](std::int64_t i) { return x[i] != y[i]; });
+    });
+  });
+}
+
 void keys_to_offsets(Indices keys, const Array& offsets) {
   visit_index_dtype(offsets.dtype(), [&]<class O>(std::type_identity<O>) {
     O* offset = offsets.mutable_data<O>();

@@ -23,6 +23,8 @@ struct IndexSummary {
 
 IndexSummary summarize(Indices indices);
 
+bool same_indices(Indices a, Indices b);
+
 /// Sets `offsets[k]` to the number of `keys` less than `k`. The keys are sorted and in range.
 void keys_to_offsets(Indices keys, const Array& offsets);
 

@@ -23,7 +23,7 @@ namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
 template <class Formula, class T>
-void map_run(const void* source, void* target, std::int64_t count) {
+void map_elements(const void* source, void* target, std::int64_t count) {
   constexpr decltype(Formula::of) kOf;
   const auto* from = static_cast<const T*>(source);
   auto* to = static_cast<decltype(kOf(T{}))*>(target);
@@ -37,7 +37,7 @@ void map_run(const void* source, void* target, std::int64_t count) {
       // The tail takes the same code, so no result depends on where a run ends.
       std::array<T, kLanes> tail{};
       std::copy(from + i, from + count, tail.data());
-      map_run<Formula, T>(tail.data(), tail.data(), kLanes);
+      map_elements<Formula, T>(tail.data(), tail.data(), kLanes);
       std::copy_n(tail.data(), count - i, to + i);
       return;
     }
@@ -45,12 +45,10 @@ void map_run(const void* source, void* target, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) to[i] = kOf(from[i]);
 }
 
-using MapRun = void (*)(const void* from, void* to, std::int64_t count);
-
 template <class T>
 MapRun real_run(Unary operation) {
-  return visit_formula(operation,
-                       []<class Formula>(const Formula&) -> MapRun { return map_run<Formula, T>; });
+  return visit_formula(
+      operation, []<class Formula>(const Formula&) -> MapRun { return map_elements<Formula, T>; });
 }
 
 }  // namespace
@@ -67,7 +65,7 @@ struct Plan {
   DType takes;  // the working type
   DType gives;
   DType result;
-  void (*run)(const void* from, void* to, std::int64_t count);
+  MapRun run;
 };
 
 constexpr DType real_part_of(DType dtype) {
@@ -84,7 +82,7 @@ Plan plan_on(const Formula& formula, DType dtype) {
   if constexpr (std::is_floating_point_v<T>) {
     plan.run = SPRAT_DISPATCH(real_run<T>)(Formula::kOperation);
   } else {
-    plan.run = HWY_STATIC_DISPATCH(map_run)<Formula, T>;
+    plan.run = HWY_STATIC_DISPATCH(map_elements)<Formula, T>;
   }
   return plan;
 }
@@ -135,6 +133,11 @@ void run_plan(const Plan& plan, const Array& from, const Array& to) {
 std::optional<DType> unary_dtype(Unary operation, DType dtype) {
   const std::optional<Plan> plan = plan_for(operation, dtype);
   return plan ? std::optional{plan->result} : std::nullopt;
+}
+
+MapRun map_run(Unary operation, DType dtype) {
+  const std::optional<Plan> plan = plan_for(operation, dtype);
+  return plan && plan->takes == dtype && plan->gives == dtype ? plan->run : nullptr;
 }
 
 void map_unary(Unary operation, const Array& from, const Array& to) {

@@ -88,6 +88,7 @@ std::vector<NamedCall> all_calls() {
     CALL(group_softmax, group_softmax(o.messages, o.groups)),
     CALL(propagate, propagate(o.x, o.edges, {.weight = o.weights, .out = out.dense})),
     CALL(edge_dot, edge_dot(o.x, o.y, o.edges)),
+    CALL(edge_value, aggregate(sigmoid(at_target(o.y, o.edges)) * at_source(o.x, o.edges), o.edges)),
     CALL(spread, spread(o.x, o.groups)),
     CALL(checks, csr(o.a.indptr(), o.a.indices(), o.a.values())),
     CALL(from_dense, sparse(o.full_index)),

@@ -13,7 +13,7 @@ TABLE = {}
 """From a name to a function of `Operands`, which gives `partial` calls."""
 
 WITHOUT_WORK = {
-    *("Config", "EdgeListOptions", "config", "get_num_threads", "set_num_threads"),
+    *("Config", "EdgeListOptions", "EdgeValue", "config", "get_num_threads", "set_num_threads"),
     "release_memory",
 }
 
@@ -83,6 +83,14 @@ row(
 row("group_softmax group_log_softmax", lambda o: (o.messages, o.groups))
 row("propagate", *each(REDUCTIONS, lambda how, o: (o.x, o.edges, how, {"weight": o.weights})))
 row("edge_dot", lambda o: (o.x, o.y, o.edges))
+row("at_source at_target", lambda o: (o.x, o.edges))
+seen_through("at_target", lambda value, o: (value * sprat.at_source(o.y, o.edges)).sum(1))
+seen_through(
+    "at_source",
+    lambda value, o: sprat.aggregate(
+        np.exp(value - sprat.at_target(o.y, o.edges)), o.edges, size=o.nodes
+    ),
+)
 
 # Making a tensor
 for _layout in ("csr", "csc", "bsr", "bsc"):

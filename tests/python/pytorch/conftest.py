@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import sprat.torch as st
+import thresholds
 from sprat.torch import _backends
 
 
@@ -17,3 +18,8 @@ def backend(request, monkeypatch):
     """The reference is what tensors on any other device take."""
     if request.param == "reference":
         monkeypatch.delitem(_backends.BY_DEVICE, "cpu")
+
+
+@pytest.fixture
+def fused_at_any_size(run_of_test):
+    thresholds.also_move("FUSED_ELEMENTS")

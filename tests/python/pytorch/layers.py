@@ -1,63 +1,56 @@
-"""PyG's layers, and the comparison of a program with and without `accelerate()`."""
+"""The comparison of a program with and without `accelerate()`."""
+
+import random
 
 import torch
-from torch_geometric import nn
-from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
 
 import sprat.torch as st
 
-LAYERS = {
-    "GCN": lambda **options: nn.GCNConv(4, 5, **options),
-    "SAGE": lambda **options: nn.SAGEConv(4, 5, **options),
-    "SAGE max": lambda **options: nn.SAGEConv(4, 5, aggr="max", **options),
-    "GIN": lambda **options: nn.GINConv(torch.nn.Linear(4, 5), train_eps=True, **options),
-    "GraphConv": lambda **options: nn.GraphConv(4, 5, **options),
-    "GraphConv min": lambda **options: nn.GraphConv(4, 5, aggr="min", **options),
-    "LGConv": nn.LGConv,
-    "APPNP": lambda **options: nn.APPNP(3, 0.1, dropout=0.3, **options),
-    "SGConv": lambda **options: nn.SGConv(4, 5, K=2, **options),
-    "GAT": lambda **options: nn.GATConv(4, 5, heads=2, dropout=0.3, **options),
-}
-WEIGHTED = ("GCN", "GraphConv", "GraphConv min", "LGConv", "APPNP", "SGConv")
-BIPARTITE = ("SAGE", "SAGE max", "GIN", "GraphConv", "GraphConv min", "GAT")
-ADJACENCIES = {"csr": to_torch_csr_tensor, "coo": to_torch_coo_tensor}
+WIDTH = 8
 
 
-def graph_of(form, nodes, edges):
-    """A layer's arguments after `x`, and NumPy's view of the values among them."""
-    edge_index, weight = torch.randint(nodes, (2, edges)), torch.rand(edges).double() + 0.5
-    if form in ADJACENCIES:
-        adjacency = ADJACENCIES[form](edge_index, weight, size=(nodes, nodes))
-        return (adjacency,), adjacency.values().numpy()
-    return (edge_index, weight)[: 2 if form == "weighted" else 1], weight.numpy()
-
-
-def features(nodes):
-    """With many ties, but no zeros, which PyTorch would let tie with its own starting value."""
-    return (
-        torch.randint(1, 4, (nodes, 4)).double() * torch.tensor([1, -1, 1, -1])
-    ).requires_grad_()
+def features(*rows, width=WIDTH):
+    """With many ties, and zeros, which PyTorch lets tie with a reduction's starting value."""
+    return torch.randint(-1, 3, (*rows, width)).double().requires_grad_()
 
 
 def outcome(run, *leaves):
+    """The result, and each leaf's gradient."""
     torch.manual_seed(1)
+    random.seed(1)
     result = run()
+    if isinstance(result, dict):
+        result = torch.cat([each.flatten() for each in result.values()])
+    if not result.requires_grad:
+        return (result,)
     weights = torch.arange(result.numel()).view(result.shape).sin().to(result.dtype)
     return result, *torch.autograd.grad(
         result, leaves, weights, allow_unused=True, retain_graph=True
     )
 
 
-def compared(layer, run, *leaves):
+def compared(layer, run, *leaves, **tolerances):
     """The report, once the outputs and gradients have been found to match the stock ones."""
     leaves = (*leaves, *(each for each in layer.parameters() if each.requires_grad))
     expected = outcome(run, *leaves)
     with st.accelerate() as report:
-        torch.testing.assert_close(outcome(run, *leaves), expected)
+        found = outcome(run, *leaves)
+    assert list(map(type, found)) == list(map(type, expected))
+    torch.testing.assert_close(found, expected, equal_nan=True, **tolerances)
     return report
 
 
-def assert_fused(report, layer):
-    name = type(layer).__name__
-    assert report.taken[f"{name}.propagate"] > 0
-    assert not [key for key in report.fell_back if key[0].startswith(name)]
+def engines(report):
+    """Those on which any layer's messages ran."""
+    return {name.partition(", ")[2] for name in report.taken} - {""}
+
+
+def arrays(report):
+    """Why each array of edges x features was made."""
+    start = "an array of edges x features, for "
+    return {why.removeprefix(start) for _, why in report.fell_back if why.startswith(start)}
+
+
+def assert_fused(report):
+    assert engines(report)
+    assert not arrays(report)

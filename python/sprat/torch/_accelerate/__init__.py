@@ -30,7 +30,7 @@ class _State:
 
 
 def accelerate() -> Acceleration:
-    """Run PyTorch's CPU gathers, scatters and CSR products, and PyG's common layers, on sprat.
+    """Run PyTorch's CPU gathers, scatters and CSR products, and PyG's layers, on sprat.
 
     It holds for the whole process, until `restore()`. Whatever is not recognised, or would be no
     faster, runs as before. Call it while no other thread is using PyTorch.

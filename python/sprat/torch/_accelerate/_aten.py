@@ -21,7 +21,7 @@ from sprat import _core
 from sprat._thresholds import GATHERED, MULTIPLIED, ROW_WIDTH, SCATTERED, SELECTED, Threshold
 from sprat.torch._accelerate._report import Report, UnsuitedError
 from sprat.torch._bridge import on_core, to_array, to_tensor
-from sprat.torch._compat import uncompiled
+from sprat.torch._compat import remove_kernels, stored_entries, uncompiled
 from sprat.torch._ops import along
 
 _WORK_OF_A_TERM = {torch.sparse_csr: 1, torch.sparse_csc: 32}
@@ -49,7 +49,7 @@ def overridden(report: Report) -> Iterator[None]:
                     library.impl(name, own, key, with_keyset=True)
         yield
     finally:
-        library._destroy()
+        remove_kernels(library)
 
 
 def _or_as_before(
@@ -215,7 +215,11 @@ def _added(x: Tensor, dim: int, index: Tensor, src: Tensor) -> int:
 
 
 def _multiplied(a: Tensor, x: Tensor, *_: object) -> int:
-    return a._nnz() * x.shape[-1] * _WORK_OF_A_TERM[a.layout] if a.layout in _WORK_OF_A_TERM else 0
+    return (
+        stored_entries(a) * x.shape[-1] * _WORK_OF_A_TERM[a.layout]
+        if a.layout in _WORK_OF_A_TERM
+        else 0
+    )
 
 
 _OVERRIDES = {

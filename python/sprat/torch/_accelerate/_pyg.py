@@ -1,147 +1,140 @@
-"""Putting the fused steps into PyG's layers, and taking them out again.
-
-PyG writes `propagate` and `edge_updater` for a class when its first instance is made. So each class
-is wrapped by itself: those that exist now, and later ones once PyG has done that.
-"""
+"""PyG's layers on edge values. It changes how rows are lifted onto edges, and knows no layer."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from torch_geometric.nn import GATConv, MessagePassing
+import torch
+from torch import Tensor
+from torch_geometric import Index
+from torch_geometric.nn import Aggregation, MessagePassing
 
-from sprat.torch._accelerate._edge_cache import EdgeCache
-from sprat.torch._accelerate._pyg_layers import fused_attention, fused_propagate, is_known
-from sprat.torch._accelerate._pyg_twins import IN_ONE_STEP, TWINS
-from sprat.torch._accelerate._report import Report, UnsuitedError
-from sprat.torch._compat import is_captured, is_transformed
-
-_FUSED: dict[str, Callable[..., Any]] = {
-    "propagate": fused_propagate,
-    "edge_updater": fused_attention,
-}
+from sprat._message._ends import KNOWN_ENDS
+from sprat._message._evaluator import Observer
+from sprat._thresholds import UNCOMPILED_ELEMENTS
+from sprat.torch import _compat
+from sprat.torch._accelerate._report import Report
+from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
 
 
-class _Fusion:
-    def __init__(self, report: Report) -> None:
-        self.report = report
-        self.cache: EdgeCache | None = EdgeCache()
-        self.wrapped: dict[tuple[type, str], tuple[Any, Any]] = {}
-        """For each class and method: its wrapper, and what the class itself had, or None."""
+class _Layer(Observer):
+    """Writes a layer's lines of the report."""
 
-    def wrap(self, kind: Any) -> None:
-        for name in _FUSED if issubclass(kind, GATConv) else ["propagate"]:
-            method = getattr(kind, name)
-            if is_known(kind) and _is_pygs(method, name) and (kind, name) not in self.wrapped:
-                wrapper = _wrapper(self.attempt, name, getattr(method, "_sprat_wraps", method))
-                self.wrapped[kind, name] = wrapper, vars(kind).get(name)
-                setattr(kind, name, wrapper)
+    def __init__(self, report: Report, layer: object) -> None:
+        self._report, self._name = report, type(layer).__name__
 
-    def wrap_call(self, kind: Any) -> None:
-        """Not `forward` itself, whose source TorchScript and Dynamo read."""
-        in_one_step, twin_of = IN_ONE_STEP.get(kind), TWINS[kind]
+    def ran(self, engine: str) -> None:
+        self._report.taken[f"{self._name}, {engine}"] += 1
 
-        def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
-            twin = None
-            if not (is_captured() or is_transformed() or self.cache is None):
-                try:  # `contextlib.suppress` is slower
-                    result = in_one_step and in_one_step(self.cache, layer, *arguments, **options)
-                    if result is not None:
-                        self.report.taken[f"{kind.__name__}.propagate"] += 1
-                        return result
-                    twin = twin_of(self.cache, layer, *arguments, **options)
-                except (UnsuitedError, IndexError, TypeError, ValueError):
-                    pass
-            layer, arguments, options = twin or (layer, arguments, options)
-            return super(kind, layer).__call__(*arguments, **options)  # type: ignore[misc]
+    def stored(self, reason: str) -> None:
+        self.fell_back(f"an array of edges x features, for {reason}")
 
-        self.wrapped[kind, "__call__"] = call, None
-        kind.__call__ = call
-
-    def unwrap(self, kinds: Any, names: Any = _FUSED) -> None:
-        for kind, name in [key for key in self.wrapped if key[0] in kinds and key[1] in names]:
-            wrapper, own = self.wrapped.pop((kind, name))
-            if vars(kind).get(name) is wrapper:
-                delattr(kind, name) if own is None else setattr(kind, name, own)
-
-    def attempt(
-        self, name: str, original: Any, layer: Any, arguments: Any, options: dict[str, Any]
-    ) -> Any:
-        """The fused step's result, or None if the call is to run as before."""
-        if is_captured() or self.cache is None:
-            return None
-        label = f"{type(layer).__name__}.{name}"
-        try:
-            if is_transformed():
-                raise UnsuitedError("forward mode or a function transform")
-            if len(arguments) != 1:
-                raise UnsuitedError("other arguments")
-            # Against the flow, PyG's own method and those it writes take opposite sides of a pair.
-            if layer.flow != "source_to_target" and original is getattr(MessagePassing, name):
-                raise UnsuitedError("a reversed flow in a class without source code")
-            result = _FUSED[name](self.cache, layer, *arguments, **options)
-        except UnsuitedError as error:
-            self.report.fell_back[label, str(error)] += 1
-        except (IndexError, TypeError, ValueError):
-            self.report.fell_back[label, "arguments that sprat does not take"] += 1
-        else:
-            self.report.taken[label] += 1
-            return result
-        return None
+    def fell_back(self, reason: str) -> None:
+        self._report.fell_back[self._name, reason] += 1
 
 
 @contextlib.contextmanager
 def fused(report: Report) -> Iterator[None]:
-    fusion, write_methods = _Fusion(report), MessagePassing._set_jittable_templates
-
-    def write_and_wrap(layer: Any, *arguments: Any, **options: Any) -> None:
-        family = [kind for kind in type(layer).__mro__ if issubclass(kind, MessagePassing)]
-        fusion.unwrap(family)  # PyG takes any `propagate` that it did not write for a custom one
+    if not hasattr(MessagePassing, _compat.PYG_LIFT):
+        report.fell_back["PyG", f"this version has no {_compat.PYG_LIFT}"] += 1
+        yield
+        return
+    with (
+        _replaced(MessagePassing, _compat.PYG_LIFT, functools.partial(_lifting, report)),
+        _replaced(MessagePassing, "__call__", _calling),
+        _replaced(Aggregation, "__call__", _aggregating),
+    ):
         try:
-            write_methods(layer, *arguments, **options)
+            yield
         finally:
-            for kind in family:
-                fusion.wrap(kind)
+            KNOWN_ENDS.clear()
 
+
+@contextlib.contextmanager
+def _replaced(kind: type, name: str, wrap: Callable[[Any], Any]) -> Iterator[None]:
+    """A method that is inherited is looked up at each call, since its owner may replace it."""
+
+    def inherited(self: Any, /, *arguments: Any, **options: Any) -> Any:
+        return getattr(super(kind, self), name)(*arguments, **options)  # type: ignore[arg-type]
+
+    own = vars(kind).get(name)
+    wrapper = wrap(own or inherited)
+    setattr(kind, name, wrapper)
     try:
-        MessagePassing._set_jittable_templates = write_and_wrap
-        for kind in _subclasses(MessagePassing):
-            fusion.wrap(kind)
-        for kind in TWINS:
-            fusion.wrap_call(kind)
         yield
     finally:
-        MessagePassing._set_jittable_templates = write_methods
-        fusion.unwrap({kind for kind, _ in fusion.wrapped}, [*_FUSED, "__call__"])
-        fusion.cache = None
+        if vars(kind).get(name) is wrapper:
+            delattr(kind, name) if own is None else setattr(kind, name, own)
 
 
-def _subclasses(kind: Any) -> Iterator[type]:
-    for subclass in kind.__subclasses__():
-        yield subclass
-        yield from _subclasses(subclass)
+def _known(index: object, size: int, observer: Observer) -> Tensor | None:
+    plain = index.as_tensor() if isinstance(index, Index) else index
+    return known_index(plain, size, observer) if isinstance(plain, Tensor) else None
 
 
-def _is_pygs(method: Any, name: str) -> bool:
-    """Whether PyG wrote it, by hand or from its template, rather than a user."""
-    method = getattr(method, "_sprat_wraps", method)
-    return method is getattr(MessagePassing, name) or "CollectArgs" in getattr(
-        method, "__globals__", ()
-    )
+def _lifting(report: Report, stock: Any) -> Any:
+    def lift(layer: Any, x: Tensor, index: Tensor) -> Tensor:
+        observer, dim = _Layer(report, layer), layer.node_dim
+        if reason := why_not_deferred(x, dim, index.numel()):
+            observer.fell_back(reason)
+            return stock(layer, x, index)
+        known = _known(index, x.shape[dim], observer)
+        return stock(layer, x, index if known is None else known)
+
+    return lift
 
 
-def _wrapper(attempt: Callable[..., Any], name: str, original: Any) -> Any:
-    def method(layer: Any, *arguments: Any, **options: Any) -> Any:
-        result = attempt(name, original, layer, arguments, options)
-        return original(layer, *arguments, **options) if result is None else result
+def _aggregating(stock: Any) -> Any:
+    """With an edge value for an index, what an aggregation sends back along the edges is one too,
+    as the maxima and sums of a softmax are."""
 
-    # TorchScript compiles the original's source, and looks its names up in the wrapper's globals.
-    wrapper: Any = types.FunctionType(
-        method.__code__, original.__globals__, closure=method.__closure__
-    )
-    wrapper._sprat_wraps = original
-    return functools.update_wrapper(wrapper, original)
+    def call(
+        module: Any,
+        x: Any,
+        index: Any = None,
+        ptr: Any = None,
+        dim_size: Any = None,
+        *rest: Any,
+        **options: Any,
+    ) -> Any:
+        if type(x) is EdgeValue and type(dim_size) is int and x._memory.value is not None:
+            known = _known(index, dim_size, x._memory.evaluator.observer)
+            index = index if known is None else known
+        return stock(module, x, index, ptr, dim_size, *rest, **options)
+
+    return call
+
+
+def _calling(stock: Any) -> Any:
+    """No edge value leaves a layer as its result. And a layer on a large graph stays out of a
+    compiled graph that may be broken, since it is faster fused."""
+
+    @_compat.uncompiled
+    def eager(layer: Any, /, *arguments: Any, **options: Any) -> Any:
+        return settled(stock(layer, *arguments, **options))
+
+    def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
+        if torch.compiler.is_compiling() and not (
+            _is_large([*arguments, *options.values()]) and _compat.may_break_graph()
+        ):
+            return stock(layer, *arguments, **options)
+        return eager(layer, *arguments, **options)
+
+    return call
+
+
+def _is_large(arguments: list[Any]) -> bool:
+    """By its longest list of edges, and its widest features."""
+    edges = width = 0
+    for x in arguments:
+        if isinstance(x, tuple | list | dict):
+            arguments += x.values() if isinstance(x, dict) else x
+        elif isinstance(x, Tensor) and x.dim() > 1 and x.device.type == "cpu":
+            if x.is_floating_point():
+                width = torch.sym_max(width, x.shape[-1])
+            else:
+                edges = torch.sym_max(edges, x.shape[-1])
+    return edges * width >= UNCOMPILED_ELEMENTS.value

@@ -31,6 +31,7 @@ from sprat.torch._functional._convert import (
     to_dense,
     to_layout,
 )
+from sprat.torch._functional._edge_values import at_source, at_target
 from sprat.torch._functional._edges import edge_dot, propagate
 from sprat.torch._functional._elementwise import (
     add,

@@ -11,7 +11,7 @@ from torch import Tensor
 import sprat
 from sprat._exchange import _torch
 from sprat._sparse import _operands
-from sprat.torch._bridge import as_dense, on_core, to_array
+from sprat.torch._bridge import Deferred, as_dense, on_core, to_array
 from sprat.torch._functional._exchange import from_torch
 from sprat.torch._functional._steps import is_constant, lifted
 from sprat.torch._tensor import SparseTensor
@@ -21,6 +21,8 @@ Operand: TypeAlias = Tensor | SparseTensor
 
 def as_operand(x: object, name: str) -> Any:
     """Dense or sparse, as it is."""
+    if isinstance(x, Deferred):
+        return x.computed()
     if isinstance(x, SparseTensor) or (isinstance(x, Tensor) and x.layout == torch.strided):
         return x
     return as_dense(x, name) if isinstance(x, int | float | complex) else _converted(x, name)

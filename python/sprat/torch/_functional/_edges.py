@@ -30,7 +30,8 @@ def propagate(
     features, own = as_dense(x, f"{name}: x"), as_edges(edges, name)
     if features.dim() == 0:
         raise ValueError(f"{name}: x must have at least one dimension")
-    sources = _rows(name, "x", features, "num_sources", own.num_sources)
+    sources = features.shape[0]
+    own._expect_rows(name, "x", 0, sources)
     weights = None if weight is None else as_dense(weight, f"{name}: weight")
     heads = (own.size, *features.shape[1:2])
     if weights is not None and tuple(weights.shape) != heads[: max(weights.dim(), 1)]:
@@ -39,7 +40,7 @@ def propagate(
             f"{name}: weight has shape {tuple(weights.shape)}, but must have shape {shapes}"
         )
     targets = sources if own.num_targets is None else own.num_targets
-    own._expect_nodes(name, sources, targets)
+    own._expect_rows(name, "x", 1, targets)
     graph = own._sorted.sorted(targets, sources if may_differentiate(features, weights) else None)
     return reduced(name, features, weights, graph, 0, plain_name(reduce), return_arg, ties, out)
 
@@ -53,9 +54,9 @@ def edge_dot(a: object, b: object, edges: Edges | sprat.Edges) -> Tensor:
             f"{name}: a and b must have shapes (nodes, ..., features) that differ only in their "
             f"nodes, but have {tuple(left.shape)} and {tuple(right.shape)}"
         )
-    sources = _rows(name, "a", left, "num_sources", own.num_sources)
-    targets = _rows(name, "b", right, "num_targets", own.num_targets)
-    own._expect_nodes(name, sources, targets)
+    sources, targets = left.shape[0], right.shape[0]
+    own._expect_rows(name, "a", 0, sources)
+    own._expect_rows(name, "b", 1, targets)
     graph = (
         own._sorted.sorted(targets, sources)
         if may_differentiate(left, right)
@@ -65,9 +66,3 @@ def edge_dot(a: object, b: object, edges: Edges | sprat.Edges) -> Tensor:
     left, right = (x.reshape(x.shape[0], heads.numel(), x.shape[-1]) for x in (left, right))
     dots = _ops.sddmm(left, right, graph)
     return dots if len(heads) == 1 else dots.view(own.size, *heads).clone()
-
-
-def _rows(name: str, operand: str, x: Tensor, option: str, given: int | None) -> int:
-    if given is not None and given != x.shape[0]:
-        raise ValueError(f"{name}: {operand} has {x.shape[0]} rows, but {option} is {given}")
-    return x.shape[0]

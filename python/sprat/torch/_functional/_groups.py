@@ -9,17 +9,18 @@ from torch import Tensor
 
 import sprat
 from sprat._arguments import Reduce, Ties, shares_ties
-from sprat._graph._groups import Statistic
+from sprat._graph._groups import Statistic, targets_of
 from sprat.torch import _compat, _ops
 from sprat.torch._bridge import arg_dtype_for, as_dense, needs_gradient, plain_name, wide
 from sprat.torch._functional._arguments import deliver, dimension
+from sprat.torch._functional._edge_values import is_pending, reduced_value
 from sprat.torch._graph import Graph
-from sprat.torch._structure import Groups, grouping_of
+from sprat.torch._structure import Edges, Groups, as_edges, grouping_of
 
 
 def aggregate(
     src: object,
-    groups: Groups | sprat.Groups | object,
+    groups: Groups | Edges | object,
     reduce: Reduce | Statistic = "sum",
     *,
     size: int | None = None,
@@ -31,6 +32,11 @@ def aggregate(
 ) -> Any:
     """As `sprat.aggregate`. A tie's gradient goes to the "first" winner, or they "share" it."""
     name, how = "aggregate", plain_name(reduce)
+    if isinstance(groups, Edges | sprat.Edges) and is_pending(src) and dim == 0 and not return_arg:
+        edges = as_edges(groups, name)
+        end = edges._end(1, _num_targets(name, edges, size))
+        if src.shape[0] == edges.size and (fused := reduced_value(src, end, how, ties)) is not None:
+            return deliver(name, fused, out)
     values, grouping, dim = _operands(name, src, groups, size, dim)
     if how in ("var", "std", "logsumexp") and not return_arg:
         if not values.is_floating_point():
@@ -102,7 +108,12 @@ def _operands(
     values = as_dense(src, f"{name}: src")
     dim = dimension(name, dim, values.dim())
     is_given = isinstance(groups, Groups | sprat.Groups)
-    grouping = grouping_of(groups if is_given else Groups(groups, size))  # type: ignore[arg-type]
+    if isinstance(groups, Edges | sprat.Edges):
+        edges = as_edges(groups, name)
+        grouping = edges._sorted.sorted(_num_targets(name, edges, size))
+        grouping = grouping.grouping()._replace(target=edges._ends[1])
+    else:
+        grouping = grouping_of(groups if is_given else Groups(groups, size))  # type: ignore[arg-type]
     if is_given and size is not None and size != grouping.num_targets():
         raise ValueError(f"{name}: size is {size}, but there are {grouping.num_targets()} groups")
     if grouping.target is not None and grouping.target.shape[0] != values.shape[dim]:
@@ -111,6 +122,12 @@ def _operands(
             f"the {grouping.target.shape[0]} entries of the index"
         )
     return values, grouping, dim
+
+
+def _num_targets(name: str, edges: Edges, size: int | None) -> int:
+    rows = targets_of(name, edges.num_targets, size)
+    edges._expect_rows(name, "the result", 1, rows)
+    return rows
 
 
 def _deviation(x: Tensor, grouping: Graph, dim: int, correction: float, is_root: bool) -> Tensor:

@@ -1,0 +1,1 @@
+"""Formulas along edges, as expressions that the core runs as edge programs."""

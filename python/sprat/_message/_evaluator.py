@@ -1,0 +1,254 @@
+"""The ways to compute an expression, and the rewrites that move matrices onto the nodes.
+
+A product with a matrix commutes with a gather and with a sum. So a product of rows of nodes is made
+before they are gathered, and a sum of products is a product of sums. Only a matrix between two
+nonlinear steps is multiplied on the edges.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable
+
+import numpy as np
+
+from sprat import _core
+from sprat._arguments import Array, DType
+from sprat._message._ends import End
+from sprat._message._expressions import (
+    Columns,
+    Concat,
+    Constant,
+    Expr,
+    Load,
+    Mapped,
+    Product,
+    Rows,
+    concat,
+    parts_of,
+    take,
+    terms_of,
+)
+from sprat._message._programs import program_of
+from sprat._thresholds import DEPTH, PARTS, STEPS
+
+
+class Observer:
+    """Is told what became of the values."""
+
+    def ran(self, engine: str) -> None:
+        pass
+
+    def stored(self, reason: str) -> None:
+        """An array of edges x features was made."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluator:
+    edges: int
+    dtype: DType
+    """Of the arithmetic and of every result: float32 or float64."""
+    matmul: Callable[[Array, Array], Array]
+    observer: Observer
+
+    # Keeping expressions cheap
+
+    def take(self, x: Expr, columns: Columns) -> Expr:
+        """A number that serves a run of features, as a head's weight does, is worked out once."""
+        if columns is None:
+            return x
+        is_repeated = len(columns) > x.width and columns[0] == columns[1]
+        if is_repeated and not isinstance(x, Load | Constant):
+            x = Load(self.stored(x), "edge")
+        elif isinstance(x, Concat):
+            owners = np.searchsorted(x.bounds, columns, "right")
+            if PARTS.is_reached_by(int(np.count_nonzero(np.diff(owners)))):
+                x = Load(self.stored(x, "interleaved features"), "edge")
+        return take(x, columns)
+
+    def bounded(self, x: Expr) -> Expr:
+        if DEPTH.is_reached_by(x.depth) or STEPS.is_reached_by(x.size):
+            return Load(self.stored(x, "a long formula"), "edge")
+        return x
+
+    def with_own_columns(self, x: Expr) -> Expr:
+        """Its products work out no other columns, which may change how they round."""
+
+        def narrowed(term: Expr) -> Expr:
+            if not isinstance(term, Mapped) or term.product.resolved or term.columns is None:
+                return term
+            return Mapped(Product(term.product.inner, _chosen(term.product.matrix, term.columns)))
+
+        sums = ([narrowed(term) * k for k, term in terms_of(part)] for part, _ in parts_of(x))
+        return x if x.stored is not None else concat([_sum(terms) for terms in sums])
+
+    # Sinks
+
+    def store(self, x: Expr, out: Array) -> None:
+        for part, columns in parts_of(x):
+            self._program(part).store(out[:, columns])
+
+    def stored(self, x: Expr, reason: str | None = None) -> Array:
+        """Nothing may write to it."""
+        if isinstance(x, Load) and x.rows == "edge" and x.array.dtype == self.dtype:
+            if x.columns is None:
+                return x.array
+        if x.stored is None:
+            out = self._empty(self.edges, x.width)
+            self.store(x, out)
+            x.stored = out
+            if reason:
+                self.observer.stored(reason)
+        return x.stored
+
+    def sum_features(self, x: Expr, heads: int) -> Expr:
+        """The sums of that many equal runs of features."""
+        if isinstance(x, Concat):
+            runs = (take(x, run) for run in np.arange(x.width).reshape(heads, -1))
+            sums = [_sum([self.sum_features(part, 1) for part, _ in parts_of(run)]) for run in runs]
+            return Load(self.stored(concat(sums)), "edge")
+        out = self._empty(self.edges, heads)
+        self.observer.ran(self._program(x).sum_features(out))
+        return Load(out, "edge")
+
+    def reduce(self, x: Expr, end: End, how: str) -> Array:
+        """A "sum", "max" or "min" into each node, or 0. Nothing may write to it."""
+        if how == "sum" and x.sums and end in x.sums:
+            return x.sums[end]
+        out = self._empty(end.size, x.width)
+        for part, columns in parts_of(x):
+            if how != "sum" or not self._sum_through_products(part, end, out[:, columns]):
+                program = self._program(part, end)
+                self.observer.ran(program.reduce(end.sorted()[0], how, out[:, columns]))
+        return out
+
+    def sum_edges(self, x: Expr) -> Array:
+        """One row."""
+        if x.sums:
+            x = Load(next(iter(x.sums.values())), "edge")
+            self = dataclasses.replace(self, edges=len(x.array))  # noqa: PLW0642
+        out = self._empty(1, x.width)
+        for part, columns in parts_of(x):
+            self._program(part).reduce(np.array([0, self.edges]), "sum", out[:, columns])
+        return out
+
+    def sum_outer_products(self, a: Expr, b: Expr) -> Array:
+        """`a.T @ b`, which is the gradient of a matrix."""
+        if self._node_width(a) * b.width > self._node_width(b) * a.width:
+            return self.sum_outer_products(b, a).T
+        out = np.zeros((a.width, b.width), self.dtype)
+        on_nodes, on_edges = self._split(b)
+        for load, scale, columns in on_nodes:
+            out[:, columns] += scale * self._outer_on_nodes(a, load)
+        for part, columns in on_edges:
+            reason = "the gradient of a matrix"
+            out[:, columns] = self.matmul(self.stored(a, reason).T, self.stored(part, reason))
+        return out
+
+    # Products with a matrix
+
+    def _resolved(self, x: Mapped) -> Expr:
+        if x.product.resolved is None:
+            x.product.resolved = self._multiplied(x.product)
+        return take(x.product.resolved, x.columns)
+
+    def _multiplied(self, product: Product) -> Expr:
+        on_nodes, on_edges = self._split(product.inner)
+        matrices: dict[Load, Array] = {}
+        for load, scale, columns in on_nodes:
+            matrices[load] = matrices.get(load, 0) + scale * product.matrix[columns]
+        by_rows: dict[Rows, Array] = {}
+        for load, matrix in matrices.items():
+            rows = self.matmul(self._features(load), matrix)
+            if load.rows in by_rows:
+                rows += by_rows[load.rows]
+            by_rows[load.rows] = rows
+        if on_edges:
+            inner = concat([part for part, _ in on_edges]) if on_nodes else product.inner
+            matrix = np.concatenate([product.matrix[columns] for _, columns in on_edges])
+            by_rows["edge"] = self.matmul(self.stored(inner, "a matrix on the edges"), matrix)
+        return _sum([Load(array, rows) for rows, array in by_rows.items()])
+
+    def _split(self, x: Expr) -> tuple[list[tuple[Load, float, slice]], list[tuple[Expr, slice]]]:
+        """The terms of the parts that are sums of rows of nodes, and the other parts."""
+        on_nodes, on_edges = [], []
+        for part, columns in parts_of(x):
+            terms = self._terms_on_nodes(part)
+            if terms is None:
+                on_edges.append((part, columns))
+            else:
+                on_nodes += [(load, scale, columns) for scale, load in terms]
+        return on_nodes, on_edges
+
+    def _terms_on_nodes(self, part: Expr) -> list[tuple[float, Load]] | None:
+        found = []
+        for scale, x in terms_of(part):
+            if isinstance(x, Mapped) and not self._split(x.product.inner)[1]:
+                found += [(scale * k, y) for k, y in self._terms_on_nodes(self._resolved(x)) or ()]
+            elif isinstance(x, Constant):
+                found.append((scale, Load(np.full((1, x.width), x.number, self.dtype), "all")))
+            elif isinstance(x, Load) and x.rows != "edge":
+                found.append((scale, x))
+            else:
+                return None
+        return found
+
+    def _node_width(self, x: Expr) -> int:
+        return x.width - sum(part.width for part, _ in self._split(x)[1])
+
+    def _outer_on_nodes(self, a: Expr, b: Load) -> Array:
+        if not isinstance(b.rows, End):
+            return self.sum_edges(a).T * self._features(b)
+        sums, features = self._kept_sums(a, b.rows), self._features(b)
+        result = self.matmul(sums.T, features)
+        if np.isfinite(result).all():
+            return result
+        is_read = b.rows.counts() > 0  # a node without edges may hold a NaN
+        return self.matmul(sums[is_read].T, features[is_read])
+
+    def _sum_through_products(self, x: Expr, end: End, out: Array) -> bool:
+        """Whether it has any that are yet to be worked out, and so has been summed."""
+        waiting, rest = [], []
+        for scale, term in terms_of(x):
+            if isinstance(term, Mapped) and term.product.resolved is None:
+                waiting.append((scale, term))
+            else:
+                rest.append(term * scale)
+        if not waiting:
+            return False
+        out[...] = self.reduce(_sum(rest), end, "sum") if rest else 0
+        for scale, term in waiting:
+            matrix = scale * _chosen(term.product.matrix, term.columns)
+            out += self.matmul(self._kept_sums(term.product.inner, end), matrix)
+            if not np.isfinite(matrix).all():
+                out[end.counts() == 0] = 0
+        return True
+
+    def _kept_sums(self, x: Expr, end: End) -> Array:
+        """The gradients of a matrix, of its bias and of its operand all need them."""
+        sums = self.reduce(x, end, "sum")
+        x.sums = {**(x.sums or {}), end: sums}
+        return sums
+
+    def _features(self, x: Load) -> Array:
+        return _chosen(x.array, x.columns).astype(self.dtype, copy=False)
+
+    def _program(self, x: Expr, order: End | None = None) -> _core.EdgeProgram:
+        return program_of(x, self.dtype, self.edges, order, self._resolved)
+
+    def _empty(self, rows: int, width: int) -> Array:
+        return _core.empty((rows, width), self.dtype)
+
+
+def _sum(terms: list[Expr]) -> Expr:
+    return functools.reduce(operator.add, terms)
+
+
+def _chosen(array: Array, columns: Columns) -> Array:
+    """A view, if the columns are a run."""
+    if columns is None:
+        return array
+    is_run = (np.diff(columns) == 1).all()
+    return array[:, columns[0] : columns[-1] + 1] if is_run else array[:, columns]

@@ -1,0 +1,199 @@
+"""A row of features for each edge, as an expression that never changes.
+
+Every choice of columns is pushed down into the loads, and every concatenation is pulled up to the
+top. So each part of an expression is elementwise, which is what the core's engine runs.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from sprat._arguments import Array
+from sprat._message._ends import End
+
+Columns: TypeAlias = Array | None
+"""For each feature, the column that it is. None is all of them, in order."""
+Rows: TypeAlias = End | Literal["edge", "all"]
+"""An array has a row for each node at an end, one for each edge, or one for all."""
+
+
+class Expr:
+    depth = size = 1
+    """Of its tree."""
+    stored: Array | None = None
+    """Its value, once that has had to be computed."""
+    sums: dict[End, Array] | None = None
+    """Its sums into the nodes, where a product with a matrix has needed them."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+
+    def __add__(self, other: Expr | float) -> Expr:
+        return apply("add", self, other)
+
+    def __sub__(self, other: Expr | float) -> Expr:
+        return apply("sub", self, other)
+
+    def __rsub__(self, other: float) -> Expr:
+        return apply("sub", other, self)
+
+    def __mul__(self, other: Expr | float) -> Expr:
+        return apply("mul", self, other)
+
+    def __truediv__(self, other: Expr | float) -> Expr:
+        return apply("div", self, other)
+
+    def __rtruediv__(self, other: float) -> Expr:
+        return apply("div", other, self)
+
+    def __neg__(self) -> Expr:
+        return self * -1
+
+    def __lt__(self, other: Expr | float) -> Expr:
+        return apply("less", self, other)
+
+    def __le__(self, other: Expr | float) -> Expr:
+        return apply("less_equal", self, other)
+
+    def __gt__(self, other: Expr | float) -> Expr:
+        return apply("less", other, self)
+
+    def __ge__(self, other: Expr | float) -> Expr:
+        return apply("less_equal", other, self)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+class Constant(Expr):
+    def __init__(self, number: float, width: int) -> None:
+        self.number, self.width = float(number), width
+
+
+class Load(Expr):
+    def __init__(self, array: Array, rows: Rows, columns: Columns = None) -> None:
+        """Nothing may write to the array afterwards."""
+        self.array, self.rows, self.columns = array, rows, columns
+        self.width = array.shape[1] if columns is None else len(columns)
+
+
+class Apply(Expr):
+    """One of the core's opcodes or unary operations."""
+
+    def __init__(self, name: str, operands: Sequence[Expr]) -> None:
+        self.name, self.operands, self.width = name, operands, operands[0].width
+        self.depth = 1 + max([x.depth for x in operands])
+        self.size = 1 + sum([x.size for x in operands])
+
+
+class Product:
+    """`inner @ matrix`. It waits, since a sum of it need never be worked out on the edges."""
+
+    resolved: Expr | None = None
+
+    def __init__(self, inner: Expr, matrix: Array) -> None:
+        self.inner, self.matrix = inner, matrix
+
+
+class Mapped(Expr):
+    """Columns of a product."""
+
+    def __init__(self, product: Product, columns: Columns = None) -> None:
+        self.product, self.columns = product, columns
+        self.width = product.matrix.shape[1] if columns is None else len(columns)
+        self.depth = product.inner.depth + 4
+
+
+class Concat(Expr):
+    def __init__(self, parts: Sequence[Expr]) -> None:
+        self.parts = parts
+        self.bounds = [0, *itertools.accumulate(part.width for part in parts)]
+        self.width = self.bounds[-1]
+        self.depth, self.size = max(x.depth for x in parts), max(x.size for x in parts)
+
+
+def parts_of(x: Expr) -> Iterator[tuple[Expr, slice]]:
+    """Each with its columns."""
+    if isinstance(x, Concat):
+        yield from zip(x.parts, itertools.starmap(slice, itertools.pairwise(x.bounds)), strict=True)
+    else:
+        yield x, slice(0, x.width)
+
+
+def concat(operands: Sequence[Expr]) -> Expr:
+    parts = [part for x in operands for part, _ in parts_of(x)]
+    return parts[0] if len(parts) == 1 else Concat(parts)
+
+
+def apply(name: str, *operands: Expr | float) -> Expr:
+    """At least one is an expression, and those have one width."""
+    width = next(x.width for x in operands if isinstance(x, Expr))
+    given = [x if isinstance(x, Expr) else Constant(x, width) for x in operands]
+    bounds = sorted({bound for x in given if isinstance(x, Concat) for bound in x.bounds})
+    if bounds:
+        pieces = itertools.starmap(np.arange, itertools.pairwise(bounds))
+        return concat([apply(name, *(take(x, piece) for x in given)) for piece in pieces])
+    if name in ("add", "mul"):
+        for x, other in (given, given[::-1]):
+            if isinstance(other, Constant) and other.number == (name == "mul"):
+                return x
+    return Apply(name, given)
+
+
+def where(condition: Expr, a: Expr | float, b: Expr | float) -> Expr:
+    return apply("where", condition, a, b)
+
+
+def take(x: Expr, columns: Columns) -> Expr:
+    if columns is None or is_every_column(columns, x.width):
+        return x
+    if not isinstance(x, Concat):
+        return _taken(x, columns, {})
+    owners = np.searchsorted(x.bounds, columns, "right") - 1
+    starts = [0, *(np.flatnonzero(np.diff(owners)) + 1), len(columns)]
+    return concat(
+        [
+            take(x.parts[owners[start]], columns[start:stop] - x.bounds[owners[start]])
+            for start, stop in itertools.pairwise(starts)
+        ]
+    )
+
+
+def is_every_column(columns: Array, width: int) -> bool:
+    return len(columns) == width and bool((columns == np.arange(width)).all())
+
+
+def _taken(x: Expr, columns: Array, done: dict[Expr, Expr]) -> Expr:
+    if x in done:
+        return done[x]
+    result: Expr
+    if x.stored is not None:
+        result = Load(x.stored, "edge", columns)
+    elif isinstance(x, Load):
+        result = Load(x.array, x.rows, columns if x.columns is None else x.columns[columns])
+    elif isinstance(x, Mapped):
+        result = Mapped(x.product, columns if x.columns is None else x.columns[columns])
+    elif isinstance(x, Apply):
+        result = Apply(x.name, [_taken(operand, columns, done) for operand in x.operands])
+    else:
+        assert isinstance(x, Constant)
+        result = Constant(x.number, len(columns))
+    done[x] = result
+    return result
+
+
+def terms_of(x: Expr, scale: float = 1) -> Iterator[tuple[float, Expr]]:
+    """A part, as a sum of multiples of expressions that are not sums."""
+    if isinstance(x, Apply) and x.name in ("add", "sub"):
+        yield from terms_of(x.operands[0], scale)
+        yield from terms_of(x.operands[1], scale if x.name == "add" else -scale)
+        return
+    if isinstance(x, Apply) and x.name == "mul":
+        for factor, other in (x.operands, x.operands[::-1]):
+            if isinstance(factor, Constant) and 2**-20 < abs(scale * factor.number) < 2**20:
+                yield from terms_of(other, scale * factor.number)
+                return
+    yield scale, x

@@ -1,0 +1,58 @@
+"""From an elementwise expression to the core's edge program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from sprat import _core
+from sprat._arguments import DType
+from sprat._message._ends import End
+from sprat._message._expressions import Apply, Constant, Expr, Load, Mapped
+
+
+def program_of(
+    x: Expr, dtype: DType, edges: int, order: End | None, resolve: Callable[[Mapped], Expr]
+) -> _core.EdgeProgram:
+    """For the edges as they are listed, or sorted by an end."""
+    writer = _Writer(_core.edge_program(dtype, edges, x.width), order, resolve)
+    writer.place_of(x)
+    return writer.program
+
+
+class _Writer:
+    def __init__(
+        self, program: _core.EdgeProgram, order: End | None, resolve: Callable[[Mapped], Expr]
+    ) -> None:
+        self.program, self._order, self._resolve = program, order, resolve
+        self._places: dict[Expr, int] = {}
+
+    def place_of(self, x: Expr) -> int:
+        place = self._places.get(x)
+        if place is None:
+            place = self._places[x] = self._write(x)
+        return place
+
+    def _write(self, x: Expr) -> int:
+        if isinstance(x, Load):
+            return self._load(x)
+        if isinstance(x, Constant):
+            return self.program.constant(x.number)
+        if x.stored is not None:
+            return self._load(Load(x.stored, "edge"))
+        if isinstance(x, Mapped):
+            return self.place_of(self._resolve(x))
+        assert isinstance(x, Apply)
+        return self.program.apply(x.name, [self.place_of(operand) for operand in x.operands])
+
+    def _load(self, x: Load) -> int:
+        order = self._order
+        if x.rows == "all" or x.rows is order:
+            return self.program.load(
+                x.array, "group" if x.rows is order else "all", None, x.columns
+            )
+        if isinstance(x.rows, End):
+            index = x.rows.index if order is None else order.in_order(x.rows)
+            return self.program.load(x.array, "index", index, x.columns)
+        permutation = None if order is None else order.sorted()[1]
+        by = "position" if permutation is None else "index"
+        return self.program.load(x.array, by, permutation, x.columns)

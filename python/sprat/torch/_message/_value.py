@@ -1,0 +1,273 @@
+"""Above autograd: where edge values begin, and the fences that keep them from other code."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sprat._message._ends import KNOWN_ENDS, End
+from sprat._message._evaluator import Evaluator, Observer
+from sprat._thresholds import FUSED_EDGES_PER_NODE, FUSED_ELEMENTS, FUSED_WIDTH
+from sprat.torch import _compat
+from sprat.torch._bridge import on_core, to_array
+from sprat.torch._message._dispatch import Pending, dispatch
+from sprat.torch._message._memory import Memory, Value, matmul
+from sprat.torch._message._rules import FLOATS, operand
+
+_READS_FACTS = frozenset(
+    ["__get__", "__len__", "dim", "is_floating_point", "numel", "size", "stride"]
+)
+_RUNS_AUTOGRAD = frozenset(["backward", "grad"])
+_READS_MEMORY = (
+    *("__array__", "__dlpack__", "__format__", "__reduce_ex__", "__repr__", "apply_"),
+    *("const_data_ptr", "data_ptr", "map2_", "map_", "numpy", "share_memory_", "storage"),
+    *("tolist", "untyped_storage"),
+)
+"""These pass the dispatcher by."""
+_SCATTERS = frozenset(["index_add", "scatter_add", "scatter_reduce"])
+
+
+class _Call(threading.local):
+    may_defer: bool | None = None
+    """Is None outside any of PyTorch's functions on an edge value."""
+
+
+_CALL = _Call()
+
+
+class EdgeValue(Pending):
+    """A tensor with a row for each edge, which is computed only if it must be."""
+
+    def computed(self) -> Tensor:
+        with _compat.without_torch_functions():
+            return _ordinary(self, "its elements")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
+        return self.computed().__deepcopy__({})
+
+    @classmethod
+    @_compat.uncompiled
+    def __torch_function__(
+        cls, function: Any, types: Any, arguments: Sequence[Any] = (), options: Any = None
+    ) -> Any:
+        name, options = getattr(function, "__name__", ""), options or {}
+        if name in _READS_MEMORY or any(kind not in (cls, Tensor) for kind in types):
+            return function(*_each(cls.computed, arguments), **_each(cls.computed, options))
+        with _compat.without_torch_functions():
+            if name in _READS_FACTS or name in _RUNS_AUTOGRAD:
+                return function(*arguments, **options)
+            return _recorded(function, name, arguments, options)
+
+    @classmethod
+    @_compat.uncompiled
+    def __torch_dispatch__(
+        cls, function: Any, types: Any, arguments: Sequence[Any] = (), options: Any = None
+    ) -> Any:
+        may_defer = _is_last_backward() if _CALL.may_defer is None else _CALL.may_defer
+        with _compat.without_torch_functions():
+            return dispatch(cls, function, arguments, options or {}, may_defer)
+
+
+def _of_computed(name: str) -> Callable[..., Any]:
+    return lambda x, *arguments, **options: getattr(x.computed(), name)(*arguments, **options)
+
+
+# A hook that packs saved tensors runs inside another function, where `__torch_function__` is off.
+for _name in filter(partial(hasattr, Tensor), _READS_MEMORY):
+    setattr(EdgeValue, _name, _of_computed(_name))
+
+
+def _is_last_backward() -> bool:
+    """Whether this is a backward pass that is not itself differentiated, nor watched."""
+    return _compat.in_backward() and not (torch.is_grad_enabled() or _is_watched())
+
+
+def _is_watched() -> bool:
+    return _compat.is_transformed() or _compat.is_captured()
+
+
+def _each(function: Callable[[Any], Any], x: Any, kind: type = EdgeValue) -> Any:
+    """With the function's result in place of each tensor of that kind."""
+    if type(x) in (list, tuple):
+        return type(x)([_each(function, each, kind) for each in x])
+    if type(x) is dict:
+        return {key: _each(function, each, kind) for key, each in x.items()}
+    return function(x) if isinstance(x, kind) else x
+
+
+def _recorded(function: Any, name: str, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    values: list[EdgeValue] = []
+    _each(values.append, (arguments, options))
+    if not values:  # they are in some other container
+        return function(*arguments, **options)
+    memory = values[0]._memory
+    # A custom function, its backward pass or another library's operator may read memory itself.
+    is_foreign = _compat.in_function() != memory.is_in_function or _is_last_backward()
+    is_foreign |= name == "__set__" or _compat.is_operator(function) or _is_watched()
+    if is_foreign:
+        for x in values:
+            x.compute(name if _compat.is_operator(function) else "a custom function")
+    elif name.removesuffix("_") in _SCATTERS:
+        arguments, options = _with_known_index(memory, arguments, options)
+    if torch.is_grad_enabled():
+        arguments, options = _with_fences(memory.evaluator.edges, name, arguments, options)
+
+    outer, _CALL.may_defer = _CALL.may_defer, not is_foreign
+    try:
+        result = function(*arguments, **options)
+    finally:
+        _CALL.may_defer = outer
+    if name == "__set__":
+        values[0]._memory = Memory(memory.evaluator, False, storage=Tensor.untyped_storage(values[0]))
+    if (
+        isinstance(result, EdgeValue)
+        and _is_narrow(result)
+        and all(result._memory is not x._memory for x in values)
+    ):
+        return _ordinary(result, None, resumes=True)
+    return result
+
+
+def _is_narrow(x: EdgeValue) -> bool:
+    value = x._memory.value
+    return value is not None and not FUSED_WIDTH.is_reached_by(value.expr.width)
+
+
+# Fences. A gradient may be an edge value until it reaches an ordinary tensor.
+
+
+def _with_fences(edges: int, name: str, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    def fenced(x: Tensor) -> Tensor:
+        if not x.requires_grad or not _compat.is_ordinary(x) or x.numel() % edges:
+            return x
+        view = x.view_as(x)
+        view.register_hook(_computed_gradient)
+        return view
+
+    is_in_place = name.endswith("_") != name.endswith("__") or name.startswith(("__i", "__setitem"))
+    written = int(is_in_place)
+    return (*arguments[:written], *_each(fenced, tuple(arguments[written:]), Tensor)), _each(
+        fenced, options, Tensor
+    )
+
+
+@on_core
+def _computed_gradient(grad: Tensor | None) -> Tensor | None:
+    if not isinstance(grad, EdgeValue):
+        return None
+    with _compat.without_torch_functions():
+        memory = grad._memory
+        if (value := memory.viewed_as(grad)) is not None:  # it may be a few columns of many
+            value = value._replace(expr=memory.evaluator.with_own_columns(value.expr))
+            grad = EdgeValue.of(value, memory.evaluator, False)
+        return _ordinary(grad, "the gradient of edge features")
+
+
+def _ordinary(x: EdgeValue, reason: str | None, resumes: bool = False) -> Tensor:
+    """On the same memory, with its derivatives. If it `resumes`, its gradient is an edge value."""
+    if x.requires_grad and torch.is_grad_enabled():
+        return _Computed.apply(x, reason, resumes)
+    return x.compute(reason).requires_grad_(x.requires_grad)
+
+
+class _Computed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: EdgeValue, reason: str | None, resumes: bool) -> Tensor:
+        value = x._memory.viewed_as(x) if resumes else None
+        ctx.dim, ctx.evaluator = value and value.dim, x._memory.evaluator
+        return x.compute(reason)
+
+    @staticmethod
+    @_compat.uncompiled
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        """Else the gradient of a sum over features would be spread over them in an array."""
+        if ctx.dim is not None and _is_last_backward() and _compat.is_ordinary(grad):
+            shape = tuple(grad.shape)
+            expr = operand(ctx.evaluator, grad, shape, ctx.dim)
+            grad = EdgeValue.of(Value(expr, shape, ctx.dim, grad.dtype), ctx.evaluator, False)
+        return grad, None, None
+
+
+def settled(x: Any) -> Any:
+    """With ordinary tensors in place of any edge values."""
+    return _each(EdgeValue.computed, x) if isinstance(x, EdgeValue) or _holds_value(x) else x
+
+
+def _holds_value(x: object) -> bool:
+    found: list[EdgeValue] = []
+    _each(found.append, x)
+    return bool(found)
+
+
+# Indices
+
+
+def why_not_deferred(x: Tensor, dim: int, edges: int) -> str | None:
+    """None if those rows should be gathered as an edge value."""
+    if not (
+        _compat.is_ordinary(x) and x.is_cpu and x.layout is torch.strided and x.dtype in FLOATS
+    ):
+        return "not floating-point rows on the CPU"
+    if _is_watched():
+        return "traced, or in a transform"
+    width = math.prod(x.shape) // max(x.shape[dim], 1)
+    if not FUSED_WIDTH.is_reached_by(width):
+        return "narrow rows"
+    if edges < 2 or not FUSED_ELEMENTS.is_reached_by(edges * width):
+        return "small"
+    return (
+        None
+        if FUSED_EDGES_PER_NODE.is_reached_by(edges // x.shape[dim])
+        else "fewer edges than nodes"
+    )
+
+
+def index_of(end: End, dtype: torch.dtype, observer: Observer) -> EdgeValue:
+    """A gather by it gives an edge value."""
+    evaluator = Evaluator(len(end.index), np.dtype(np.float32), matmul, observer)
+    return EdgeValue.on(Memory(evaluator, _compat.in_function(), end=end), end.index.shape, dtype)
+
+
+@on_core
+def known_index(index: Tensor, size: int, observer: Observer) -> EdgeValue | None:
+    """From a 1-d tensor, unless PyTorch would refuse that."""
+    if not (_compat.is_ordinary(index) and index.is_cpu and index.layout is torch.strided):
+        return None
+    if index.dim() != 1 or index.dtype not in (torch.int32, torch.int64):
+        return None
+    end = KNOWN_ENDS.get(to_array(index), size)
+    return None if end is None else index_of(end, index.dtype, observer)
+
+
+def _with_known_index(memory: Memory, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    """A scatter's arguments, with an edge value for its index if that names whole rows."""
+    given = dict(zip(("input", "dim", "index"), arguments, strict=False)) | options
+    x, dim, index = map(given.get, ("input", "dim", "index"))
+    if not (
+        _compat.is_ordinary(x) and _compat.is_ordinary(index) and type(dim) is int and memory.value
+    ):
+        return arguments, options
+    if not -x.dim() <= dim < x.dim() or index.dim() not in (1, x.dim()) or index.numel() == 0:
+        return arguments, options
+    along = dim % index.dim()
+    is_repeated = all(
+        d == along or n == 1 or not index.stride(d) for d, n in enumerate(index.shape)
+    )
+    if not is_repeated or index.shape[along] != memory.evaluator.edges:
+        return arguments, options
+    line = index.as_strided([index.shape[along]], [index.stride(along)])
+    known = known_index(line, x.shape[dim], memory.evaluator.observer)
+    if known is None:
+        return arguments, options
+    steps = [int(d == along) for d in range(index.dim())]
+    repeated = EdgeValue.on(known._memory, index.shape, index.dtype, steps)
+    if "index" in options:
+        return arguments, options | {"index": repeated}
+    return (*arguments[:2], repeated, *arguments[3:]), options

@@ -1,0 +1,132 @@
+// An edge program's loads: any rows, and any choice of their columns, in the program's dtype.
+#if defined(SPRAT_KERNELS_EDGE_PROGRAM_LOAD_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SPRAT_KERNELS_EDGE_PROGRAM_LOAD_INL
+#undef SPRAT_KERNELS_EDGE_PROGRAM_LOAD_INL
+#else
+#define SPRAT_KERNELS_EDGE_PROGRAM_LOAD_INL
+#endif
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/parallel.hpp"
+#include "kernels/cache.hpp"
+#include "kernels/edge_program/formulas-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+
+inline constexpr std::int64_t kBlockEdges = 32;
+
+/// Calls `body(std::type_identity<S>{})` with the element type of a dtype whose wide type is `T`.
+template <class T, class Body>
+HWY_INLINE void visit_stored(DType dtype, const Body& body) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (dtype == DType::float16) return body(std::type_identity<Float16>{});
+    if (dtype == DType::bfloat16) return body(std::type_identity<BFloat16>{});
+  }
+  body(std::type_identity<T>{});
+}
+
+template <class T>
+class Loader {
+ public:
+  Loader() = default;
+
+  Loader(const Load& load, std::int64_t width)
+      : data_(static_cast<const std::byte*>(load.rows.data())),
+        dtype_(load.rows.dtype()),
+        row_bytes_(load.rows.strides()[0] * size_of(dtype_)),
+        by_(load.by),
+        index_(load.index),
+        is_in_place_(dtype_ == dtype_of<T>) {
+    const Indices columns = load.columns;
+    for (std::int64_t first = 0; first < width; first += kLanes) {
+      bool is_run = true;
+      bool is_same = true;
+      for (std::int64_t lane = 0; lane < kLanes; ++lane) {
+        offsets_.push_back(columns.map(std::min(first + lane, width - 1)) * load.rows.strides()[1]);
+        is_run &= offsets_.back() == offsets_[first] + lane;
+        is_same &= offsets_.back() == offsets_[first];
+      }
+      forms_.push_back(is_run ? Form::run : is_same ? Form::same : Form::scattered);
+      is_in_place_ &= is_run && offsets_[first] == offsets_[0] + first;
+    }
+  }
+
+  /// Points `values` at each position's features, which are copied to `spare` if they must be.
+  void load(Range positions, const std::int64_t* groups, Range features, T* spare,
+            const T** values) const {
+    std::array<const std::byte*, kBlockEdges> rows;
+    const std::int64_t edges = positions.size();
+    if (by_ == RowOf::index) {
+      find_indexed(positions, features, rows.data());
+    } else {
+      for (std::int64_t e = 0; e < edges; ++e)
+        rows[e] = data_ + (by_ == RowOf::group ? groups[e] : positions.begin + e) * row_bytes_;
+    }
+    if (!is_in_place_) return copy(rows.data(), edges, features, spare);
+    for (std::int64_t e = 0; e < edges; ++e)
+      values[e] = reinterpret_cast<const T*>(rows[e]) + offsets_[features.begin];
+  }
+
+  void copy_first_row(Range features, T* to) const { copy(&data_, 1, features, to); }
+
+ private:
+  static constexpr std::int64_t kLanes = kLanesOf<T>;
+
+  // Of the elements that one vector reads.
+  enum class Form : std::uint8_t { run, same, scattered };
+
+  // It also prefetches the rows of the next block.
+  void find_indexed(Range positions, Range features, const std::byte** rows) const {
+    const std::int64_t size = size_of(dtype_);
+    const std::int64_t first = offsets_[features.begin] * size;
+    const std::int64_t bytes = std::max(offsets_[features.end - 1] * size - first, {}) + size;
+    const std::int64_t edges = positions.size();
+    const std::int64_t ahead = std::min(edges, index_.size() - positions.end);
+    index_.visit([&](const auto* index) HWY_ATTR {
+      for (std::int64_t e = 0; e < edges; ++e)
+        rows[e] = data_ + index[positions.begin + e] * row_bytes_;
+      for (std::int64_t e = 0; e < ahead; ++e)
+        prefetch_row(data_ + index[positions.end + e] * row_bytes_ + first, bytes);
+    });
+  }
+
+  void copy(const std::byte* const* rows, std::int64_t edges, Range features, T* to) const {
+    const std::int64_t padded = ceil_div(features.size(), kLanes) * kLanes;
+    visit_stored<T>(dtype_, [&]<class S>(std::type_identity<S>) HWY_ATTR {
+      for (std::int64_t f = 0; f < padded; f += kLanes) {
+        const std::int64_t* offsets = &offsets_[features.begin + f];
+        const Form form = forms_[(features.begin + f) / kLanes];
+        for (std::int64_t e = 0; e < edges; ++e) {
+          const auto* row = reinterpret_cast<const S*>(rows[e]);
+          T* own = to + e * padded + f;
+          if (form == Form::run) {
+            widen(row + offsets[0], own);
+          } else if (form == Form::same) {
+            hn::Store(hn::Set(Tag<T>{}, convert<T>(row[offsets[0]])), Tag<T>{}, own);
+          } else {
+            for (std::int64_t lane = 0; lane < kLanes; ++lane)
+              own[lane] = convert<T>(row[offsets[lane]]);
+          }
+        }
+      }
+    });
+  }
+
+  const std::byte* data_ = nullptr;
+  DType dtype_ = dtype_of<T>;
+  std::int64_t row_bytes_ = 0;
+  RowOf by_ = RowOf::all;
+  Indices index_;
+  bool is_in_place_ = false;           // whether the rows can be read where they lie
+  std::vector<std::int64_t> offsets_;  // of each feature in a row, in elements
+  std::vector<Form> forms_;
+};
+
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,217 @@
+// Method. The positions are cut into pieces of a fixed length, which the workers share. A group
+// that began in an earlier piece is reduced into that piece's *carry*, and the carries are folded
+// in afterwards, in order. So one long group is shared too, and no sum depends on the threads.
+#include "kernels/edge_program/sinks.hpp"
+
+#include "kernels/simd/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/edge_program/sinks.cpp"
+#include <hwy/foreach_target.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/thresholds.hpp"
+#include "kernels/edge_program/interpreter-inl.hpp"
+#include "sprat/runtime.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sprat::kernels::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+T* row_of(const Array& out, std::int64_t row) {
+  return static_cast<T*>(const_cast<void*>(out.data())) + row * out.strides()[0];
+}
+
+// The last group that starts at or before a position, which so holds it.
+std::int64_t group_at(Indices offsets, std::int64_t position) {
+  return offsets.visit([&](const auto* first) {
+    return std::upper_bound(first, first + offsets.size(), position) - first - 1;
+  });
+}
+
+template <class T>
+struct Pass {
+  // Calls `body(interpreter, piece, features)` for each piece and tile. One worker has all the
+  // tiles of a piece, in order.
+  template <class Body>
+  void for_each_tile(const Body& body) const {
+    const EdgeProgram& program = compiled.program;
+    const std::int64_t pieces = ceil_div(program.edges, piece);
+    const std::int64_t work = program.edges * program.width / 8 * std::ssize(program.steps);
+    const std::int64_t tasks = std::min(pieces, task_count(work, kLightGrain));
+    const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+    std::vector<Interpreter<T>> interpreters;
+    interpreters.reserve(static_cast<std::size_t>(workers));
+    for (std::int64_t w = 0; w < workers; ++w) interpreters.emplace_back(compiled);
+    if (workers == 0) return;
+    parallel_workers(workers, tasks, [&](std::int64_t worker, std::int64_t task) HWY_ATTR {
+      Interpreter<T>& interpreter = interpreters[worker];
+      const Range share = share_of(pieces, tasks, task);
+      for (std::int64_t i = share.begin; i < share.end; ++i) {
+        for (std::int64_t f = 0; f < program.width; f += compiled.tile) {
+          const Range features{f, std::min(f + compiled.tile, program.width)};
+          interpreter.start_tile(features);
+          body(interpreter, Range{i * piece, std::min((i + 1) * piece, program.edges)}, features);
+        }
+      }
+    });
+  }
+
+  // Calls `body(position, features, values)` for each position and tile.
+  template <class Body>
+  void for_each_edge(const Body& body) const {
+    for_each_tile([&](Interpreter<T>& interpreter, Range positions, Range features) HWY_ATTR {
+      for (std::int64_t p = positions.begin; p < positions.end; p += compiled.block) {
+        const Range block{p, std::min(p + compiled.block, positions.end)};
+        const T* const* values = interpreter.run(block, nullptr);
+        for (std::int64_t e = 0; e < block.size(); ++e) body(p + e, features, values[e]);
+      }
+    });
+  }
+
+  template <class S>
+  void store() const {
+    for_each_edge([&](std::int64_t position, Range features, const T* values) HWY_ATTR {
+      S* to = row_of<S>(sink.out, position) + features.begin;
+      std::int64_t f = 0;
+      for (; f + kLanes <= features.size(); f += kLanes) narrow(values + f, to + f);
+      for (; f < features.size(); ++f) to[f] = convert<S>(values[f]);
+    });
+  }
+
+  void sum_features() const {
+    const std::int64_t run = compiled.program.width / sink.out.size(1);
+    for_each_edge([&](std::int64_t position, Range features, const T* values) HWY_ATTR {
+      T* sums = row_of<T>(sink.out, position);
+      for (std::int64_t head = features.begin == 0 ? 0 : features.begin / run;
+           head * run < features.end; ++head) {
+        const std::int64_t first = std::max(head * run, features.begin);
+        const std::int64_t count = std::min((head + 1) * run, features.end) - first;
+        const T sum = sum_of(values + (first - features.begin), count);
+        sums[head] = first == head * run ? sum : sums[head] + sum;
+      }
+    });
+  }
+
+  static HWY_INLINE T sum_of(const T* values, std::int64_t count) {
+    const Tag<T> d;
+    T sum = 0;
+    std::int64_t f = 0;
+    if (count >= kLanes) {
+      Vector<T> sums = hn::Zero(d);
+      for (; f + kLanes <= count; f += kLanes) sums = hn::Add(sums, hn::LoadU(d, values + f));
+      sum = hn::GetLane(hn::SumOfLanes(d, sums));
+    }
+    for (; f < count; ++f) sum += values[f];
+    return sum;
+  }
+
+  template <Opcode kFold>
+  void reduce() const {
+    const std::int64_t width = compiled.program.width;
+    const Indices offsets = sink.offsets;
+    const Scratch<T> carries{ceil_div(compiled.program.edges, piece) * width};
+    for_each_tile([&](Interpreter<T>& interpreter, Range positions, Range features) HWY_ATTR {
+      reduce_piece<kFold>(interpreter, positions, features,
+                          &carries[positions.begin / piece * width]);
+    });
+    for (std::int64_t p = piece; p < compiled.program.edges; p += piece) {
+      const std::int64_t group = group_at(offsets, p);
+      if (offsets[group] < p)
+        fold_row<kFold>(&carries[p / piece * width], row_of<T>(sink.out, group));
+    }
+    parallel_ranges(sink.out.size(0), kLightGrain, [&](Range groups) {
+      for (std::int64_t g = groups.begin; g < groups.end; ++g) {
+        if (offsets[g] == offsets[g + 1]) std::fill_n(row_of<T>(sink.out, g), width, T{});
+      }
+    });
+  }
+
+  template <Opcode kFold>
+  void reduce_piece(Interpreter<T>& interpreter, Range positions, Range features, T* carry) const {
+    const Tag<T> d;
+    const Indices offsets = sink.offsets;
+    alignas(kCacheLine) std::array<T, kTileBytes / sizeof(T)> totals;
+    std::array<std::int64_t, kBlockEdges> groups;
+    const auto finish = [&](std::int64_t group) HWY_ATTR {
+      T* row = offsets[group] < positions.begin ? carry : row_of<T>(sink.out, group);
+      std::copy_n(totals.data(), features.size(), row + features.begin);
+    };
+    std::int64_t next = group_at(offsets, positions.begin);
+    std::int64_t open = -1;
+    for (std::int64_t p = positions.begin; p < positions.end; p += compiled.block) {
+      const Range block{p, std::min(p + compiled.block, positions.end)};
+      for (std::int64_t e = 0; e < block.size(); ++e) {
+        while (offsets[next + 1] <= p + e) ++next;
+        groups[e] = next;
+      }
+      const T* const* values = interpreter.run(block, groups.data());
+      for (std::int64_t e = 0; e < block.size(); ++e) {
+        const T* row = values[e];
+        if (groups[e] == open) {
+          for (std::int64_t f = 0; f < features.size(); f += kLanes)
+            hn::Store(formula<kFold>(&totals[f], row + f, row), d, &totals[f]);
+          continue;
+        }
+        if (open >= 0) finish(open);
+        open = groups[e];
+        for (std::int64_t f = 0; f < features.size(); f += kLanes)
+          hn::Store(hn::LoadU(d, row + f), d, &totals[f]);
+      }
+    }
+    finish(open);
+  }
+
+  template <Opcode kFold>
+  void fold_row(const T* from, T* to) const {
+    for (std::int64_t f = 0; f < compiled.program.width; ++f) {
+      to[f] = kFold == Opcode::add
+                  ? to[f] + from[f]
+                  : ScalarLanes<T>::template extreme < kFold == Opcode::maximum > (to[f], from[f]);
+    }
+  }
+
+  void run() const {
+    if (sink.kind == Sink::Kind::store) {
+      visit_stored<T>(sink.out.dtype(),
+                      [&]<class S>(std::type_identity<S>) HWY_ATTR { store<S>(); });
+    } else if (sink.kind == Sink::Kind::sum_features) {
+      sum_features();
+    } else if (sink.reduce == Reduce::max) {
+      reduce<Opcode::maximum>();
+    } else if (sink.reduce == Reduce::min) {
+      reduce<Opcode::minimum>();
+    } else {
+      reduce<Opcode::add>();
+    }
+  }
+
+  static constexpr std::int64_t kLanes = kLanesOf<T>;
+
+  Compiled<T> compiled;
+  const Sink& sink;
+  std::int64_t piece = value_of("piece_entries");
+};
+
+void interpret_on_target(const EdgeProgram& program, const Sink& sink) {
+  if (program.dtype == DType::float32) return Pass<float>{Compiled<float>{program}, sink}.run();
+  Pass<double>{Compiled<double>{program}, sink}.run();
+}
+
+}  // namespace
+}  // namespace sprat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace sprat::kernels {
+
+void interpret(const EdgeProgram& program, const Sink& sink) {
+  SPRAT_DISPATCH(interpret_on_target)(program, sink);
+}
+
+}  // namespace sprat::kernels
+#endif

@@ -1,0 +1,19 @@
+// The sinks of program.hpp, by the interpreter alone.
+#pragma once
+
+#include "kernels/edge_program/program.hpp"
+
+namespace sprat::kernels {
+
+struct Sink {
+  enum class Kind : std::uint8_t { store, sum_features, reduce };
+
+  Kind kind;
+  const Array& out;
+  Indices offsets = {};
+  Reduce reduce = Reduce::sum;
+};
+
+void interpret(const EdgeProgram& program, const Sink& sink);
+
+}  // namespace sprat::kernels

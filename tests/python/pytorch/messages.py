@@ -1,0 +1,182 @@
+"""Seeded random message functions: programs of PyTorch's operations on the rows of edges."""
+
+import random
+
+import torch
+from torch.nn import functional as f
+
+WIDTH, HEADS = 12, 3
+
+
+class StraightThrough(torch.autograd.Function):
+    """Its derivative is not that of its `forward`."""
+
+    @staticmethod
+    def forward(x):
+        return x.sign() + x * x
+
+    @staticmethod
+    def setup_context(ctx, inputs, output):
+        ctx.save_for_backward(*inputs)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.saved_tensors[0].cos()
+
+
+class ThroughNumPy(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return torch.from_numpy(3 * x.detach().numpy())
+
+    @staticmethod
+    def backward(ctx, grad):
+        return torch.from_numpy(2 * grad.detach().numpy())
+
+
+def by_heads(x):
+    return x.unflatten(-1, (HEADS, -1))
+
+
+def written_through_a_view(a, b, p):
+    a = a + 0
+    a[:, :5].mul_(2)
+    a[:, -1] = 1
+    return a
+
+
+def read_and_then_written(a, b, p):
+    a = a + 0
+    before = a + b
+    a.add_(1)
+    return before * a
+
+
+def with_an_operand_that_is_then_written(a, b, p):
+    rows, row = p.rows + 0, p.row + 0
+    result = a + rows - row
+    rows.mul_(2)
+    row.zero_()
+    return result + rows
+
+
+def hooked(a, b, p):
+    a = a * b
+    if a.requires_grad:
+        a.register_hook(lambda grad: None if grad is None else grad * 0.5)
+    return a
+
+
+def without_grad(a, b, p):
+    with torch.no_grad():
+        gate = torch.sigmoid(a + b)
+    return gate * a
+
+
+def kept(a, b, p):
+    p.kept.append(a - b)
+    return a
+
+
+FUSED = [
+    lambda a, b, p: a + b,
+    lambda a, b, p: torch.sub(a, b, alpha=0.5),
+    lambda a, b, p: 1 - a * b,
+    lambda a, b, p: a / (b * b + 1),
+    lambda a, b, p: -a * p.row,
+    lambda a, b, p: p.number * a + 2,
+    lambda a, b, p: p.column * a,
+    lambda a, b, p: torch.addcmul(a, a, b, value=0.3),
+    lambda a, b, p: torch.maximum(a, b),
+    lambda a, b, p: torch.minimum(a, p.row),
+    lambda a, b, p: a.clamp(-0.5, 1),
+    lambda a, b, p: a.clamp(min=0).abs() - b.clamp_max(1),
+    lambda a, b, p: torch.where(a > b, a, 0.5 * b),
+    lambda a, b, p: a.masked_fill((b <= 0) | (a == 1), 2),
+    lambda a, b, p: a * ((a != b) & ~(b >= 1)),
+    lambda a, b, p: a.tanh() ** 2 + b.sin() ** 3,
+    lambda a, b, p: (a * a + 1).sqrt() + (b * b + 1).rsqrt(),
+    lambda a, b, p: (a * a + 1).log() + (b * b).log1p(),
+    lambda a, b, p: torch.exp(-a * a) + (b * b + 2).reciprocal(),
+    lambda a, b, p: a.atan() + b.asinh().erf(),
+    lambda a, b, p: torch.sigmoid(a + b) * b,
+    lambda a, b, p: a.relu() + f.leaky_relu(b, 0.2),
+    lambda a, b, p: f.elu(a) + f.selu(b),
+    lambda a, b, p: f.softplus(a, 2, 3) + f.silu(b),
+    lambda a, b, p: f.gelu(a) + f.hardtanh(b) + f.relu6(b) + f.threshold(a, 0.5, -1),
+    lambda a, b, p: (a + b).mul_(2).sub_(1).relu_(),
+    lambda a, b, p: a.detach() * b.clone(),
+    lambda a, b, p: torch.cat([a[:, 4:], b[:, :4]], -1),
+    lambda a, b, p: torch.cat(a.chunk(3, 1)[::-1], 1),
+    lambda a, b, p: torch.stack([a, b], 1).mean(1),
+    lambda a, b, p: a[:, ::2].repeat(1, 2) * b[:, 3, None],
+    lambda a, b, p: (by_heads(a) * by_heads(a * b).sum(-1, keepdim=True).tanh()).flatten(1),
+    lambda a, b, p: a - (a * b).mean(-1, keepdim=True),
+    lambda a, b, p: (by_heads(a) * p.heads.softmax(-1)[..., None]).view(-1, WIDTH),
+]
+"""On their own, none of these makes an array of edges x features."""
+
+OTHERS = [
+    lambda a, b, p: a + p.rows,
+    lambda a, b, p: f.linear(torch.cat([a, b - a, p.heads], 1), p.matrix, p.row),
+    lambda a, b, p: a @ p.matrix[:, :WIDTH] + b,
+    lambda a, b, p: (p.matrix[:, :WIDTH] @ a.T).T,
+    lambda a, b, p: by_heads(a).transpose(1, 2).reshape(-1, WIDTH),
+    lambda a, b, p: torch.stack([a[:, :6], b[:, 6:]], -1).flatten(1),
+    lambda a, b, p: a - a.mean(0),
+    lambda a, b, p: a.softmax(-1) + b.cumsum(1).cos(),
+    lambda a, b, p: f.layer_norm(a + p.rows, [WIDTH]),
+    lambda a, b, p: f.dropout(a, 0.3),
+    lambda a, b, p: a + torch.randn_like(b),
+    lambda a, b, p: a.flip(0) + b[torch.arange(len(b)).roll(1)],
+    lambda a, b, p: torch.cat([a[5:], b[:5]]),
+    lambda a, b, p: a.view(-1).roll(3).view_as(b),
+    lambda a, b, p: a * float(b[0, 0].detach().tanh()) + sum(a[1].tolist()) / 99,
+    lambda a, b, p: torch.einsum("ef,eg->eg", a, b.tanh()) / WIDTH,
+    lambda a, b, p: (p.rows + 0).mul_(a).add_(b),
+    lambda a, b, p: (a + 0).copy_(b),
+    lambda a, b, p: torch.view_as_real(torch.complex(a, b) * 1j)[..., 0],
+    lambda a, b, p: StraightThrough.apply(a + b),
+    lambda a, b, p: ThroughNumPy.apply(a * b),
+    lambda a, b, p: torch.ops.aten.mul(a, b),
+    written_through_a_view,
+    read_and_then_written,
+    with_an_operand_that_is_then_written,
+    hooked,
+    without_grad,
+    kept,
+]
+STEPS = FUSED + OTHERS
+
+
+class Operands(torch.nn.Module):
+    """What a message may use beside the rows of its nodes."""
+
+    def __init__(self, edges):
+        super().__init__()
+        shapes = {
+            "number": (),
+            "row": (WIDTH,),
+            "matrix": (WIDTH, 2 * WIDTH + HEADS),
+            "column": (edges, 1),
+            "heads": (edges, HEADS),
+            "rows": (edges, WIDTH),
+        }
+        for name, shape in shapes.items():
+            self.register_parameter(name, torch.nn.Parameter(torch.randn(shape).double() / 2))
+        self.kept = []
+
+    def with_kept(self, result):
+        """It reads the values that were kept, now that the layer is done."""
+        kept, self.kept = self.kept, []
+        return result + sum(x.square().mean() for x in kept)
+
+
+def message(seed, steps=STEPS):
+    def run(values, operands):
+        rng, values = random.Random(seed), list(values)
+        for _ in range(rng.randint(2, 6)):
+            values.append(rng.choice(steps)(values[-1], rng.choice(values), operands))
+        return values[-1]
+
+    return run

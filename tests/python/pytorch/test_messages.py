@@ -1,0 +1,217 @@
+"""Any message function, in a layer after `accelerate()`, against eager PyTorch."""
+
+import copy
+import io
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from torch_geometric.nn import MessagePassing
+
+import sprat.torch as st
+from pytorch import messages
+from pytorch.layers import assert_fused, compared, engines, features
+from pytorch.messages import FUSED, STEPS, WIDTH, Operands
+
+pytestmark = pytest.mark.usefixtures("fused_at_any_size")
+
+NODES, EDGES = 11, 70
+REDUCTIONS = ["sum", "mean", "max", "min", "softmax", "var"]
+
+
+class Layer(MessagePassing):
+    def __init__(self, function, aggr="sum"):
+        super().__init__(aggr)
+        self.function, self.operands = function, Operands(EDGES)
+        self.edge_index = torch.randint(NODES - 1, (2, EDGES))
+
+    def forward(self, x, y):
+        return self.operands.with_kept(self.propagate(self.edge_index, x=x, y=y))
+
+    def message(self, x_i, x_j, y_j):
+        return self.function([x_j, x_i, y_j], self.operands)
+
+
+def one_step(step, aggr="sum"):
+    return Layer(lambda values, operands: step(values[2], values[1], operands), aggr)
+
+
+def tied():
+    return features(NODES, width=WIDTH), features(NODES, width=WIDTH)
+
+
+def distinct(dtype=torch.float64):
+    return [torch.randn(NODES, WIDTH).to(dtype).requires_grad_() for _ in range(2)]
+
+
+@pytest.mark.both_sides
+@pytest.mark.parametrize("number", range(len(STEPS)))
+def test_each_step_at_its_kinks(number, run_of_test):
+    layer, (x, y) = one_step(STEPS[number]), tied()
+    report = compared(layer, lambda: layer(x, y), x, y)
+    if number < len(FUSED) and run_of_test == "usual":
+        assert_fused(report)
+
+
+@pytest.mark.parametrize("aggr", ["sum", "max"])
+@pytest.mark.parametrize("number", range(len(FUSED)))
+def test_each_step_on_nans_and_infinities(number, aggr):
+    layer, (x, y) = one_step(FUSED[number], aggr), distinct()
+    with torch.no_grad():
+        x[0, :3] = y[1, 3:6] = torch.tensor([torch.nan, torch.inf, -torch.inf])
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+@pytest.mark.parametrize("number", range(len(STEPS)))
+def test_a_node_without_edges_is_never_read(number):
+    layer, (x, y) = one_step(STEPS[number]), distinct()
+    with torch.no_grad():
+        x[-1] = y[-1] = torch.nan
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+@pytest.mark.both_sides
+@pytest.mark.parametrize("seed", range(120))
+def test_a_random_message(seed):
+    layer, (x, y) = Layer(messages.message(seed), REDUCTIONS[seed % 6]), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_random_messages_second_derivatives(seed):
+    layer, (x, y) = Layer(messages.message(-seed), REDUCTIONS[seed % 6]), distinct()
+
+    def slopes():
+        loss = layer(x, y).sin().sum() + (x * y).sum()
+        return torch.cat(torch.autograd.grad(loss, [x, y], create_graph=True))
+
+    compared(layer, slopes, x, y)
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("seed", range(15))
+def test_a_random_message_without_gradients(seed, mode):
+    layer, (x, y) = Layer(messages.message(seed), REDUCTIONS[seed % 6]), distinct()
+    compared(layer, mode()(lambda: layer(x, y)))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("number", range(len(FUSED)))
+def test_each_step_in_a_narrower_dtype(number, dtype):
+    layer, (x, y) = one_step(FUSED[number], "mean").to(dtype), distinct(dtype)
+    error = 16 * torch.finfo(dtype).eps
+    assert_fused(compared(layer, lambda: layer(x, y), x, y, rtol=error, atol=error))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64, torch.complex128])
+def test_a_cast_and_back(dtype):
+    layer, (x, y) = one_step(lambda a, b, p: (3 * a).to(dtype).abs().double() * b), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+def saved_and_loaded(x):
+    torch.save(x, file := io.BytesIO())
+    return torch.load(io.BytesIO(file.getvalue()))
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        saved_and_loaded,
+        copy.copy,
+        copy.deepcopy,
+        torch.from_dlpack,
+        torch.as_tensor,
+        lambda x: pickle.loads(pickle.dumps(x)),
+        lambda x: torch.from_numpy(np.asarray(x)),
+        lambda x: torch.tensor(x.tolist(), dtype=x.dtype),
+        lambda x: x.data,
+        lambda x: x.to_sparse().to_dense(),
+        lambda x: torch.nn.Parameter(x).detach(),
+        lambda x: torch.stack(list(x)),
+        lambda x: x * len(str(x)),
+        lambda x: torch.add(x, 1, out=x + 0),
+        lambda x: torch.empty(0, dtype=x.dtype).set_(x),
+        lambda x: st.aggregate(x, torch.arange(EDGES)),
+        lambda x: x.view(torch.int64).view(x.dtype),
+    ],
+)
+def test_each_way_of_reading_a_value(read):
+    layer, (x, y) = one_step(lambda a, b, p: read((a * b).detach()) * a), distinct()
+    assert engines(compared(layer, lambda: layer(x, y), x, y))
+
+
+@pytest.mark.parametrize("number", range(len(STEPS)))
+def test_the_inputs_may_be_written_before_a_value_is_read(number):
+    def step(a, b, operands):
+        value = STEPS[number](a, b, operands)
+        with torch.no_grad():
+            for each in (*inputs, *operands.parameters()):
+                each.add_(1)
+        return value
+
+    def run():
+        inputs[:] = x.clone(), y.clone()
+        layer.load_state_dict(state)
+        return layer(*inputs).detach()
+
+    layer, (x, y), inputs = one_step(step), distinct(), []
+    state = copy.deepcopy(layer.state_dict())
+    compared(layer, run)
+
+
+def test_a_write_that_autograd_forbids_is_the_same_error():
+    layer, (x, y) = one_step(lambda a, b, p: (a + b).sigmoid().mul_(2)), distinct()
+    with st.accelerate(), pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        layer(x, y).sum().backward()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda a, b, p: a + b[:, :5],
+        lambda a, b, p: a @ p.matrix.T,
+        lambda a, b, p: a @ p.matrix.float(),
+        lambda a, b, p: torch.cat([a, p.row[None]], 1),
+        lambda a, b, p: a.sum(2),
+        lambda a, b, p: a.view(-1, 11),
+        lambda a, b, p: torch.where(a, a, b),
+        lambda a, b, p: (a > b).add_(a),
+        lambda a, b, p: a[:, :1].expand_as(b).add_(b),
+    ],
+)
+def test_a_mistake_gets_pytorchs_own_error(step):
+    layer, (x, y) = one_step(step), distinct()
+    with pytest.raises((RuntimeError, IndexError)) as stock:
+        layer(x, y)
+    with st.accelerate(), pytest.raises(stock.type) as found:
+        layer(x, y)
+    assert str(found.value) == str(stock.value)
+
+
+def test_the_gradient_of_a_message_can_be_asked_for():
+    def step(a, b, operands):
+        values[:] = [a * b]
+        values[0].retain_grad()
+        return values[0].tanh()
+
+    def run():
+        loss = layer(x, y).square().sum()
+        (asked,) = torch.autograd.grad(loss, values, retain_graph=True)
+        loss.backward()
+        return torch.cat([asked, values[0].grad]).flip(0)
+
+    layer, (x, y), values = one_step(step), distinct(), []
+    compared(layer, run)
+
+
+@pytest.mark.both_sides
+def test_a_very_long_formula():
+    def step(a, b, operands):
+        for _ in range(400):
+            a = (a + a * b).tanh()
+        return a
+
+    layer, (x, y) = one_step(step), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
