@@ -9,7 +9,7 @@ CHECKED_BUILDS := $(addprefix check-,thread fuzz clang highway no-openmp aarch64
 TIDY = $(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD)
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: demo test lint format docs bench bench-avx2 bench-scaling extension system clean
+.PHONY: demo test lint format docs bench bench-layers bench-avx2 bench-scaling extension system clean
 .PHONY: coverage check-address check-install check-huge check-no-avx $(CHECKED_BUILDS)
 .NOTPARALLEL:
 
@@ -48,11 +48,14 @@ docs: extension .venv/test.installed
 	$(BIN)/python scripts/api_reference.py
 
 # A whole run rewrites its part of docs/performance.md. For less: make bench ARGS="--input pubmed"
-bench bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.installed
+bench bench-layers bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.installed
 bench:
 	$(BIN)/python -m bench $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m bench.page whole build/bench.json)
 	$(if $(ARGS),,$(BIN)/python -m bench.small_graphs --page)
+
+bench-layers:
+	$(BIN)/python -m bench.layers $(or $(ARGS),--page)
 
 bench-avx2:
 	SPRAT_ISA=avx2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2 $(BIN)/python -m bench \

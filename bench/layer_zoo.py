@@ -10,6 +10,7 @@ from torch.nn import Linear, ReLU, Sequential, functional
 from torch_geometric import nn, utils
 
 WIDTH, HEADS, EDGE_FEATURES, RELATIONS = 64, 4, 8, 4
+MOLECULES, ATOMS = 128, 25
 
 
 class Novel(nn.MessagePassing):  # type: ignore[misc]
@@ -66,7 +67,7 @@ LAYERS = {
 }
 
 
-def molecules(count: int = 128, atoms: int = 25) -> Tensor:
+def molecules(count: int = MOLECULES, atoms: int = ATOMS) -> Tensor:
     """A batch of random trees with two rings each, and every bond in both directions."""
     ends = torch.arange(1, atoms).expand(count, -1)
     parents = (ends - 1 - torch.randint(3, ends.shape)).clamp(min=0)
@@ -101,9 +102,13 @@ class Step:
         return self._on(layer or self.layer, self._graphs)
 
     def on_csr(self) -> Callable[[], Tensor] | None:
-        """None if the layer takes more for each edge."""
+        """None if the layer takes no adjacency."""
         size = self._nodes, self._nodes
         adjacencies = [utils.to_torch_csr_tensor(each.flip(0), size=size) for each in self._graphs]
+        try:
+            self._on(self.layer, adjacencies)()
+        except (AssertionError, NotImplementedError, RuntimeError, ValueError):
+            return None
         return None if self._takes else self._on(self.layer, adjacencies)
 
     def _on(self, layer: Any, graphs: Sequence[Tensor]) -> Callable[[], Tensor]:

@@ -66,7 +66,8 @@ class Case:
     least_bytes: int
     """Every input read once, and the result written once."""
     around_sprat: Callable[[], AbstractContextManager[Any]] | None = None
-    """Holds during each of sprat's turns. Each then starts with a call that is not timed."""
+    """Holds during each of sprat's turns. Each then starts with two calls that are not timed,
+    since `accelerate()` keeps a graph from the second time that it sees it."""
 
 
 @dataclass(frozen=True)
@@ -120,10 +121,11 @@ def _own_turn(case: Case) -> float:
         return _turn(case.sprat)
     with case.around_sprat():
         case.sprat()
+        case.sprat()
         return _turn(case.sprat)
 
 
-def run(family: Family, source: Input, case: Case) -> Result:
+def run(family: Family, source: Input, case: Case, hopeless: float = HOPELESS) -> Result:
     with (case.around_sprat or nullcontext)():
         first_call, answer = timed(case.sprat)
     if not case.reference.accepts(answer):
@@ -145,7 +147,7 @@ def run(family: Family, source: Input, case: Case) -> Result:
             for name in running:
                 turns[name].append(_turn(case.peers[name]))
                 best[name] = min(best[name], turns[name][-1])
-            running = [name for name in running if best[name] < HOPELESS * min(best.values())]
+            running = [name for name in running if best[name] < hopeless * min(best.values())]
     finally:
         gc.enable()
 

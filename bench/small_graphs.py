@@ -1,6 +1,7 @@
 """Training on small graphs, where the way through Python counts for more than the kernels."""
 
 import argparse
+import itertools
 from functools import partial
 
 from bench import machine, page, race, report
@@ -10,7 +11,6 @@ from bench.models import FORMS, KINDS, Training
 
 NODES = (30, 300, 1000, 3000)
 EDGES_FOR_EACH_NODE = 4
-UNFUSED = "GATv2"
 
 
 def table() -> str:
@@ -19,7 +19,7 @@ def table() -> str:
         for nodes in NODES
     ]
     rows = [["model", "graph", *(graph.name for graph in graphs)]]
-    for kind, form in [*((kind, form) for form in FORMS for kind in KINDS), (UNFUSED, FORMS[0])]:
+    for form, kind in itertools.product(FORMS, KINDS):
         results = [race.run(STEPS, each, step_case(Training(kind, each, form))) for each in graphs]
         rows.append([kind, form, *(f"{result.ratio:.2f}" for result in results)])
     products = [

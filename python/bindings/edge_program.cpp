@@ -66,11 +66,11 @@ void bind_edge_program(nb::module_& m) {
       .def(
           "reduce",
           [](const EdgeProgram& self, const Array& indptr, std::string_view reduce,
-             const Array& out) {
+             const Array& out, const std::optional<Array>& initial) {
             return name_of_engine(
-                reduce_edges(kCall, self, indptr, parse_reduce(reduce, "aggregate"), out));
+                reduce_edges(kCall, self, indptr, parse_reduce(reduce, "aggregate"), out, initial));
           },
-          "indptr"_a, "reduce"_a, "out"_a, WithoutGil{});
+          "indptr"_a, "reduce"_a, "out"_a, "initial"_a = nb::none(), WithoutGil{});
   m.def(
       "edge_program",
       [](DType dtype, std::int64_t edges, std::int64_t width) {

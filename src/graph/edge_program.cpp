@@ -108,7 +108,7 @@ Engine sum_features(const Call& call, const EdgeProgram& program, const Array& o
 }
 
 Engine reduce_edges(const Call& call, const EdgeProgram& program, const Array& indptr,
-                    Reduce reduce, const Array& out) {
+                    Reduce reduce, const Array& out, const std::optional<Array>& initial) {
   const std::int64_t groups = indptr.numel() - 1;
   const kernels::IndexSummary offsets = summary_of(call, "indptr", indptr, indptr.numel());
   if (!offsets.sorted() || offsets.least != 0 || offsets.greatest != program.edges)
@@ -117,7 +117,10 @@ Engine reduce_edges(const Call& call, const EdgeProgram& program, const Array& i
     call.fail("an edge value has no ", name_of(reduce), "; compute it first");
   check_program(call, program, groups);
   if (!check_result(call, out, {groups, program.width}, program.dtype)) return Engine::interpreter;
-  return kernels::reduce_edges(program, indptr, reduce, out);
+  if (initial && (reduce != Reduce::sum || initial->dtype() != out.dtype() ||
+                  initial->shape() != out.shape() || initial->strides() != out.strides()))
+    call.fail("only a sum has initial rows, and they are laid out as its result is");
+  return kernels::reduce_edges(program, indptr, reduce, out, initial);
 }
 
 }  // namespace sprat

@@ -16,6 +16,7 @@ kernels::Engine store_edges(const Call& call, const kernels::EdgeProgram& progra
 kernels::Engine sum_features(const Call& call, const kernels::EdgeProgram& program,
                              const Array& out);
 kernels::Engine reduce_edges(const Call& call, const kernels::EdgeProgram& program,
-                             const Array& indptr, Reduce reduce, const Array& out);
+                             const Array& indptr, Reduce reduce, const Array& out,
+                             const std::optional<Array>& initial = {});
 
 }  // namespace sprat

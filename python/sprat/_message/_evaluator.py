@@ -92,9 +92,8 @@ class Evaluator:
 
     def stored(self, x: Expr, reason: str | None = None) -> Array:
         """Nothing may write to it."""
-        if isinstance(x, Load) and x.rows == "edge" and x.array.dtype == self.dtype:
-            if x.columns is None:
-                return x.array
+        if isinstance(x, Load) and x.is_whole and x.array.dtype == self.dtype:
+            return x.array
         if x.stored is None:
             out = self._empty(self.edges, x.width)
             self.store(x, out)
@@ -119,10 +118,13 @@ class Evaluator:
             return x.sums[end]
         out = self._empty(end.size, x.width)
         for part, columns in parts_of(x):
-            if how != "sum" or not self._sum_through_products(part, end, out[:, columns]):
-                program = self._program(part, end)
-                self.observer.ran(program.reduce(end.sorted()[0], how, out[:, columns]))
+            self._reduce(part, end, how, out[:, columns], None)
         return out
+
+    def add_sums(self, x: Expr, end: End, initial: Array, out: Array) -> None:
+        """`out` is laid out as `initial` is, or is that."""
+        for part, columns in parts_of(x):
+            self._reduce(part, end, "sum", out[:, columns], initial[:, columns])
 
     def sum_edges(self, x: Expr) -> Array:
         """One row."""
@@ -208,23 +210,29 @@ class Evaluator:
         is_read = b.rows.counts() > 0  # a node without edges may hold a NaN
         return self.matmul(sums[is_read].T, features[is_read])
 
-    def _sum_through_products(self, x: Expr, end: End, out: Array) -> bool:
-        """Whether it has any that are yet to be worked out, and so has been summed."""
+    def _reduce(self, x: Expr, end: End, how: str, out: Array, initial: Array | None) -> None:
+        """A sum of products that are yet to be worked out is a product of sums."""
         waiting, rest = [], []
-        for scale, term in terms_of(x):
+        for scale, term in terms_of(x) if how == "sum" else ():
             if isinstance(term, Mapped) and term.product.resolved is None:
                 waiting.append((scale, term))
             else:
                 rest.append(term * scale)
-        if not waiting:
-            return False
-        out[...] = self.reduce(_sum(rest), end, "sum") if rest else 0
+        if rest or not waiting:
+            program = self._program(_sum(rest) if waiting else x, end)
+            self.observer.ran(program.reduce(end.sorted()[0], how, out, initial))
+            initial = out
         for scale, term in waiting:
             matrix = scale * _chosen(term.product.matrix, term.columns)
-            out += self.matmul(self._kept_sums(term.product.inner, end), matrix)
+            rows = self.matmul(self._kept_sums(term.product.inner, end), matrix)
             if not np.isfinite(matrix).all():
-                out[end.counts() == 0] = 0
-        return True
+                rows[end.counts() == 0] = 0
+            self._add_rows(rows, initial, out)
+            initial = out
+
+    def _add_rows(self, rows: Array, others: Array | None, out: Array) -> None:
+        total = Load(rows, "edge") + (0 if others is None else Load(others, "edge"))
+        dataclasses.replace(self, edges=len(rows)).store(total, out)
 
     def _kept_sums(self, x: Expr, end: End) -> Array:
         """The gradients of a matrix, of its bias and of its operand all need them."""

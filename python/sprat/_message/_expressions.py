@@ -79,6 +79,11 @@ class Load(Expr):
         self.array, self.rows, self.columns = array, rows, columns
         self.width = array.shape[1] if columns is None else len(columns)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether its value is its array."""
+        return self.rows == "edge" and self.columns is None
+
 
 class Apply(Expr):
     """One of the core's opcodes or unary operations."""

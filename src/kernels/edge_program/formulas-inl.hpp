@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "kernels/edge_program/program.hpp"
@@ -39,13 +40,65 @@ HWY_INLINE void narrow(const T* from, S* to) {
     Lanes<S>::store(Lanes<S>::load_wide(from + i), to + i);
 }
 
-/// Highway's is wrong for NaN, and far past an overflow.
+/// `x * 2^k`, for a whole `k` of up to twice the exponent's range.
+HWY_INLINE Vector<float> scaled(Vector<float> x, Vector<float> k) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Vector<float>{_mm512_maskz_scalef_ps(0xFFFF, x.raw, k.raw)};
+#else
+  const Tag<float> d;
+  const hn::RebindToSigned<Tag<float>> integers;
+  const auto biased = hn::Add(hn::ConvertTo(integers, k), hn::Set(integers, 2 * 127));
+  const auto half = hn::ShiftRight<1>(biased);
+  return hn::Mul(hn::Mul(x, hn::BitCast(d, hn::ShiftLeft<23>(half))),
+                 hn::BitCast(d, hn::ShiftLeft<23>(hn::Sub(biased, half))));
+#endif
+}
+
+/// 2^k exp(r), with r = x - k ln 2. It has a shorter chain of dependent steps than Highway's.
+HWY_INLINE Vector<float> exp_in_range(Vector<float> x) {
+  const Tag<float> d;
+  const auto set = [&](float number) HWY_ATTR { return hn::Set(d, number); };
+  const auto rounder = set(0x1.8p23F);
+  const auto k = hn::Sub(hn::MulAdd(x, set(std::numbers::log2e_v<float>), rounder), rounder);
+  // ln 2 in two parts, of which the first is short enough for an exact product.
+  constexpr float kHigh = 0x1.62e4p-1F;  // NOLINT(modernize-use-std-numbers)
+  const auto r = hn::NegMulAdd(k, set(0x1.7f7d1cp-20F), hn::NegMulAdd(k, set(kHigh), x));
+  const auto square = hn::Mul(r, r);
+  // A least-squares fit of (exp(r) - 1 - r) / r^2.
+  const auto high =
+      hn::MulAdd(square, set(0.001375115F), hn::MulAdd(r, set(0.008368988F), set(0.041669544F)));
+  const auto fit = hn::MulAdd(square, high, hn::MulAdd(r, set(0.16666518F), set(0.49999988F)));
+  return scaled(hn::Add(hn::MulAdd(square, fit, r), set(1)), k);
+}
+
+HWY_INLINE Vector<double> exp_in_range(Vector<double> x) { return hn::Exp(Tag<double>{}, x); }
+
 template <class T>
 HWY_INLINE Vector<T> exp_of(Vector<T> x) {
   const Tag<T> d;
-  const Vector<T> limit = hn::Set(d, std::is_same_v<T, float> ? 89 : 710);
-  const Vector<T> within = hn::Max(hn::Min(x, limit), hn::Neg(hn::Add(limit, limit)));
-  return hn::IfThenElse(hn::Eq(x, x), hn::Exp(d, within), x);
+  constexpr bool kIsFloat = std::is_same_v<T, float>;
+  const Vector<T> within =
+      hn::Max(hn::Min(x, hn::Set(d, kIsFloat ? 89 : 710)), hn::Set(d, kIsFloat ? -105 : -750));
+  return hn::IfThenElse(hn::Eq(x, x), exp_in_range(within), x);
+}
+
+/// `vector`, but for `exact` in the lanes that it does not serve.
+template <class T, class Mask, class Exact>
+HWY_INLINE Vector<T> patched(Vector<T> vector, Vector<T> x, Mask is_served, const Exact& exact) {
+  const Tag<T> d;
+  if (hn::AllTrue(d, is_served)) return vector;
+  std::array<T, kLanesOf<T>> lanes;
+  hn::StoreU(x, d, lanes.data());
+  for (T& lane : lanes) lane = exact(lane);
+  return hn::IfThenElse(is_served, vector, hn::LoadU(d, lanes.data()));
+}
+
+template <class T>
+HWY_INLINE Vector<T> cos_of(Vector<T> x) {
+  const Tag<T> d;
+  const auto is_served = hn::Lt(hn::Abs(x), hn::Set(d, 39000));
+  return patched<T>(hn::Cos(d, hn::IfThenElseZero(is_served, x)), x, is_served,
+                    [](T lane) { return std::cos(lane); });
 }
 
 /// Highway's is only for normal, positive numbers.
@@ -55,12 +108,8 @@ HWY_INLINE Vector<T> log_of(Vector<T> x) {
   using Limits = std::numeric_limits<T>;
   const auto is_served =
       hn::And(hn::Ge(x, hn::Set(d, Limits::min())), hn::Le(x, hn::Set(d, Limits::max())));
-  const Vector<T> served = hn::Log(d, hn::IfThenElse(is_served, x, hn::Set(d, 1)));
-  if (hn::AllTrue(d, is_served)) return served;
-  std::array<T, kLanesOf<T>> lanes;
-  hn::StoreU(x, d, lanes.data());
-  for (T& lane : lanes) lane = std::log(lane);
-  return hn::IfThenElse(is_served, served, hn::LoadU(d, lanes.data()));
+  return patched<T>(hn::Log(d, hn::IfThenElse(is_served, x, hn::Set(d, 1))), x, is_served,
+                    [](T lane) { return std::log(lane); });
 }
 
 template <class T, class S>
@@ -84,6 +133,8 @@ HWY_INLINE Vector<T> formula(const T* first, const T* second, const T* third) {
     return exp_of<T>(a);
   } else if constexpr (kOpcode == log) {
     return log_of<T>(a);
+  } else if constexpr (kOpcode == cos) {
+    return cos_of<T>(a);
   } else if constexpr (kOpcode == sigmoid) {
     return hn::Div(one, hn::Add(one, exp_of<T>(hn::Neg(a))));
   } else if constexpr (kOpcode == float16 || kOpcode == bfloat16) {

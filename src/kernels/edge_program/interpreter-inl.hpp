@@ -3,6 +3,9 @@
 // dispatched once for a block. A value is a pointer for each edge, so a load of contiguous rows
 // copies nothing, and a constant is one row. A tile is padded to whole vectors with its last
 // feature, so every element takes the same code.
+//
+// The next block's rows are prefetched a few cache lines at a time, between the edges of each step.
+// All at once, they would stall the arithmetic until they had arrived.
 #if defined(SPRAT_KERNELS_EDGE_PROGRAM_INTERPRETER_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_EDGE_PROGRAM_INTERPRETER_INL
 #undef SPRAT_KERNELS_EDGE_PROGRAM_INTERPRETER_INL
@@ -25,6 +28,18 @@ namespace sprat::kernels::HWY_NAMESPACE {
 
 inline constexpr std::int64_t kRegisterBytes = 4096;
 inline constexpr std::int64_t kTileBytes = 512;
+
+/// Calls `body(first feature)` for each vector of a padded row.
+template <class T, class Body>
+HWY_INLINE void for_each_vector(std::int64_t padded, const Body& body) {
+  std::int64_t f = 0;
+  for (; f + 4 * kLanesOf<T> <= padded; f += 4 * kLanesOf<T>) {
+    SPRAT_UNROLL
+    for (std::int64_t v = 0; v < 4; ++v) body(f + v * kLanesOf<T>);
+  }
+#pragma GCC unroll 1
+  for (; f < padded; f += kLanesOf<T>) body(f);
+}
 
 /// What the workers share.
 template <class T>
@@ -70,6 +85,18 @@ struct Compiled {
   std::vector<MapRun> unaries;
 };
 
+/// The cache lines that are yet to be prefetched.
+struct Prefetches {
+  const std::intptr_t* next;
+  std::int64_t at_a_time;
+
+  HWY_INLINE void issue() {
+    for (const std::intptr_t* end = next + at_a_time; next != end; ++next)
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(*next));  // NOLINT(performance-no-int-to-ptr)
+  }
+};
+
 /// One worker's registers.
 template <class T>
 class Interpreter {
@@ -78,12 +105,18 @@ class Interpreter {
       : compiled_(compiled),
         steps_(compiled.program.steps),
         registers_(compiled.registers * kRegisterSize),
-        values_(steps_.size()) {}
+        values_(steps_.size()),
+        lines_of_(steps_.size()),
+        lines_((steps_.size() + 1) * kBlockEdges * (kMostLines + 1)) {}
 
   void start_tile(Range features) {
     features_ = features;
     padded_ = ceil_div(features.size(), kLanesOf<T>) * kLanesOf<T>;
+    std::int64_t lines = 0;
+    std::int64_t turns = 1;  // the sink's
     for (std::size_t s = 0; s < steps_.size(); ++s) {
+      lines += lines_of_[s] = compiled_.loaders[s].lines_of(features);
+      turns += !steps_[s].inputs.empty() && steps_[s].opcode != Opcode::unary;
       T* own = register_at(s);
       const bool is_uniform = compiled_.is_uniform(s);
       for (std::int64_t e = 0; e < compiled_.block; ++e)
@@ -94,11 +127,16 @@ class Interpreter {
         compiled_.loaders[s].copy_first_row(features, own);
       }
     }
+    prefetches_.at_a_time = ceil_div(lines, turns);
   }
+
+  /// What is left for the sink to issue, once for each edge of the block that has been run.
+  Prefetches prefetches() const { return prefetches_; }
 
   /// The program's value at each of a block of positions, whose `groups` a load may need.
   const T* const* run(Range positions, const std::int64_t* groups) {
     const std::int64_t edges = positions.size();
+    list_lines({positions.end, std::min(positions.end + edges, compiled_.program.edges)});
     for (std::size_t s = 0; s < steps_.size(); ++s) {
       using enum Opcode;
       switch (steps_[s].opcode) {
@@ -121,6 +159,7 @@ class Interpreter {
         case where: apply<where>(s, edges); break;
         case exp: apply<exp>(s, edges); break;
         case log: apply<log>(s, edges); break;
+        case cos: apply<cos>(s, edges); break;
         case sigmoid: apply<sigmoid>(s, edges); break;
         case float16:
           if constexpr (std::is_same_v<T, float>) apply<float16>(s, edges);
@@ -141,6 +180,16 @@ class Interpreter {
     return registers_.data() + compiled_.register_of[s] * kRegisterSize;
   }
 
+  // Past the end of the list are lines that were listed before, which do no harm.
+  void list_lines(Range positions) {
+    std::intptr_t* end = lines_.data();
+    for (std::size_t s = 0; s < steps_.size(); ++s) {
+      if (lines_of_[s] > 0)
+        end = compiled_.loaders[s].list_lines(positions, features_, lines_of_[s], end);
+    }
+    prefetches_.next = lines_.data();
+  }
+
   template <Opcode kOpcode>
   void apply(std::size_t s, std::int64_t edges) {
     const std::vector<std::size_t>& inputs = steps_[s].inputs;
@@ -149,14 +198,17 @@ class Interpreter {
     const T* const* third = values_[inputs.back()].data();
     const std::int64_t padded = padded_;
     T* out = register_at(s);
+    Prefetches prefetches = prefetches_;
     for (std::int64_t e = 0; e < edges; ++e, out += padded) {
       const T* a = first[e];
       const T* b = second[e];
       const T* c = third[e];
-#pragma GCC unroll 2
-      for (std::int64_t f = 0; f < padded; f += kLanesOf<T>)
+      prefetches.issue();
+      for_each_vector<T>(padded, [&](std::int64_t f) HWY_ATTR {
         hn::Store(formula<kOpcode>(a + f, b + f, c + f), Tag<T>{}, out + f);
+      });
     }
+    prefetches_ = prefetches;
   }
 
   void map_rows(std::size_t s, std::int64_t edges) {
@@ -172,6 +224,9 @@ class Interpreter {
   const std::vector<Step>& steps_;
   Scratch<T> registers_;
   std::vector<std::array<const T*, kBlockEdges>> values_;
+  std::vector<std::int64_t> lines_of_;
+  std::vector<std::intptr_t> lines_;
+  Prefetches prefetches_{};
   Range features_{0, 0};
   std::int64_t padded_ = 0;
 };

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "core/parallel.hpp"
@@ -18,6 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
 inline constexpr std::int64_t kBlockEdges = 32;
+inline constexpr std::int64_t kMostLines = 8;
 
 /// Calls `body(std::type_identity<S>{})` with the element type of a dtype whose wide type is `T`.
 template <class T, class Body>
@@ -61,7 +64,10 @@ class Loader {
     std::array<const std::byte*, kBlockEdges> rows;
     const std::int64_t edges = positions.size();
     if (by_ == RowOf::index) {
-      find_indexed(positions, features, rows.data());
+      index_.visit([&](const auto* index) HWY_ATTR {
+        for (std::int64_t e = 0; e < edges; ++e)
+          rows[e] = data_ + index[positions.begin + e] * row_bytes_;
+      });
     } else {
       for (std::int64_t e = 0; e < edges; ++e)
         rows[e] = data_ + (by_ == RowOf::group ? groups[e] : positions.begin + e) * row_bytes_;
@@ -71,6 +77,34 @@ class Loader {
       values[e] = reinterpret_cast<const T*>(rows[e]) + offsets_[features.begin];
   }
 
+  /// The most cache lines of a row that are worth prefetching, for a tile.
+  std::int64_t lines_of(Range features) const {
+    if (by_ != RowOf::index) return 0;
+    const std::int64_t size = size_of(dtype_);
+    const std::int64_t first = offsets_[features.begin] * size;
+    const std::int64_t bytes = std::max(offsets_[features.end - 1] * size - first, {}) + size;
+    const auto start = reinterpret_cast<std::intptr_t>(data_ + first);
+    const std::int64_t step = std::gcd(row_bytes_, kCacheLine);
+    const std::int64_t latest_start = kCacheLine - step + start % step;
+    return std::min(ceil_div(latest_start + bytes, kCacheLine), kMostLines);
+  }
+
+  /// Lists that many `lines` of each position's row, and gives the end of the list.
+  std::intptr_t* list_lines(Range positions, Range features, std::int64_t lines,
+                            std::intptr_t* list) const {
+    const std::intptr_t first =
+        reinterpret_cast<std::intptr_t>(data_) + offsets_[features.begin] * size_of(dtype_);
+    const std::int64_t row_bytes = row_bytes_;
+    index_.visit([&](const auto* index) HWY_ATTR {
+      for (std::int64_t p = positions.begin; p < positions.end; ++p, list += lines) {
+        const std::intptr_t row = first + index[p] * row_bytes;
+        // A fixed count is a few vector stores. The next row overwrites the excess.
+        for (std::int64_t i = 0; i < kMostLines; ++i) list[i] = row + i * kCacheLine;
+      }
+    });
+    return list;
+  }
+
   void copy_first_row(Range features, T* to) const { copy(&data_, 1, features, to); }
 
  private:
@@ -78,21 +112,6 @@ class Loader {
 
   // Of the elements that one vector reads.
   enum class Form : std::uint8_t { run, same, scattered };
-
-  // It also prefetches the rows of the next block.
-  void find_indexed(Range positions, Range features, const std::byte** rows) const {
-    const std::int64_t size = size_of(dtype_);
-    const std::int64_t first = offsets_[features.begin] * size;
-    const std::int64_t bytes = std::max(offsets_[features.end - 1] * size - first, {}) + size;
-    const std::int64_t edges = positions.size();
-    const std::int64_t ahead = std::min(edges, index_.size() - positions.end);
-    index_.visit([&](const auto* index) HWY_ATTR {
-      for (std::int64_t e = 0; e < edges; ++e)
-        rows[e] = data_ + index[positions.begin + e] * row_bytes_;
-      for (std::int64_t e = 0; e < ahead; ++e)
-        prefetch_row(data_ + index[positions.end + e] * row_bytes_ + first, bytes);
-    });
-  }
 
   void copy(const std::byte* const* rows, std::int64_t edges, Range features, T* to) const {
     const std::int64_t padded = ceil_div(features.size(), kLanes) * kLanes;

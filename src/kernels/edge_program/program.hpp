@@ -34,7 +34,7 @@ struct Load {
 #define SPRAT_EDGE_OPCODES(X)                                                                     \
   X(load, 0) X(constant, 0) X(unary, 1) X(add, 2) X(sub, 2) X(mul, 2) X(div, 2) X(maximum, 2)     \
   X(minimum, 2) X(less, 2) X(less_equal, 2) X(equal, 2) X(where, 3) X(exp, 1) X(log, 1)           \
-  X(sigmoid, 1) X(float16, 1) X(bfloat16, 1)
+  X(cos, 1) X(sigmoid, 1) X(float16, 1) X(bfloat16, 1)
 // clang-format on
 
 enum class Opcode : std::uint8_t {
@@ -72,6 +72,8 @@ Engine sum_features(const EdgeProgram& program, const Array& out);
 
 /// `out[g, :]` is the sum, maximum or minimum over the positions [offsets[g], offsets[g + 1]), or 0
 /// if there are none. The offsets cover every position. The order of a sum depends on them alone.
-Engine reduce_edges(const EdgeProgram& program, Indices offsets, Reduce reduce, const Array& out);
+/// A sum is added to any `initial` rows, which are laid out as `out` is, and may be `out` itself.
+Engine reduce_edges(const EdgeProgram& program, Indices offsets, Reduce reduce, const Array& out,
+                    const std::optional<Array>& initial);
 
 }  // namespace sprat::kernels

@@ -130,6 +130,9 @@ bool try_spmm(const EdgeProgram& program, const Step& x, const Step* weight, con
   const std::optional<Heads> heads = weight == nullptr ? std::nullopt : heads_of(program, *weight);
   // With a weight for every feature, the interpreter is the faster.
   if (!rows || (weight != nullptr && (!heads || 4 * heads->count > program.width))) return false;
+  const std::int64_t row_bytes = sink.out.strides()[0] * size_of(program.dtype);
+  const auto* initial =
+      static_cast<const std::byte*>(sink.initial ? sink.initial->data() : nullptr);
   spmm({.dtype = program.dtype,
         .reduce = sink.reduce,
         .groups = sink.out.size(0),
@@ -141,8 +144,8 @@ bool try_spmm(const EdgeProgram& program, const Step& x, const Step* weight, con
                          : Weights{},
         .x = *rows,
         .x_rows = x.load.rows.size(0),
-        .out = {static_cast<std::byte*>(sink.out.mutable_data()), 0,
-                sink.out.strides()[0] * size_of(program.dtype)}});
+        .epilogue = {.initial = {initial, 0, row_bytes}},
+        .out = {static_cast<std::byte*>(sink.out.mutable_data()), 0, row_bytes}});
   return true;
 }
 
@@ -176,9 +179,10 @@ Engine sum_features(const EdgeProgram& program, const Array& out) {
   return Engine::interpreter;
 }
 
-Engine reduce_edges(const EdgeProgram& program, Indices offsets, Reduce reduce, const Array& out) {
+Engine reduce_edges(const EdgeProgram& program, Indices offsets, Reduce reduce, const Array& out,
+                    const std::optional<Array>& initial) {
   const EdgeProgram rest = program.edges == 0 ? program : hoisted(program);
-  const Sink sink{Sink::Kind::reduce, out, offsets, reduce};
+  const Sink sink{Sink::Kind::reduce, out, offsets, reduce, initial ? &*initial : nullptr};
   const Step* steps = rest.steps.data();
   if (rest.steps.size() == 1 && try_spmm(rest, steps[0], nullptr, sink)) return Engine::spmm;
   if (is_product_of_two(rest) &&

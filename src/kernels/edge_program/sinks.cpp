@@ -68,7 +68,11 @@ struct Pass {
       for (std::int64_t p = positions.begin; p < positions.end; p += compiled.block) {
         const Range block{p, std::min(p + compiled.block, positions.end)};
         const T* const* values = interpreter.run(block, nullptr);
-        for (std::int64_t e = 0; e < block.size(); ++e) body(p + e, features, values[e]);
+        Prefetches prefetches = interpreter.prefetches();
+        for (std::int64_t e = 0; e < block.size(); ++e) {
+          prefetches.issue();
+          body(p + e, features, values[e]);
+        }
       }
     });
   }
@@ -126,7 +130,14 @@ struct Pass {
     }
     parallel_ranges(sink.out.size(0), kLightGrain, [&](Range groups) {
       for (std::int64_t g = groups.begin; g < groups.end; ++g) {
-        if (offsets[g] == offsets[g + 1]) std::fill_n(row_of<T>(sink.out, g), width, T{});
+        if (offsets[g] != offsets[g + 1]) continue;
+        T* row = row_of<T>(sink.out, g);
+        const T* initial = initial_row(g);
+        if (initial == nullptr) {
+          std::fill_n(row, width, T{});
+        } else if (initial != row) {
+          std::copy_n(initial, width, row);
+        }
       }
     });
   }
@@ -137,9 +148,19 @@ struct Pass {
     const Indices offsets = sink.offsets;
     alignas(kCacheLine) std::array<T, kTileBytes / sizeof(T)> totals;
     std::array<std::int64_t, kBlockEdges> groups;
+    const std::int64_t size = features.size();
+    const std::int64_t padded = ceil_div(size, kLanes) * kLanes;
     const auto finish = [&](std::int64_t group) HWY_ATTR {
-      T* row = offsets[group] < positions.begin ? carry : row_of<T>(sink.out, group);
-      std::copy_n(totals.data(), features.size(), row + features.begin);
+      const bool is_carried = offsets[group] < positions.begin;
+      T* to = (is_carried ? carry : row_of<T>(sink.out, group)) + features.begin;
+      const T* initial = is_carried ? nullptr : initial_row(group);
+      std::int64_t f = 0;
+      for (; f + kLanes <= size; f += kLanes) {
+        const Vector<T> total = hn::Load(d, &totals[f]);
+        hn::StoreU(initial ? hn::Add(total, hn::LoadU(d, initial + features.begin + f)) : total, d,
+                   to + f);
+      }
+      for (; f < size; ++f) to[f] = initial ? totals[f] + initial[features.begin + f] : totals[f];
     };
     std::int64_t next = group_at(offsets, positions.begin);
     std::int64_t open = -1;
@@ -150,20 +171,28 @@ struct Pass {
         groups[e] = next;
       }
       const T* const* values = interpreter.run(block, groups.data());
+      Prefetches prefetches = interpreter.prefetches();
       for (std::int64_t e = 0; e < block.size(); ++e) {
         const T* row = values[e];
+        prefetches.issue();
         if (groups[e] == open) {
-          for (std::int64_t f = 0; f < features.size(); f += kLanes)
+          for_each_vector<T>(padded, [&](std::int64_t f) HWY_ATTR {
             hn::Store(formula<kFold>(&totals[f], row + f, row), d, &totals[f]);
+          });
           continue;
         }
         if (open >= 0) finish(open);
         open = groups[e];
-        for (std::int64_t f = 0; f < features.size(); f += kLanes)
+        for_each_vector<T>(padded, [&](std::int64_t f) HWY_ATTR {
           hn::Store(hn::LoadU(d, row + f), d, &totals[f]);
+        });
       }
     }
     finish(open);
+  }
+
+  const T* initial_row(std::int64_t group) const {
+    return sink.initial == nullptr ? nullptr : row_of<T>(*sink.initial, group);
   }
 
   template <Opcode kFold>

@@ -12,6 +12,7 @@ struct Sink {
   const Array& out;
   Indices offsets = {};
   Reduce reduce = Reduce::sum;
+  const Array* initial = nullptr;
 };
 
 void interpret(const EdgeProgram& program, const Sink& sink);

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import torch
 
 import sprat.torch as st
@@ -23,7 +24,9 @@ def outcome(run, *leaves):
         result = torch.cat([each.flatten() for each in result.values()])
     if not result.requires_grad:
         return (result,)
-    weights = torch.arange(result.numel()).view(result.shape).sin().to(result.dtype)
+    weights = (
+        torch.from_numpy(np.sin(np.arange(result.numel()))).view(result.shape).to(result.dtype)
+    )
     return result, *torch.autograd.grad(
         result, leaves, weights, allow_unused=True, retain_graph=True
     )

@@ -33,7 +33,6 @@ LAYERS = {
     "EdgeConv": lambda **options: nn.EdgeConv(torch.nn.Linear(2 * WIDTH, WIDTH), "sum", **options),
 }
 FORMS = {
-    "int32": lambda edges: edges.int(),
     "strided": lambda edges: edges.T.contiguous().T,
     "EdgeIndex": lambda edges: EdgeIndex(edges, sparse_size=(30, 30)),
     "EdgeIndex by row": lambda edges: FORMS["EdgeIndex"](edges).sort_by("row")[0],
@@ -63,6 +62,17 @@ def test_each_form_of_a_list_of_edges(name, form):
     report = compared(layer, lambda: layer(x, graph), x)
     if (name, form) != ("SAGE", "EdgeIndex by column"):  # which PyG makes a CSR product of
         assert_fused(report)
+
+
+@pytest.mark.parametrize("name", ["SAGE", "GAT", "ResGatedGraph"])
+def test_an_int32_list_gives_what_an_int64_one_does(name):
+    """PyTorch 2.13's own gradient is wrong for one."""
+    layer, x, edge_index = setting(name)
+    expected = outcome(lambda: layer(x, edge_index), x)
+    with st.accelerate() as report:
+        found = outcome(lambda: layer(x, edge_index.int()), x)
+    torch.testing.assert_close(found, expected)
+    assert_fused(report)
 
 
 @pytest.mark.both_sides

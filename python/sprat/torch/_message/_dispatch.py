@@ -17,7 +17,7 @@ from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
 from sprat.torch._message._memory import Memory, Value
 from sprat.torch._message._rules import RULES, Index, elementwise, evaluator_for
 
-_ANY_LAYOUT = ("addmm", "mm", "gather", "index_", "scatter_", "sum", "mean")
+_ANY_LAYOUT = ("addmm", "mm", "gather", "index_", "scatter", "sum", "mean")
 """Any other operator would give a permuted operand a permuted result, which rules do not."""
 
 

@@ -25,7 +25,7 @@ from sprat._message._ends import End
 from sprat._message._evaluator import Evaluator
 from sprat._message._expressions import Constant, Expr, Load, Mapped, Product, apply, concat
 from sprat._thresholds import FUSED_WIDTH, SUMMED_SLICES
-from sprat.torch._bridge import to_numpy_dtype, to_tensor, wide_dtype
+from sprat.torch._bridge import to_array, to_numpy_dtype, to_tensor, wide_dtype
 from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
 from sprat.torch._message._memory import MOST_FEATURES, Value, snapshot, without
 
@@ -315,23 +315,20 @@ def _addmm(
 def _gather(
     evaluator: Evaluator, x: Any, dim: int, index: Any, sparse_grad: bool = False
 ) -> Value | None:
-    if not _names_rows(x, dim, index) or without(index.shape, index.dim) != without(
-        x.shape, index.dim
-    ):
+    if not _names_rows(x, dim, index):
         return None
     rows = snapshot(x.movedim(dim, 0) if index.dim else x).reshape(index.end.size, -1)
     return Value(Load(rows, index.end), index.shape, index.dim, x.dtype)
 
 
 def _names_rows(x: Any, dim: int, index: Any) -> bool:
+    """Whether the index names whole rows of `x`."""
     if not isinstance(x, Tensor) or not isinstance(index, Index) or x.dtype not in FLOATS:
         return False
-    is_along = x.dim() == len(index.shape) and _dimension(dim, x.dim()) == index.dim
-    return (
-        is_along
-        and x.shape[dim] == index.end.size
-        and 0 < x.numel() <= index.end.size * MOST_FEATURES
-    )
+    shape, size = list(index.shape), index.end.size
+    shape[index.dim] = size
+    is_along = list(x.shape) == shape and _dimension(dim, x.dim()) == index.dim
+    return is_along and 0 < x.numel() <= size * MOST_FEATURES
 
 
 def _expanded(x: Any, dim: int, index: Any) -> Index | None:
@@ -356,25 +353,41 @@ def _scatter_reduce(
     reduce: str = "sum",
     include_self: bool = True,
 ) -> Tensor | None:
-    if not _names_rows(x, dim, index) or without(index.shape, index.dim) != without(
-        x.shape, index.dim
-    ):
+    if not _names_rows(x, dim, index) or isinstance(src, Index) or reduce not in _FOLDS:
         return None
-    if isinstance(src, Index) or (tuple(src.shape), src.dtype) != (index.shape, x.dtype):
+    dim = src.dim if isinstance(src, Value) else index.dim
+    if (tuple(src.shape), src.dtype, dim) != (index.shape, x.dtype, index.dim):
         return None
-    if reduce not in _FOLDS or (isinstance(src, Value) and src.dim != index.dim):
-        return None
-    evaluator = evaluator_for(evaluator, x.dtype)
-    rows = evaluator.reduce(operand(evaluator, src, index.shape, index.dim), index.end, reduce[-3:])
-    found = to_tensor(rows).view(index.end.size, *without(index.shape, index.dim)).movedim(0, dim)
+    evaluator, end = evaluator_for(evaluator, x.dtype), index.end
+    sent = operand(evaluator, src, index.shape, dim)
     out = x if in_place else torch.empty_like(x, memory_format=torch.contiguous_format)
-    if reduce == "sum" and include_self:
+    is_sum = reduce == "sum" and include_self
+    if is_sum and dim == 0 and x.is_contiguous() and x.dtype in FLOATS[:2]:
+        evaluator.add_sums(sent, end, *(to_array(each).reshape(end.size, -1) for each in (x, out)))
+        return out
+    found = to_tensor(evaluator.reduce(sent, end, reduce[-3:]))
+    found = found.view(end.size, *without(index.shape, dim)).movedim(0, dim)
+    if is_sum:
         return torch.add(x, found, out=out)
-    found = found.to(x.dtype)
-    is_sent = to_tensor(index.end.counts() > 0).view(
-        [-1 if d == index.dim else 1 for d in range(x.dim())]
-    )
-    return torch.where(is_sent, _FOLDS[reduce](x, found) if include_self else found, x, out=out)
+    found = _FOLDS[reduce](x, found.to(x.dtype)) if include_self else found.to(x.dtype)
+    return _where_sent(index, found, x, out)
+
+
+def _scatter_number(
+    evaluator: Evaluator, x: Any, dim: int, index: Any, number: Any
+) -> Tensor | None:
+    """The derivative of a reduction that leaves its initial rows out."""
+    if not _names_rows(x, dim, index) or number != 0:
+        return None
+    out = torch.empty_like(x, memory_format=torch.contiguous_format)
+    return _where_sent(index, x.new_full((), number), x, out)
+
+
+def _where_sent(index: Index, sent: Tensor, others: Tensor, out: Tensor) -> Tensor:
+    """Rows are copied, and the few that were sent nothing are put back: `torch.where` is scalar."""
+    unsent = to_tensor(np.flatnonzero(index.end.counts() == 0))
+    kept = others.index_select(index.dim, unsent)
+    return out.copy_(sent).index_copy_(index.dim, unsent, kept)
 
 
 _FOLDS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -405,6 +418,7 @@ RULES: dict[str, Callable[..., Value | Tensor | None]] = {
     "mean.dim": partial(_sum, True),
     "mm.default": _mm,
     "repeat.default": _repeat,
+    "scatter.value": _scatter_number,
     "scatter_add.default": partial(_scatter_reduce, False),
     "scatter_add_.default": partial(_scatter_reduce, True),
     "scatter_reduce.two": partial(_scatter_reduce, False),

@@ -125,7 +125,9 @@ def _recorded(function: Any, name: str, arguments: Sequence[Any], options: dict[
     finally:
         _CALL.may_defer = outer
     if name == "__set__":
-        values[0]._memory = Memory(memory.evaluator, False, storage=Tensor.untyped_storage(values[0]))
+        values[0]._memory = Memory(
+            memory.evaluator, False, storage=Tensor.untyped_storage(values[0])
+        )
     if (
         isinstance(result, EdgeValue)
         and _is_narrow(result)
