@@ -99,7 +99,7 @@ class Step:
         self._optimizer = torch.optim.Adam(parameters, lr=0) if parameters else None
 
     def on_edge_index(self, layer: Any = None) -> Callable[[], Tensor]:
-        return self._on(layer or self.layer, self._graphs)
+        return self._on(self.layer if layer is None else layer, self._graphs)
 
     def on_csr(self) -> Callable[[], Tensor] | None:
         """None if the layer takes no adjacency."""

@@ -6,7 +6,7 @@ import multiprocessing
 import re
 import resource
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -132,7 +132,9 @@ def main() -> None:
     parser.add_argument("--page", action="store_true", help="write the tables into the docs too")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Sparse (... tensor support|invariant checks)")
-    makers = {each.name: partial(on_graph, each) for each in all_inputs(options.data)}
+    makers: dict[str, Callable[[], Workload]] = {
+        each.name: partial(on_graph, each) for each in all_inputs(options.data)
+    }
     texts = [report.machine_line(machine.describe())]
     for name, make in {**makers, "molecules": on_molecules}.items():
         if re.search(options.input, name):

@@ -5,8 +5,8 @@ from typing import Any, TypeAlias, final
 import numpy as np
 
 from sprat._arguments import Array, DType, Layout
-from sprat._operands import Operand
 from sprat._runtime import Config
+from sprat._sparse._operands import Operand
 
 def has_dtype(dtype: np.dtype[Any]) -> bool: ...
 def can_view(array: object) -> bool: ...

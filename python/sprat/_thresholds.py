@@ -36,20 +36,17 @@ MULTIPLIED = Threshold(1 << 21, 1)
 TABLE_PLACES = Threshold(8, 1)
 """For each element. With more, a softmax numbers only the fibers that hold one, by sorting."""
 
-ROW_WIDTH = Threshold(8, 1)
-"""PyTorch gathers and scatters narrower rows as quickly."""
+ROW_WIDTH = Threshold(2, 1)
+"""PyTorch gathers and scatters single elements as quickly."""
 
 FUSED_WIDTH = Threshold(8, 2)
 """Narrower rows on edges are ordinary tensors, which cost less than recording what is done."""
 
-FUSED_ELEMENTS = Threshold(1 << 18, 1)
-"""So are rows with fewer elements on all the edges."""
+FUSED_ELEMENTS = Threshold(1 << 21, 1)
+"""So are rows with fewer elements on all the edges. Their arrays stay in the CPU's cache."""
 
 FUSED_EDGES_PER_NODE = Threshold(1, 0)
 """And those of fewer edges than this, since fusing adds a few passes over the nodes."""
-
-UNCOMPILED_ELEMENTS = Threshold(1 << 20, 1)
-"""From this many edges x features, a layer gains more by fusing than by being compiled."""
 
 SUMMED_SLICES = Threshold(16, 3)
 """A sum of fewer slices of an edge value, such as its heads, is an edge value too."""

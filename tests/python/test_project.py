@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from bench.race import Reference
+from bench.race import Reference, Result
 from reference import DATA, ROOT
 from scripts import check_layers
 
@@ -40,13 +40,12 @@ def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat(trained_g
     _, printed = trained_gcn
     stock, accelerated = map(float, re.findall(r"accuracy ([\d.]+)%", printed))
     assert min(stock, accelerated) > 80
-    assert "GCNConv, SpMM: on sprat" in printed
+    assert "GCNConv: as before (small)" in printed
 
 
 def test_the_cpp_example_gives_the_gcns_classes(trained_gcn):
     (folder, _), program = trained_gcn, ROOT / "build/dev/tests/cpp/examples/gcn_inference"
-    if not program.exists():
-        pytest.skip("`make test` builds the C++ examples")
+    assert program.exists(), "`make test` builds the C++ examples"
     model = [f"{name}.mtx" for name in ("features", "weights1", "bias1", "weights2", "bias2")]
     command = [program, DATA / "graphs/cora/adjacency.mtx.gz", *model]
     classes = np.int64(subprocess.check_output(command, cwd=folder).split())
@@ -62,9 +61,32 @@ def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
     results = json.loads(output.read_text())["results"]
     assert {"sparse @ dense, sum", "row scatter"} <= {result["family"] for result in results}
     for result in results:
-        assert result["ratio"] == min(result["peer_seconds"].values()) / result["seconds"]
         assert result["inaccurate_peers"] == []
         assert f"| {result['family']} " in printed
+
+
+def test_a_ratio_is_against_the_fastest_peer():
+    result = Result("", "", "", True, 2.0, 9.0, {"slow": 10.0, "fast": 3.0}, [], 0)
+    assert (result.fastest_peer, result.ratio) == ("fast", 1.5)
+
+
+def test_a_layer_is_raced_against_each_peer_that_takes_it():
+    script = """if __name__ == "__main__":
+        from bench import inputs, layers
+        graph = layers.on_graph(inputs.Input("tiny", True, lambda: inputs.power_law(20, 80)))
+        rows = [layers.measure(name, graph, "eager") for name in ("SAGE", "GINE")]
+        print([(list(row.raced.peer_seconds), row.raced.inaccurate_peers) for row in rows])
+        print(layers.table("tiny", rows))"""
+    peers, table = run("-c", script).split("\n", 1)
+    assert peers == str([(["eager", "CSR", "compile"], []), (["eager", "compile"], [])])
+    assert re.search(r"\| SAGE +\|( [\d.]+ +\|){6} \d+, \d+", table)
+
+
+def test_the_new_layer_gives_what_plain_pytorch_does():
+    assert (
+        float(re.search(r"differ by (\S+)", run("examples/new_layer.py", "--nodes", 4000))[1])
+        < 1e-4
+    )
 
 
 def test_the_small_graphs_are_raced_in_every_form():

@@ -127,9 +127,14 @@ def aggregate(
         out: Receives the result, and is untouched after an error.
     """
     is_fused = reduce in _FUSED and dim == 0 and not return_arg and out is None
-    if is_fused and isinstance(src, EdgeValue) and isinstance(groups, Edges):
-        if len(src) == groups.size and src.dtype != bool:
-            return src.reduced(_targets("aggregate", groups, size), _FUSED[reduce])
+    if (
+        is_fused
+        and isinstance(src, EdgeValue)
+        and isinstance(groups, Edges)
+        and len(src) == groups.size
+        and src.dtype.kind != "b"
+    ):
+        return src.reduced(_targets("aggregate", groups, size), _FUSED[reduce])
     run = _core.aggregate_with_arg if return_arg else _core.aggregate
     values, by, size, dim = _operands("aggregate", src, groups, size, dim)
     how = as_reduce(reduce, "aggregate: reduce")

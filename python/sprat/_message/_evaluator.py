@@ -88,7 +88,10 @@ class Evaluator:
 
     def store(self, x: Expr, out: Array) -> None:
         for part, columns in parts_of(x):
-            self._program(part).store(out[:, columns])
+            if isinstance(part, Load) and part.is_whole and part.array.dtype == out.dtype:
+                out[:, columns] = part.array
+            else:
+                self._program(part).store(out[:, columns])
 
     def stored(self, x: Expr, reason: str | None = None) -> Array:
         """Nothing may write to it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from sprat import _core
 from sprat._arguments import DType
@@ -25,6 +25,7 @@ class _Writer:
     ) -> None:
         self.program, self._order, self._resolve = program, order, resolve
         self._places: dict[Expr, int] = {}
+        self._steps: dict[Hashable, int] = {}
 
     def place_of(self, x: Expr) -> int:
         place = self._places.get(x)
@@ -34,15 +35,24 @@ class _Writer:
 
     def _write(self, x: Expr) -> int:
         if isinstance(x, Load):
-            return self._load(x)
+            columns = None if x.columns is None else x.columns.tobytes()
+            return self._once((id(x.array), x.rows, columns), self._load, x)
         if isinstance(x, Constant):
-            return self.program.constant(x.number)
+            return self._once(x.number.hex(), self.program.constant, x.number)
         if x.stored is not None:
-            return self._load(Load(x.stored, "edge"))
+            return self.place_of(Load(x.stored, "edge"))
         if isinstance(x, Mapped):
             return self.place_of(self._resolve(x))
         assert isinstance(x, Apply)
-        return self.program.apply(x.name, [self.place_of(operand) for operand in x.operands])
+        inputs = tuple(map(self.place_of, x.operands))
+        return self._once((x.name, inputs), self.program.apply, x.name, inputs)
+
+    def _once(self, key: Hashable, write: Callable[..., int], *arguments: object) -> int:
+        """A derivative often repeats steps of the value's own formula."""
+        place = self._steps.get(key)
+        if place is None:
+            place = self._steps[key] = write(*arguments)
+        return place
 
     def _load(self, x: Load) -> int:
         order = self._order

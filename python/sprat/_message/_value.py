@@ -18,8 +18,9 @@ from sprat._message._ends import End
 from sprat._message._evaluator import Evaluator, Observer
 from sprat._message._expressions import Expr, Load, Mapped, Product, apply, concat, where
 
-_WIDE = dict.fromkeys(["float16", "bfloat16", "float32"], np.dtype("float32"))
+_WIDE: dict[str, DType] = dict.fromkeys(["float16", "bfloat16", "float32"], np.dtype("float32"))
 _WIDE["float64"] = np.dtype("float64")
+_NO_OBSERVER = Observer()
 _SAME_NAMES = "ceil cos exp expm1 floor log log1p maximum minimum sin sinh sqrt tanh trunc"
 _OPCODES = {"subtract": "sub", "multiply": "mul", "divide": "div", "absolute": "abs", "add": "add"}
 _OPCODES |= {"expit": "sigmoid", "erf": "erf"} | {name: name for name in _SAME_NAMES.split()}
@@ -145,12 +146,12 @@ class EdgeValue(NDArrayOperatorsMixin):
     def _elementwise(self, function: Any, inputs: Sequence[Any]) -> EdgeValue | None:
         given = [x if isinstance(x, EdgeValue | int | float) else np.asarray(x) for x in inputs]
         shape = np.broadcast_shapes(*(getattr(x, "shape", ()) for x in given))
+        examples = [np.ones(1, x.dtype) if hasattr(x, "dtype") else x for x in given]
         with np.errstate(all="ignore"):
-            dtype = function(
-                *(np.ones(1, x.dtype) if hasattr(x, "dtype") else x for x in given)
-            ).dtype
-        formula = (_COMPARISONS if dtype == bool else _FORMULAS).get(function.__name__)
-        exact = np.result_type(*(getattr(x, "dtype", x) for x in given)) if dtype == bool else dtype
+            dtype = function(*examples).dtype
+        is_comparison = dtype.kind == "b"
+        formula = (_COMPARISONS if is_comparison else _FORMULAS).get(function.__name__)
+        exact = np.result_type(*examples) if is_comparison else dtype
         if formula is None or _WIDE.get(exact.name) is not self._evaluator.dtype:
             return None
         operands = [self._operand(x, shape, exact) for x in given]
@@ -165,11 +166,7 @@ class EdgeValue(NDArrayOperatorsMixin):
         if 0 in shape[1:] or shape[0] != self.shape[0]:
             return None
         if isinstance(x, EdgeValue):
-            if (x.ndim, x.shape[0], x._evaluator.dtype) != (
-                len(shape),
-                shape[0],
-                self._evaluator.dtype,
-            ):
+            if x.ndim != len(shape) or x._evaluator != self._evaluator:
                 return None
             return self._evaluator.take(x._expr, broadcast_columns(x.shape[1:], shape[1:]))
         array = np.array(x, dtype, ndmin=len(shape), order="C")
@@ -204,7 +201,7 @@ def rows_at(x: Array, end: End) -> EdgeValue | Array:
     """Only floating-point rows wait."""
     if x.dtype.name not in _WIDE or 0 in x.shape[1:]:
         return _core.index_select(x, 0, end.index, None)
-    evaluator = Evaluator(len(end.index), _WIDE[x.dtype.name], np.matmul, Observer())
+    evaluator = Evaluator(len(end.index), _WIDE[x.dtype.name], np.matmul, _NO_OBSERVER)
     rows = np.array(x, order="C").reshape(len(x), math.prod(x.shape[1:]))
     return EdgeValue(evaluator, Load(rows, end), x.shape[1:], x.dtype)
 

@@ -35,8 +35,8 @@ as_ordinary_tensors = _C._DisableTorchDispatch
 """Within it, an operator takes a subclass for the tensor that it is, storage or none."""
 is_zero_tensor = Tensor._is_zerotensor
 stored_entries = Tensor._nnz
-remove_kernels = torch.library.Library._destroy
-_make_wrapper = Tensor._make_wrapper_subclass
+remove_kernels: Callable[[Any], None] = torch.library.Library._destroy
+_make_wrapper: Any = Tensor._make_wrapper_subclass
 _guard_storage = _C._set_throw_on_mutable_data_ptr
 _unversioned = _C._AutoDispatchBelowADInplaceOrView
 _lazy_clone, _address_for_reading = torch._lazy_clone, _C._data_address

@@ -202,7 +202,7 @@ class Edges(Movable):
         self._least_nodes = least_sources, least_targets
 
     def _expect_rows(self, name: str, operand: str, side: int, rows: int) -> None:
-        """Those of the sources, on side 0, or the targets. The operators could not name the call."""
+        """Those of the sources, on side 0, or the targets. An operator cannot name the call."""
         end, given = ("source", "target")[side], (self.num_sources, self.num_targets)[side]
         if given is not None and given != rows:
             raise ValueError(f"{name}: {operand} has {rows} rows, but num_{end}s is {given}")

@@ -136,7 +136,7 @@ def test_the_report_names_each_layer_and_what_forced_an_array():
         assert line in str(report)
 
 
-@pytest.mark.parametrize(("edges", "is_fused"), [(2**15 - 1, False), (2**15, True)])
+@pytest.mark.parametrize(("edges", "is_fused"), [(2**18 - 1, False), (2**18, True)])
 def test_a_small_graph_runs_as_before(edges, is_fused):
     thresholds.move([])
     layer, x, _ = setting("SAGE")
@@ -419,8 +419,8 @@ def test_scripted_traced_and_copied_models_still_work(name):
 @pytest.mark.parametrize("is_large", [False, True])
 @pytest.mark.parametrize("name", ["GCN", "SAGE", "ResGatedGraph"])
 def test_a_compiled_model_fuses_a_large_graph(name, is_large):
-    if is_large:
-        thresholds.also_move("UNCOMPILED_ELEMENTS")
+    if not is_large:
+        thresholds.move([])
     layer, x, edge_index = setting(name)
     model = Model(layer)
     torch.compiler.reset()
@@ -442,7 +442,6 @@ def test_a_compiled_model_fuses_a_large_graph(name, is_large):
     ],
 )
 def test_a_whole_graph_is_still_captured(capture):
-    thresholds.also_move("UNCOMPILED_ELEMENTS")
     layer, x, edge_index = setting("SAGE")
     model, other = Model(layer), (features(30), edge_index.flip(0))
     torch.compiler.reset()

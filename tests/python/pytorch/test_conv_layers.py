@@ -1,4 +1,4 @@
-"""Every layer of PyG's, on a graph that is large enough to be fused, against stock."""
+"""Every layer of PyG's, fused, against stock."""
 
 import inspect
 import re
@@ -11,6 +11,8 @@ from torch_geometric.nn import conv
 
 from pytorch.layers import arrays, compared, engines
 from reference import ROOT
+
+pytestmark = pytest.mark.usefixtures("fused_at_any_size")
 
 NODES, EDGES, F, HEADS, EDGE_F, TYPES = 400, 8400, 32, 4, 3, 2
 METADATA = ["a", "b"], [("a", "to", "b"), ("b", "to", "a"), ("a", "to", "a")]

@@ -14,7 +14,7 @@ from torch_geometric.nn import Aggregation, MessagePassing
 
 from sprat._message._ends import KNOWN_ENDS
 from sprat._message._evaluator import Observer
-from sprat._thresholds import UNCOMPILED_ELEMENTS
+from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
 from sprat.torch._accelerate._report import Report
 from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
@@ -58,7 +58,7 @@ def _replaced(kind: type, name: str, wrap: Callable[[Any], Any]) -> Iterator[Non
     """A method that is inherited is looked up at each call, since its owner may replace it."""
 
     def inherited(self: Any, /, *arguments: Any, **options: Any) -> Any:
-        return getattr(super(kind, self), name)(*arguments, **options)  # type: ignore[arg-type]
+        return getattr(super(kind, self), name)(*arguments, **options)
 
     own = vars(kind).get(name)
     wrapper = wrap(own or inherited)
@@ -137,4 +137,4 @@ def _is_large(arguments: list[Any]) -> bool:
                 width = torch.sym_max(width, x.shape[-1])
             else:
                 edges = torch.sym_max(edges, x.shape[-1])
-    return edges * width >= UNCOMPILED_ELEMENTS.value
+    return edges * width >= FUSED_ELEMENTS.value

@@ -48,7 +48,7 @@ def is_pending(x: object) -> TypeGuard[Tensor]:
 
 
 def reduced_value(x: Tensor, end: End, reduce: str, ties: Ties) -> Tensor | None:
-    """Of an edge value, in PyTorch's own operations, which it fuses. None if it has no such form."""
+    """Of an edge value, in PyTorch's own operations, which fuse. None if it has no such form."""
     shape, is_first = (end.size, *x.shape[1:]), not shares_ties(ties, "aggregate: ties")
     index = index_of(end, torch.int64, Observer())
     counts = _ops.as_rows(to_tensor(end.counts()), x)

@@ -17,7 +17,7 @@ from sprat._message._evaluator import Evaluator
 from sprat._message._expressions import Expr
 from sprat._thresholds import FUSED_WIDTH
 from sprat.torch import _compat
-from sprat.torch._bridge import on_core, to_array, to_fresh_array, to_numpy_dtype, to_tensor
+from sprat.torch._bridge import on_core, to_fresh_array, to_numpy_dtype, to_tensor
 
 MOST_FEATURES = 1 << 16
 """Of a view. A table with an integer for each says where they are."""
@@ -56,7 +56,7 @@ class Memory:
         """None if it is computed, or if no dimension of that view is the edges."""
         if (whole := self.value) is None:
             return None
-        shape, strides, offset = tuple(x.shape), x.stride(), x.storage_offset()
+        shape, strides, offset = tuple(x.shape), x.stride(), int(x.storage_offset())
         if shape == whole.shape and offset == 0 and x.is_contiguous():
             return whole
         edges, inner = self.evaluator.edges, math.prod(whole.shape[whole.dim + 1 :])
@@ -98,8 +98,11 @@ class Memory:
 def snapshot(x: Tensor, is_large: bool = False) -> Array:
     """Its elements as they are now, contiguous. A large one is copied only if it is written to."""
     lent = _compat.copied_on_write(x) if is_large and x.is_contiguous() else None
-    if lent is None:
-        return to_array(x.clone(memory_format=torch.contiguous_format))
+    if lent is None:  # the core's huge pages make a gather of its rows faster
+        copy = _core.empty(tuple(x.shape), to_numpy_dtype(x.dtype))
+        with _compat.lasting():
+            to_tensor(copy).copy_(x.detach())
+        return copy
     address, owner = lent
     return _core.view_at(address, to_numpy_dtype(x.dtype), x.shape, x.stride(), owner)
 

@@ -67,7 +67,7 @@ class EdgeValue(Pending):
 
     @classmethod
     @_compat.uncompiled
-    def __torch_dispatch__(
+    def __torch_dispatch__(  # type: ignore[override]
         cls, function: Any, types: Any, arguments: Sequence[Any] = (), options: Any = None
     ) -> Any:
         may_defer = _is_last_backward() if _CALL.may_defer is None else _CALL.may_defer
@@ -76,7 +76,10 @@ class EdgeValue(Pending):
 
 
 def _of_computed(name: str) -> Callable[..., Any]:
-    return lambda x, *arguments, **options: getattr(x.computed(), name)(*arguments, **options)
+    def method(x: EdgeValue, *arguments: Any, **options: Any) -> Any:
+        return getattr(x.computed(), name)(*arguments, **options)
+
+    return _compat.uncompiled(method)
 
 
 # A hook that packs saved tensors runs inside another function, where `__torch_function__` is off.
@@ -175,7 +178,7 @@ def _computed_gradient(grad: Tensor | None) -> Tensor | None:
 def _ordinary(x: EdgeValue, reason: str | None, resumes: bool = False) -> Tensor:
     """On the same memory, with its derivatives. If it `resumes`, its gradient is an edge value."""
     if x.requires_grad and torch.is_grad_enabled():
-        return _Computed.apply(x, reason, resumes)
+        return _Computed.apply(x, reason, resumes)  # type: ignore[no-untyped-call]
     return x.compute(reason).requires_grad_(x.requires_grad)
 
 
