@@ -103,13 +103,15 @@ class Step:
 
     def on_csr(self) -> Callable[[], Tensor] | None:
         """None if the layer takes no adjacency."""
+        if self._takes:
+            return None
         size = self._nodes, self._nodes
         adjacencies = [utils.to_torch_csr_tensor(each.flip(0), size=size) for each in self._graphs]
         try:
             self._on(self.layer, adjacencies)()
         except (AssertionError, NotImplementedError, RuntimeError, ValueError):
             return None
-        return None if self._takes else self._on(self.layer, adjacencies)
+        return self._on(self.layer, adjacencies)
 
     def _on(self, layer: Any, graphs: Sequence[Tensor]) -> Callable[[], Tensor]:
         in_turn = itertools.cycle(graphs)

@@ -81,6 +81,14 @@ def test_an_index_that_is_narrower_than_its_target():
     torch.testing.assert_close(found, torch.nn.functional.pad(expected, (0, 5)))
 
 
+@pytest.mark.parametrize("name", ["index_add_", "scatter_add_"])
+def test_a_source_that_overlaps_its_target_is_still_an_error(name):
+    x, index = torch.ones(1 << 12, 64), torch.arange(1 << 12).flip(0)
+    index = index if name == "index_add_" else index[:, None].expand_as(x)
+    with st.accelerate(), pytest.raises(RuntimeError, match="single memory location"):
+        getattr(x, name)(0, index, x)
+
+
 def test_an_operator_keeps_pytorchs_errors_and_memory():
     x, index = torch.ones(500, 256), torch.arange(1 << 15) % 500
     with st.accelerate() as report:

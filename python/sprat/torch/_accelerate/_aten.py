@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -136,6 +137,8 @@ def _scatter_reduce(
     _expect_floats(x, src)
     _expect_rows(x, dim, index)
     if reduce not in ("sum", "mean", "prod", "amax", "amin") or src.dim() == 0:
+        raise UnsuitedError("arguments that sprat does not take")
+    if in_place and np.may_share_memory(to_array(x), to_array(src)):
         raise UnsuitedError("arguments that sprat does not take")
     result = x if in_place else _fresh(x, x.shape)
     how: Any = reduce
