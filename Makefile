@@ -6,11 +6,12 @@ BUILD := build/dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch]pp')
 CHECKED_BUILDS := $(addprefix check-,thread fuzz clang highway no-openmp aarch64)
-TIDY = $(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD)
+# torch-PyG: the oldest that are supported, a pair between, and whatever is newest.
+VERSIONS := 2.9-2.6 2.11-2.7 newest
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 .PHONY: demo test lint format docs bench bench-layers bench-avx2 bench-scaling extension system clean
-.PHONY: coverage check-address check-install check-huge check-no-avx $(CHECKED_BUILDS)
+.PHONY: coverage check-address check-tidy check-versions check-install check-huge check-no-avx $(CHECKED_BUILDS)
 .NOTPARALLEL:
 
 demo: GRAPH ?= $(wildcard ../shared/data/graphs/coauthor-cs)
@@ -29,13 +30,17 @@ test: $(BUILD)/build.ninja
 	$(CTEST) --test-dir $(BUILD)
 	$(PYTEST) --both-sides=all
 
-lint: $(BUILD)/build.ninja .venv/test.installed .venv/lint.installed
+lint: .venv/build.installed .venv/test.installed .venv/lint.installed
 	@scripts/system_packages.sh lint
 	$(BIN)/python scripts/check_layers.py
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	@echo clang-format; clang-format-19 --dry-run --Werror $(CXX_FILES)
-	@echo mypy and clang-tidy; $(call beside,$(BIN)/mypy,$(TIDY) $(filter %.cpp,$(CXX_FILES)))
+	$(BIN)/mypy
+
+check-tidy: $(BUILD)/build.ninja
+	@scripts/system_packages.sh tidy
+	$(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD) $(filter %.cpp,$(CXX_FILES))
 
 format: .venv/lint.installed
 	@scripts/system_packages.sh lint
@@ -68,6 +73,9 @@ bench-scaling:
 
 check-install: .venv/package.installed
 	scripts/check_install.sh
+
+check-versions: extension
+	PYTHON=$(PYTHON) scripts/check_versions.sh $(VERSIONS)
 
 check-huge: extension .venv/test.installed
 	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises

@@ -40,8 +40,8 @@ case ${1:-} in
     need "python3-dev python python" "${PYTHON:-python3}" -c \
       'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
     ;;
-  lint)
-    need "clang-format-19 clang-format-19 llvm@19" command -v clang-format-19
+  lint) need "clang-format-19 clang-format-19 llvm@19" command -v clang-format-19 ;;
+  tidy)
     need "clang-tidy-19 clang-tools=19 llvm@19" command -v clang-tidy-19
     need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
     ;;
