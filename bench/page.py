@@ -18,8 +18,6 @@ HEADLINES = (
     "row scatter",
     "sparse @ vector",
     "sparse @ sparse",
-    "forward and backward",
-    "PyG training step",
 )
 
 
