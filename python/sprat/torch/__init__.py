@@ -68,6 +68,7 @@ from sprat.torch._functional import (
     zeros_like,
 )
 from sprat.torch._functional import unary as _unary
+from sprat.torch._message import EdgeValue
 from sprat.torch._module import SparseBuffer
 from sprat.torch._structure import Edges, Groups
 from sprat.torch._tensor import SparseTensor
@@ -105,6 +106,7 @@ trunc = _unary("trunc")
 
 __all__ = [
     "EdgeListOptions",
+    "EdgeValue",
     "Edges",
     "Groups",
     "SparseBuffer",

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 from torch_geometric import nn
+from torch_geometric.utils import to_torch_csr_tensor
 
 import sprat
 import sprat.torch as st
 from grid.cell import KINDS, cells
-from pytorch.layers import graph_of
 from pytorch.test_sparse_gradients import OPERATIONS, flattened, leaves_and_operands
 from sprat.torch import _compat
 
@@ -115,14 +115,19 @@ def test_the_rest(call):
     assert_same_when_compiled(call)
 
 
+def adjacency_of(nodes, edges):
+    edge_index, weight = torch.randint(nodes, (2, edges)), torch.rand(edges).double() + 0.5
+    return to_torch_csr_tensor(edge_index, weight, size=(nodes, nodes))
+
+
 @pytest.mark.parametrize("nodes", [9, 3000])
 def test_an_accelerated_layer_on_an_adjacency_that_breaks_the_graph(nodes):
-    layer, (graph, _) = nn.SAGEConv(128, 4).double(), graph_of("csr", nodes, 8 * nodes)
+    layer, graph = nn.SAGEConv(128, 4).double(), adjacency_of(nodes, 8 * nodes)
     x = torch.randn(nodes, 128, dtype=torch.float64, requires_grad=True)
 
     def step():
-        result = layer(x, *graph)
-        return result, torch.autograd.grad(result.sum(), x), torch.sparse.mm(*graph, x.detach())
+        result = layer(x, graph)
+        return result, torch.autograd.grad(result.sum(), x), torch.sparse.mm(graph, x.detach())
 
     expected = step()
     torch.compiler.reset()
@@ -143,7 +148,7 @@ ON_AN_ADJACENCY = {
 
 @pytest.mark.parametrize("eager_step", ON_AN_ADJACENCY.values(), ids=ON_AN_ADJACENCY)
 def test_a_compiled_function_differentiates_an_eager_step_on_csr_values(eager_step):
-    (adjacency,), _ = graph_of("csr", 9, 30)
+    adjacency = adjacency_of(9, 30)
     x = torch.randn(9, 4, dtype=torch.float64, requires_grad=True)
     with st.accelerate():
         loss = eager_step(adjacency, x).square().sum()
