@@ -51,6 +51,7 @@ PYTHON_PARTS = [
     "_thresholds",
     "_arguments",
     "_runtime",
+    "_known",
     "_exchange",
     "_sparse",
     "_message",

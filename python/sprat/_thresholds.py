@@ -33,6 +33,9 @@ SELECTED = Threshold(1 << 23, 1)
 SCATTERED = Threshold(1 << 18, 1)
 MULTIPLIED = Threshold(1 << 21, 1)
 
+REARRANGED = Threshold(1 << 14, 1)
+"""And the entries of a sparse tensor, in an operator that is no product."""
+
 TABLE_PLACES = Threshold(8, 1)
 """For each element. With more, a softmax numbers only the fibers that hold one, by sorting."""
 
@@ -57,7 +60,7 @@ PARTS = Threshold(64, 3)
 DEPTH, STEPS = Threshold(100, 5), Threshold(4096, 12)
 """So is an expression whose tree is this deep, or this large."""
 
-KEPT_ENDS = Threshold(256, 3)
+KEPT_INDICES = Threshold(256, 3)
 """The indices that are remembered."""
 
 KEPT_BYTES = Threshold(1 << 28, 100)

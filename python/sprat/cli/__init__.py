@@ -1,4 +1,4 @@
-"""Look at sparse matrices, convert them, multiply them, and time that."""
+"""Look at sparse matrices, convert them, multiply them and time that; or accelerate a script."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import sprat
-from sprat.cli import _bench, _convert, _info, _matmul, _spy
+from sprat.cli import _bench, _convert, _info, _matmul, _run, _spy
 from sprat.cli._files import add_reading_options, in_flags
 
 __all__ = ["main"]
@@ -35,7 +35,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             "--threads", type=int, metavar="N", help="by default, one for each CPU"
         )
         add_reading_options(command)
+    _run.add_arguments(commands.add_parser("run", help=_run.__doc__, description=_run.__doc__))
     options = parser.parse_args(argv)
+    if options.command == "run":
+        if problem := _run.problem_with(options):
+            _say(problem)
+            return 1
+        _run.run(options)
+        return 0
     if options.command is None:
         parser.print_help(sys.stderr)
         return 2

@@ -35,6 +35,8 @@ as_ordinary_tensors = _C._DisableTorchDispatch
 """Within it, an operator takes a subclass for the tensor that it is, storage or none."""
 is_zero_tensor = Tensor._is_zerotensor
 stored_entries = Tensor._nnz
+stored_indices, stored_values = Tensor._indices, Tensor._values
+"""Of a COO tensor, whether or not it is coalesced."""
 remove_kernels: Callable[[Any], None] = torch.library.Library._destroy
 _make_wrapper: Any = Tensor._make_wrapper_subclass
 _guard_storage = _C._set_throw_on_mutable_data_ptr
@@ -114,6 +116,11 @@ def copied_on_write(x: Tensor) -> tuple[int, object] | None:
     return _address_for_reading(copy) + copy.storage_offset() * copy.itemsize, copy
 
 
+def is_plain(x: object) -> bool:
+    """Whether it is no subclass, though it may be sparse."""
+    return type(x) in _ORDINARY
+
+
 def is_ordinary(x: object) -> TypeGuard[Tensor]:
     """Whether it is a tensor whose memory is there to be read."""
     return type(x) in _ORDINARY and not x.is_meta and _has_storage(x)  # type: ignore[attr-defined]
@@ -190,8 +197,8 @@ def may_break_graph() -> bool:
 vars(may_break_graph)["_dynamo_marked_constant"] = True
 
 
-class TracedOperators:
-    """A sparse tensor's `__torch_function__`, which is there only while it is being compiled.
+class TorchFunction:
+    """A sparse tensor's `__torch_function__`, which has another form while it is being compiled.
 
     Dynamo has no other way to call `a @ x` on what is not a tensor. It passes the tensor first, and
     names the reflected method only if it has one on record, so that is put there.
@@ -202,20 +209,33 @@ class TracedOperators:
     @only_inlined  # compiled by itself, it would answer for an eager call too
     def __get__(self, owner: object, kind: type | None = None) -> Callable[..., Any]:
         if not torch.compiler.is_compiling():
-            raise AttributeError("__torch_function__")
+            return _answer
         if not torch.compiler.is_dynamo_compiling():  # it looks this up, and only then traces it
             with contextlib.suppress(ImportError, AttributeError):
                 builtin = import_module("torch._dynamo.variables.builtin")
                 builtin.BUILTIN_TO_TENSOR_RFN_MAP.setdefault(operator.matmul, Tensor.__rmatmul__)
-                TracedOperators.knows_order = True
+                TorchFunction.knows_order = True
         return _traced_operator
 
 
 @only_inlined
-def _traced_operator(function: object, _: object, operands: Sequence[Any], *__: object) -> Any:
-    """Any other call breaks the graph, since the order of its operands is in doubt."""
+def _answer(
+    function: object, kinds: Any, arguments: Sequence[Any] = (), options: Any = None
+) -> Any:
+    own = next(kind for kind in kinds if hasattr(kind, "_functions"))
+    return own._functions.answer(function, arguments, options or {})
+
+
+@only_inlined
+def _traced_operator(
+    function: Any, kinds: Any, operands: Sequence[Any], options: Any = None
+) -> Any:
+    """Any other method breaks the graph, since the order of its operands is in doubt."""
     if function is Tensor.__rmatmul__:
         return operands[1].__matmul__(operands[0])
-    if function is Tensor.matmul and TracedOperators.knows_order:
+    if function is Tensor.matmul and TorchFunction.knows_order:
         return operands[1].__rmatmul__(operands[0])
-    return operands[1].__mul__(operands[0]) if function is Tensor.mul else NotImplemented
+    if function is Tensor.mul:
+        return operands[1].__mul__(operands[0])
+    is_method = getattr(Tensor, function.__name__, None) is function
+    return NotImplemented if is_method else _answer(function, kinds, operands, options)

@@ -72,7 +72,7 @@ class SparseTensor(Operators, Movable):
 
     __module__ = "sprat.torch"  # the name by which pickles know it
     __array_ufunc__ = None  # type: ignore[assignment]
-    __torch_function__ = _compat.TracedOperators()
+    __torch_function__ = _compat.TorchFunction()
     _functions: Any  # type: ignore[misc]
     """`_functional`, which needs this class, and so puts itself here."""
 

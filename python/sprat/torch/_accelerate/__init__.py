@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import importlib.util
 
-from sprat.torch._accelerate import _aten
+from sprat._known import KNOWN
+from sprat.torch._accelerate import _aten, _sparse
 from sprat.torch._accelerate._report import Report
 
 
@@ -30,7 +31,7 @@ class _State:
 
 
 def accelerate() -> Acceleration:
-    """Run PyTorch's CPU gathers, scatters and CSR products, and PyG's layers, on sprat.
+    """Run PyTorch's CPU gathers, scatters and sparse operators, and PyG's layers, on sprat.
 
     It holds for the whole process, until `restore()`. Whatever is not recognised, or would be no
     faster, runs as before. Call it while no other thread is using PyTorch.
@@ -39,7 +40,9 @@ def accelerate() -> Acceleration:
         return Acceleration(_State.report, is_outermost=False)
     _State.report = Report()
     with contextlib.ExitStack() as undo:
+        undo.callback(KNOWN.clear)
         undo.enter_context(_aten.overridden(_State.report))
+        undo.enter_context(_sparse.overridden(_State.report))
         if importlib.util.find_spec("torch_geometric"):
             from sprat.torch._accelerate import _pyg  # noqa: PLC0415 (an optional dependency)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -12,12 +12,14 @@ from torch import Tensor
 from torch_geometric import Index
 from torch_geometric.nn import Aggregation, MessagePassing
 
-from sprat._message._ends import KNOWN_ENDS
 from sprat._message._evaluator import Observer
 from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
+from sprat.torch._accelerate._replace import replaced
 from sprat.torch._accelerate._report import Report
+from sprat.torch._functional._exchange import assembled
 from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
+from sprat.torch._tensor import SparseTensor
 
 
 class _Layer(Observer):
@@ -43,31 +45,11 @@ def fused(report: Report) -> Iterator[None]:
         yield
         return
     with (
-        _replaced(MessagePassing, _compat.PYG_LIFT, functools.partial(_lifting, report)),
-        _replaced(MessagePassing, "__call__", _calling),
-        _replaced(Aggregation, "__call__", _aggregating),
+        replaced(MessagePassing, _compat.PYG_LIFT, functools.partial(_lifting, report)),
+        replaced(MessagePassing, "__call__", _calling),
+        replaced(Aggregation, "__call__", _aggregating),
     ):
-        try:
-            yield
-        finally:
-            KNOWN_ENDS.clear()
-
-
-@contextlib.contextmanager
-def _replaced(kind: type, name: str, wrap: Callable[[Any], Any]) -> Iterator[None]:
-    """A method that is inherited is looked up at each call, since its owner may replace it."""
-
-    def inherited(self: Any, /, *arguments: Any, **options: Any) -> Any:
-        return getattr(super(kind, self), name)(*arguments, **options)
-
-    own = vars(kind).get(name)
-    wrapper = wrap(own or inherited)
-    setattr(kind, name, wrapper)
-    try:
         yield
-    finally:
-        if vars(kind).get(name) is wrapper:
-            delattr(kind, name) if own is None else setattr(kind, name, own)
 
 
 def _known(index: object, size: int, observer: Observer) -> Tensor | None:
@@ -114,6 +96,9 @@ def _calling(stock: Any) -> Any:
 
     @_compat.uncompiled
     def eager(layer: Any, /, *arguments: Any, **options: Any) -> Any:
+        if type(layer).forward.__module__.startswith("torch_geometric."):
+            arguments = tuple(map(_as_pyg_takes_it, arguments))
+            options = {key: _as_pyg_takes_it(x) for key, x in options.items()}
         return settled(stock(layer, *arguments, **options))
 
     def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -124,6 +109,13 @@ def _calling(stock: Any) -> Any:
         return eager(layer, *arguments, **options)
 
     return call
+
+
+def _as_pyg_takes_it(x: Any) -> Any:
+    """Only PyG's own layers are known not to expect a sparse tensor of sprat's."""
+    if not isinstance(x, SparseTensor):
+        return x
+    return assembled(x.to("csr").copy(), torch.int64)
 
 
 def _is_large(arguments: list[Any]) -> bool:

@@ -66,6 +66,7 @@ from sprat.torch._functional._reductions import (
     softmax,
 )
 from sprat.torch._functional._scatter import gather, scatter, scatter_add, scatter_reduce
+from sprat.torch._functional._spellings import answer
 from sprat.torch._functional._steps import lowered, moved
 from sprat.torch._tensor import SparseTensor
 

@@ -1,20 +1,33 @@
-"""To and from PyTorch's own sparse tensors, which have first derivatives only."""
+"""To and from PyTorch's own sparse tensors. Each conversion is the other's derivative."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 import sprat
+from sprat import _core
+from sprat._arguments import Array, Layout
+from sprat._known import KNOWN
 from sprat._sparse import _operands
 from sprat.torch import _compat
-from sprat.torch._bridge import needs_gradient, on_core
+from sprat.torch._bridge import needs_gradient, on_core, to_array
 from sprat.torch._functional._steps import coalesced, lifted, lowered, values_at
+from sprat.torch._pattern import Pattern
 from sprat.torch._tensor import SparseTensor
+
+LAYOUTS: dict[torch.layout, Layout] = {
+    torch.sparse_coo: "coo",
+    torch.sparse_csr: "csr",
+    torch.sparse_csc: "csc",
+    torch.sparse_bsr: "bsr",
+    torch.sparse_bsc: "bsc",
+}
+_TORCH_LAYOUTS = {name: layout for layout, name in LAYOUTS.items()}
 
 
 class _Converted(torch.autograd.Function):
@@ -27,7 +40,6 @@ class _Converted(torch.autograd.Function):
 
     @staticmethod
     @_compat.uncompiled
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
         return None, ctx.back(grad)
 
@@ -35,31 +47,118 @@ class _Converted(torch.autograd.Function):
 _converted: Callable[..., Tensor] = _Converted.apply
 
 
-def from_torch(x: Tensor, name: str) -> SparseTensor:
-    """It is checked, and if it requires a gradient, that is a sparse tensor of the same layout."""
-    native = _operands.as_sparse(x.detach().cpu(), name)
-    a: SparseTensor = lifted(sprat.SparseTensor(native), shares=True).to(x.device)
+def compressed_indices(x: Any, layout: Layout) -> tuple[Any, Any]:
+    """As PyTorch shapes them. Its tensors and sprat's have the same methods."""
+    by_rows = layout in ("csr", "bsr")
+    return (x.crow_indices(), x.col_indices()) if by_rows else (x.ccol_indices(), x.row_indices())
+
+
+def index_dtype_of(x: Tensor) -> torch.dtype:
+    return torch.int64 if x.is_sparse else compressed_indices(x, LAYOUTS[x.layout])[0].dtype
+
+
+class _KnownPattern:
+    def __init__(self, tensor: _core.SparseTensor) -> None:
+        own = sprat.SparseTensor(tensor)
+        self.pattern = Pattern.of(tensor)
+        parts = [own.indices] if own.layout == "coo" else compressed_indices(own, own.layout)
+        self.indices: list[Array] = [part.ravel() for part in parts]
+        self.nbytes = 5 * sum(part.nbytes for part in self.indices)
+
+
+def _viewed(x: Tensor) -> SparseTensor:
+    """On its values, with no gradient, and with the sorts of any earlier tensor of its pattern.
+
+    Raises:
+        ValueError: It breaks an invariant, as compressed indices that are not sorted do.
+    """
+    owner, x, layout, shape = x, x.detach(), LAYOUTS[x.layout], tuple(x.shape)
+    if layout == "coo":
+        values, parts = _compat.stored_values(x), [to_array(_compat.stored_indices(x))]
+    else:
+        values, parts = x.values(), [*map(to_array, compressed_indices(x, layout))]
+
+    def checked() -> _KnownPattern:
+        if layout == "coo":
+            return _KnownPattern(_core.coo(parts[0], to_array(values), shape, None, True))
+        flags = {"check": True, "borrow": False, "canonicalize": False}
+        return _KnownPattern(
+            _core.compressed(layout, parts[0], parts[1], to_array(values), shape, None, **flags)
+        )
+
+    form = layout, shape, values.shape, *(part.shape for part in parts)
+    known = KNOWN.get(form, [part.ravel() for part in parts], checked)
+    KNOWN.hold(owner, known)
+    flat = values if layout == "coo" else values.flatten(0, parts[0].ndim - 1)
+    return SparseTensor(known.pattern, flat)
+
+
+def from_torch(x: Tensor, name: str, is_canonical: bool = False) -> SparseTensor:
+    """It is checked, and if it requires a gradient, that is a sparse tensor of the same layout.
+
+    Compressed indices are sorted if they must be, unless it is said that it `is_canonical`.
+    """
+    try:
+        a = _viewed(x if x.is_cpu else x.detach().cpu()).to(x.device)
+    except (IndexError, ValueError):
+        if is_canonical:
+            raise
+        native = _operands.as_sparse(x.detach().cpu(), name)
+        a = lifted(sprat.SparseTensor(native), shares=True).to(x.device)
     if not needs_gradient(x):
         return a
     a = a.copy() if a._pattern.is_unique else coalesced(a)
-    pattern = a._pattern
-    parts = a.values, lambda grad: to_torch(SparseTensor(pattern, grad), True)
+    pattern, index_dtype = a._pattern, index_dtype_of(x)
+    parts = a.values, lambda grad: assembled(SparseTensor(pattern, grad.clone()), index_dtype)
     return a.with_values(_converted(parts, x))
 
 
 @on_core
 def to_torch(a: SparseTensor, copy: bool) -> Tensor:
-    if not needs_gradient(a) and not _compat.is_transformed():
-        return lowered(a).to_torch(copy=copy).to(a.device)
-    if not copy:
+    if copy:
+        return assembled(a.copy(), a.index_dtype)
+    if needs_gradient(a) or _compat.is_transformed():
         raise ValueError("to_torch: copy=False, but a view could not have a gradient")
-    unique = a if a.is_coalesced else coalesced(a)
-    mask = unique.detach()
+    return lowered(a).to_torch(copy=False).to(a.device)
 
-    def back(grad: Tensor) -> Tensor:
-        return values_at(grad if grad.layout == torch.strided else from_torch(grad, "grad"), mask)
 
-    return _converted((lowered(mask).to_torch().to(a.device), back), unique.values)
+@on_core
+def assembled(a: SparseTensor, index_dtype: torch.dtype) -> Tensor:
+    """On its values, which nothing else may hold, and on indices that PyTorch may resize."""
+    if needs_gradient(a) or _compat.is_transformed():
+        unique = a if a.is_coalesced else coalesced(a)
+        mask = unique.detach()
+        return _converted((_on_values(mask, index_dtype), partial(_at, mask)), unique.values)
+    return _on_values(a.detach(), index_dtype)
+
+
+@on_core
+def with_gradient(x: Tensor, values: Tensor) -> Tensor:
+    """A compressed tensor without a gradient, as a function of the `values` that it was made of."""
+    mask, shape = _viewed(x), values.shape
+    return _converted((x, lambda grad: _at(mask, grad).reshape(shape)), values)
+
+
+def _at(mask: SparseTensor, grad: Tensor) -> Tensor:
+    return values_at(grad if grad.layout == torch.strided else from_torch(grad, "grad"), mask)
+
+
+def _on_values(a: SparseTensor, index_dtype: torch.dtype) -> Tensor:
+    values = a.values.resolve_conj().contiguous()
+    if a.layout == "coo":
+        return torch.sparse_coo_tensor(
+            a.indices.long(), values, a.shape, is_coalesced=a.is_coalesced, check_invariants=False
+        )
+    indptr, indices = (part.to(index_dtype) for part in compressed_indices(a, a.layout))
+    return torch.sparse_compressed_tensor(
+        indptr,
+        indices,
+        values.view(*indices.shape, *values.shape[1:]),
+        a.shape,
+        layout=_TORCH_LAYOUTS[a.layout],
+        device=a.device,
+        check_invariants=False,
+    )
 
 
 @on_core

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sprat._message._ends import KNOWN_ENDS, End
+from sprat._message._ends import End, known_end
 from sprat._message._evaluator import Evaluator, Observer
 from sprat._thresholds import FUSED_EDGES_PER_NODE, FUSED_ELEMENTS, FUSED_WIDTH
 from sprat.torch import _compat
@@ -247,7 +247,7 @@ def known_index(index: Tensor, size: int, observer: Observer) -> EdgeValue | Non
         return None
     if index.dim() != 1 or index.dtype not in (torch.int32, torch.int64):
         return None
-    end = KNOWN_ENDS.get(to_array(index), size)
+    end = known_end(to_array(index), size)
     return None if end is None else index_of(end, index.dtype, observer)
 
 

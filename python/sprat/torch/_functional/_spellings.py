@@ -1,0 +1,221 @@
+"""PyTorch's names and signatures, on sprat's sparse tensors.
+
+They answer `torch.sparse.mm(A, x)` and its like, and are the kernels that `accelerate()` gives
+PyTorch's own sparse tensors. As in PyTorch, a product takes one dtype and its own ranks.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sprat.torch._bridge import is_inexact
+from sprat.torch._functional import _elementwise, _moves, _products, _reductions
+from sprat.torch._functional._arguments import deliver, dimension
+from sprat.torch._functional._exchange import LAYOUTS
+from sprat.torch._tensor import SparseTensor
+
+# Products
+
+
+def _expect(name: str, ranks: Sequence[int], *operands: Any) -> None:
+    """The last of the operands have those ranks."""
+    found = [x.ndim for x in operands[len(operands) - len(ranks) :]]
+    if found != list(ranks):
+        raise ValueError(f"{name}: the factors must have {ranks} dimensions, but have {found}")
+    if len({x.dtype for x in operands}) > 1:
+        raise TypeError(f"{name}: the dtypes differ: {[x.dtype for x in operands]}")
+    if found == [3, 3] and operands[-2].shape[0] != operands[-1].shape[0]:
+        raise ValueError(f"{name}: the factors' batches differ in size")
+
+
+def _by_rows(product: Any) -> Any:
+    """PyTorch's product of CSC matrices is CSR, and its derivatives rely on that."""
+    return product.to("csr") if product.layout == "csc" else product
+
+
+def _product(name: str, *ranks: int) -> Callable[..., Any]:
+    def function(input: Any, other: Any, reduce: Any = "sum") -> Any:
+        _expect(name, ranks, input, other)
+        return _by_rows(_products.matmul(input, other, reduce))
+
+    return function
+
+
+def _added_product(name: str, *ranks: int) -> Callable[..., Any]:
+    add = _products.sampled_addmm if "sampled" in name else _products.addmm
+
+    def function(input: Any, mat1: Any, mat2: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
+        _expect(name, ranks, input, mat1, mat2)
+        result = add(input, mat1, mat2, beta=beta, alpha=alpha)
+        return result if "sampled" in name else _by_rows(result)
+
+    return function
+
+
+def _linear(input: Any, weight: Any, bias: Any = None) -> Any:
+    product = _products.matmul(input, weight.t())
+    return product if bias is None else product + bias
+
+
+# Reductions. PyTorch takes no dimensions to mean all of them.
+
+
+def _dims(dim: Any) -> Any:
+    return None if dim is None or dim in ([], ()) else dim if isinstance(dim, int) else tuple(dim)
+
+
+def _with_zeros(name: str) -> Callable[..., Tensor]:
+    def function(input: Any, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
+        if name == "mean" and not is_inexact(dtype or input.dtype):
+            raise TypeError(f"mean: the dtype must be floating-point or complex, not {input.dtype}")
+        return _reductions.reduce_with_zeros(name, input, _dims(dim), keepdim, dtype, None)
+
+    return function
+
+
+def _prod(input: Any, dim: int | None = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
+    """Where any factor is not stored, the product of the others is multiplied by 0."""
+    a = input.coalesce()
+    ones = a.with_values(torch.ones((), device=a.device, dtype=torch.int64).expand(a.values.shape))
+    is_full = ones.sum(dim, keepdim=keepdim) == (
+        math.prod(a.shape) if dim is None else a.shape[dim]
+    )
+    stored = _reductions.reduce_stored(a, "prod", dim, keepdim=keepdim, dtype=dtype).to_dense()
+    return stored * is_full if math.prod(a.shape) else is_full.to(stored.dtype)
+
+
+def _sparse_sum(input: Any, dim: Any = None, *, dtype: Any = None) -> Any:
+    a = input if _dims(dim) is None else input.to("coo")
+    return _reductions.reduce_stored(a, "sum", _dims(dim), dtype=dtype)
+
+
+def _softmax(function: Callable[..., Any], input: Any, dim: int, dtype: Any = None) -> Any:
+    return function(input.astype(dtype, copy=False), dim)
+
+
+# Selection and conversion
+
+
+def _slice(input: Any, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Any:
+    if step < 1:
+        raise ValueError("slice: the step must be positive")
+    return input[(*[slice(None)] * dimension("slice", dim, input.ndim), slice(start, end, step))]
+
+
+def _narrow(input: Any, dim: int, start: int, length: int) -> Any:
+    size = input.shape[dimension("narrow", dim, input.ndim)]
+    first = start + size if start < 0 else start
+    if first < 0 or length < 0 or first + length > size:
+        raise IndexError(f"narrow: {length} places from {start} are not all among the {size}")
+    return _slice(input, dim, first, first + length)
+
+
+def _t(input: Any) -> Any:
+    if input.ndim > 2:
+        raise ValueError(f"t: it takes up to 2 dimensions, not {input.ndim}")
+    return input.transpose(0, -1)
+
+
+def _to_sparse(
+    input: Any, *, layout: Any = None, blocksize: Any = None, dense_dim: int | None = None
+) -> Any:
+    if dense_dim not in (None, input.dense_dim):
+        raise ValueError(f"to_sparse: dense_dim must stay {input.dense_dim}")
+    sizes = None if blocksize is None else tuple(blocksize)
+    return input.to(LAYOUTS.get(layout or torch.sparse_coo, layout), sizes)
+
+
+def _to_layout(layout: str) -> Callable[..., Any]:
+    def of_blocks(input: Any, blocksize: Any, dense_dim: int | None = None) -> Any:
+        return _to_sparse(input, layout=layout, blocksize=blocksize, dense_dim=dense_dim)
+
+    def of_elements(input: Any, dense_dim: int | None = None) -> Any:
+        return of_blocks(input, None, dense_dim)
+
+    return of_blocks if layout.startswith("b") else of_elements
+
+
+def _sparse_mask(input: Any, mask: Any) -> Any:
+    if tuple(input.shape) != tuple(mask.shape):
+        raise ValueError(f"sparse_mask: shapes {tuple(input.shape)} and {mask.shape} differ")
+    return _elementwise.sparse_mask(input, mask)
+
+
+_UNARY = (
+    "abs angle asin asinh atan atanh ceil conj deg2rad erf erfinv expm1 floor frac isinf isnan "
+    "isneginf isposinf log1p neg rad2deg round sgn sign signbit sin sinh sqrt tan tanh trunc"
+)
+_BINARY = "add sub mul div pow maximum minimum"
+_relu = _elementwise.unary("relu")
+
+SPELLINGS: dict[str, Callable[..., Any]] = {
+    **{name: _elementwise.unary(name) for name in _UNARY.split()},
+    **{name: getattr(_elementwise, name) for name in _BINARY.split()},
+    **{name: _elementwise.comparison(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
+    "conj_physical": _elementwise.unary("conj"),
+    "relu": lambda input, inplace=False: _relu(input, out=input if inplace else None),
+    "sparse_mask": _sparse_mask,
+    **{name: _product(name, 2, 2) for name in ("mm", "spmm", "_sparse_sparse_matmul")},
+    **{name: _product(name) for name in ("matmul", "_sparse_mm")},
+    "bmm": _product("bmm", 3, 3),
+    "mv": _product("mv", 2, 1),
+    **{name: _added_product(name, 2, 2) for name in ("addmm", "_sparse_addmm")},
+    "addmv": _added_product("addmv", 2, 1),
+    "baddbmm": _added_product("baddbmm", 3, 3),
+    "sparse_sampled_addmm": _added_product("sampled_addmm"),
+    "linear": _linear,
+    **{name: _with_zeros(name.removeprefix("a")) for name in ("sum", "mean", "amax", "amin")},
+    "prod": _prod,
+    "_sparse_sum": _sparse_sum,
+    "_sparse_softmax": partial(_softmax, _reductions.softmax),
+    "_sparse_log_softmax": partial(_softmax, _reductions.log_softmax),
+    "select": SparseTensor.select,
+    "select_copy": partial(SparseTensor.select, copy=True),
+    "slice": _slice,
+    "narrow": _narrow,
+    "narrow_copy": lambda input, dim, start, length: _narrow(input, dim, start, length).copy(),
+    "index_select": _moves.index_select,
+    "cat": _moves.cat,
+    "stack": _moves.stack,
+    "t": _t,
+    "transpose": SparseTensor.transpose,
+    "clone": SparseTensor.copy,
+    "detach": SparseTensor.detach,
+    "numel": lambda input: math.prod(input.shape),
+    "_coalesce": SparseTensor.coalesce,
+    "to_sparse": _to_sparse,
+    **{f"to_sparse_{layout}": _to_layout(layout) for layout in LAYOUTS.values()},
+}
+
+
+def call(name: str, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    """With `out`, or in place if the name ends in an underscore."""
+    options = dict(options)
+    out = arguments[0] if name.endswith("_") else options.pop("out", None)
+    return deliver(name, SPELLINGS[name.removesuffix("_")](*arguments, **options), out)
+
+
+def answer(function: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    """For one of PyTorch's functions that is given a sparse tensor of sprat's."""
+    name = getattr(function, "__name__", "")
+    is_known = name.removesuffix("_") in SPELLINGS and not hasattr(function, "overloadpacket")
+    return call(name, arguments, options) if is_known else NotImplemented
+
+
+def _method(name: str) -> Callable[..., Any]:
+    def method(self: SparseTensor, *arguments: Any, **options: Any) -> Any:
+        return call(name, (self, *arguments), options)
+
+    method.__name__, method.__doc__ = name, f"As `torch.Tensor.{name}`."
+    return method
+
+
+for _name in SPELLINGS:
+    if hasattr(Tensor, _name) and not hasattr(SparseTensor, _name):
+        setattr(SparseTensor, _name, _method(_name))
