@@ -36,7 +36,7 @@ def training(loss: Callable[[], Tensor], optimizer: torch.optim.Optimizer) -> Ca
 
     def step() -> Tensor:
         optimizer.zero_grad()
-        loss().backward()  # type: ignore[no-untyped-call]
+        loss().backward()
         optimizer.step()
         grad: Tensor = optimizer.param_groups[0]["params"][0].grad
         return grad

@@ -171,3 +171,26 @@ def test_a_terminal_gets_progress(run):
     assert json.loads(done.stdout)["entries"] == 3
     os.close(ours)
     os.close(theirs)
+
+
+SCRIPT = """
+import sys, torch, neighbour
+a = torch.eye(2).to_sparse_csc()
+print(__name__, sys.argv[1:], neighbour.WORD, (a + a.clone()).values().tolist())
+sys.exit(3)
+"""
+
+
+def test_a_script_is_run_accelerated_as_python_would_run_it(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "neighbour.py").write_text("WORD = 'beside'")
+    line = ["run", "--report", tmp_path / "script.py", "--report", "x"]
+    done = subprocess.run(
+        [sys.executable, "-m", "sprat", *line], capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, done.stdout) == (3, "__main__ ['--report', 'x'] beside [2.0, 2.0]\n")
+    assert "1  add.Tensor: on sprat" in done.stderr
+
+
+def test_a_script_that_is_not_there(run):
+    assert run("run missing.py", 1) == "sprat: missing.py: no such script\n"

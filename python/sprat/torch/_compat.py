@@ -227,15 +227,10 @@ def _answer(
 
 
 @only_inlined
-def _traced_operator(
-    function: Any, kinds: Any, operands: Sequence[Any], options: Any = None
-) -> Any:
-    """Any other method breaks the graph, since the order of its operands is in doubt."""
+def _traced_operator(function: object, _: object, operands: Sequence[Any], *__: object) -> Any:
+    """Any other call breaks the graph, since the order of its operands is in doubt."""
     if function is Tensor.__rmatmul__:
         return operands[1].__matmul__(operands[0])
     if function is Tensor.matmul and TorchFunction.knows_order:
         return operands[1].__rmatmul__(operands[0])
-    if function is Tensor.mul:
-        return operands[1].__mul__(operands[0])
-    is_method = getattr(Tensor, function.__name__, None) is function
-    return NotImplemented if is_method else _answer(function, kinds, operands, options)
+    return operands[1].__mul__(operands[0]) if function is Tensor.mul else NotImplemented

@@ -34,8 +34,7 @@ def test_the_operator_makes_one_graph_that_serves_another_pattern():
             torch.testing.assert_close(compiled(st.sparse(dense), X), dense.T @ dense @ X)
 
 
-def test_an_eager_tensor_overrides_none_of_pytorchs_functions():
-    assert not torch.overrides.is_tensor_like(A)
+def test_an_operator_without_a_sparse_meaning_is_refused_under_a_mode():
     with torch.device("cpu"), pytest.raises(TypeError):
         X**A
 
@@ -133,7 +132,7 @@ def test_an_accelerated_layer_on_an_adjacency_that_breaks_the_graph(nodes):
     torch.compiler.reset()
     with st.accelerate() as report:
         torch.testing.assert_close(torch.compile(step, backend="eager")(), expected)
-    assert nodes == 9 or report.taken["addmm"] > 0
+    assert nodes == 9 or report.taken["_sparse_mm"] > 0
 
 
 ON_AN_ADJACENCY = {

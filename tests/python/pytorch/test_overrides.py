@@ -27,9 +27,7 @@ def operator_calls(entries, width):
         "scatter_reduce_.two": lambda: x.clone().scatter_reduce_(0, full, src, "mean"),
         "mm": lambda: a @ x,
         "addmm": lambda: torch.addmm(src[0], a, x, beta=2, alpha=3),
-        "_sparse_mm_reduce_impl": lambda: (
-            torch.sparse.mm(a, x, "amin") + torch.sparse.mm(a, x, "mean")
-        ),
+        "_sparse_mm.reduce": lambda: torch.sparse.mm(a, x, "amin") + torch.sparse.mm(a, x, "mean"),
     }
     return calls, (x, src)
 

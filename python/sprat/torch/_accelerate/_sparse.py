@@ -57,7 +57,8 @@ class _Operator:
         plain = name.partition(".")[0]
         spelling = plain.removesuffix("_")
         self._function = SPELLINGS.get(spelling) or SPELLINGS[spelling.removeprefix("_")]
-        self._in_place, self._takes_numbers = plain != spelling, spelling in ("add", "sub", "mul")
+        self._in_place, self._promotes = plain != spelling, spelling in ("add", "sub", "mul")
+        self._wraps_numbers = self._promotes and not name.endswith(".Scalar")
 
     def kernel(self, before: Callable[..., Any] | None) -> Callable[..., Any]:
         def run(keys: object, *arguments: Any, **options: Any) -> Any:
@@ -66,7 +67,7 @@ class _Operator:
                 return result
             if before is None:
                 raise NotImplementedError(f"aten::{self._name} has no kernel for these tensors")
-            if self._takes_numbers:
+            if self._wraps_numbers:
                 a, b, *rest = arguments
                 arguments = _as_tensor(a, b), _as_tensor(b, a), *rest
             return before(keys, *arguments, **options)
@@ -106,7 +107,19 @@ class _Operator:
         with torch.set_grad_enabled(self._is_above and torch.is_grad_enabled()):
             operands = [_as_own(x, is_canonical=is_sound) for x in call.arguments]
             result = _as_torch(self._function(*operands, **options), call.tensors)
-            return result if out is None else _written(out, result, self._in_place)
+            return result if out is None else self._written(out, result)
+
+    def _written(self, out: Tensor, result: Tensor) -> Tensor:
+        fits = (
+            torch.can_cast(result.dtype, out.dtype) if self._promotes else out.dtype is result.dtype
+        )
+        fits &= out.layout is result.layout and (out.shape == result.shape or not self._in_place)
+        if not fits:
+            form = f"{result.layout}, {result.dtype} and {tuple(result.shape)}"
+            raise TypeError(f"{self._name}: `out` cannot take a result that is {form}")
+        if out.layout is not torch.strided:
+            return out.zero_().resize_as_sparse_(result).copy_(result)
+        return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
 
 
 def _as_tensor(number: Any, other: Tensor) -> Tensor:
@@ -168,23 +181,6 @@ def _has_equal_members(a: SparseTensor) -> bool:
     return len(counts.unique()) < 2
 
 
-def _written(out: Tensor, result: Tensor, in_place: bool) -> Tensor:
-    """It raises before it writes."""
-    if not torch.can_cast(result.dtype, out.dtype) or (in_place and out.shape != result.shape):
-        raise TypeError(
-            f"a {result.dtype} result of shape {tuple(result.shape)} does not fit `out`"
-        )
-    if out.layout is not result.layout:
-        raise TypeError(f"the result is {result.layout}, but `out` is {out.layout}")
-    if out.layout is torch.strided:
-        return (
-            out.resize_(result.shape).copy_(result)
-            if out.shape != result.shape
-            else out.copy_(result)
-        )
-    return out.zero_().resize_as_sparse_(result).copy_(result)
-
-
 def _constructing(before: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """PyTorch's gradient for a compressed tensor's values passes through rows x columns."""
 
@@ -231,7 +227,7 @@ def _is_beyond_masked(name: str, call: Call) -> bool:
 
 @on_core
 def _reduced_where(
-    name: str, call: Call, dim: Any, keepdim: bool = False, dtype: Any = None
+    name: Any, call: Call, dim: Any, keepdim: bool = False, dtype: Any = None
 ) -> Tensor:
     x, mask = map(_as_own, call.tensors)
     chosen = sparse_mask(x, mask.to("coo").drop_zeros())

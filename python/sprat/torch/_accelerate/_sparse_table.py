@@ -85,6 +85,10 @@ def _is_constant(call: Call) -> bool:
     return not needs_gradient(*call.tensors)
 
 
+def _is_coalesced(call: Call) -> bool:
+    return all(x.is_coalesced() for x in call.sparse)
+
+
 def _has_one_shape(call: Call) -> bool:
     return len({x.shape for x in call.tensors}) == 1
 
@@ -132,7 +136,9 @@ def _terms(call: Call) -> int:
         return stored_entries(call.sparse[-1]) * _TERMS_OF_A_SPARSE_ROW
     (x,) = call.sparse
     width = columns if x is a else a.shape[0] if x is b else a.shape[-1]
-    return stored_entries(x) * width * (1 if x is a and x.layout is torch.sparse_csr else 8)
+    if x.is_sparse and needs_gradient(x):  # which PyTorch works out for every row and column
+        return max(x.numel(), stored_entries(x) * _COST_OF_A_TERM[x.layout]) * width
+    return stored_entries(x) * width * _COST_OF_A_TERM.get(x.layout if x is a else None, 8)
 
 
 def _entries_if(test: Test) -> Callable[[Call], int]:
@@ -143,9 +149,18 @@ def _product(operators: str, keys: Sequence[str], *sound: Test) -> Row:
     return Row(operators, keys, sound, MULTIPLIED, _terms)
 
 
+_COST_OF_A_TERM: dict[object, int] = {
+    torch.sparse_csr: 1,
+    torch.sparse_coo: 8,
+    torch.sparse_csc: 32,
+}
 _TERMS_OF_A_SPARSE_ROW = 128
 _BOTH = ABOVE + BENEATH
-_ADDS = "add.Tensor add_.Tensor add.out sub.Tensor sub_.Tensor sub.out"
+_COO_SUMS = [
+    _on_any("*"),
+    _all(_on_any("dense coo"), _has_one_shape),
+    _all(_on_any("coo coo", _NUMBERS - {torch.float16}), _has_one_shape),
+]
 
 # No row is for an operator that promises a view: a write to sprat's copy would be lost.
 TABLE = [
@@ -176,12 +191,10 @@ TABLE = [
     ),
     _product("sparse_sampled_addmm", _BOTH, _on("csr dense dense")),
     Row(
-        _ADDS,
+        "add.Tensor add_.Tensor add.out",
         BENEATH,
         [
-            _on_any("*"),
-            _all(_on_any("dense coo"), _has_one_shape),
-            _all(_on_any("coo coo", _NUMBERS - {torch.float16}), _has_one_shape),
+            *_COO_SUMS,
             _all(_on("csr csr"), _has_one_shape),
             _all(
                 _on_any("csr dense, csc dense, dense csr, dense csc"),
@@ -193,12 +206,20 @@ TABLE = [
         _entries_if(_on("coo coo, csr csr")),
     ),
     Row(
+        "sub.Tensor sub_.Tensor sub.out",
+        BENEATH,
+        _COO_SUMS,
+        REARRANGED,
+        _entries_if(_on("coo coo")),
+    ),
+    Row("mul.Scalar", BENEATH, [_on_any("coo, csr")]),
+    Row(
         "mul.Tensor mul_.Tensor mul.out",
         BENEATH,
         [
             _on_any("*"),
             _all(_on_any("coo dense, dense coo"), _is_largest_sparse),
-            _all(_on_any("coo coo", _NUMBERS), _has_one_shape),
+            _all(_on_any("coo coo", _NUMBERS), _has_one_shape, _is_coalesced),
             _all(_on("csr csr, csr dense, dense csr"), _has_one_shape),
         ],
         REARRANGED,

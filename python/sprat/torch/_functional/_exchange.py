@@ -90,7 +90,7 @@ def _viewed(x: Tensor) -> SparseTensor:
     known = KNOWN.get(form, [part.ravel() for part in parts], checked)
     KNOWN.hold(owner, known)
     flat = values if layout == "coo" else values.flatten(0, parts[0].ndim - 1)
-    return SparseTensor(known.pattern, flat)
+    return SparseTensor(known.pattern, flat.detach())  # Dynamo fails on a view of a sparse tensor
 
 
 def from_torch(x: Tensor, name: str, is_canonical: bool = False) -> SparseTensor:

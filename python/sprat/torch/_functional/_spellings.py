@@ -34,15 +34,12 @@ def _expect(name: str, ranks: Sequence[int], *operands: Any) -> None:
         raise ValueError(f"{name}: the factors' batches differ in size")
 
 
-def _by_rows(product: Any) -> Any:
-    """PyTorch's product of CSC matrices is CSR, and its derivatives rely on that."""
-    return product.to("csr") if product.layout == "csc" else product
-
-
 def _product(name: str, *ranks: int) -> Callable[..., Any]:
     def function(input: Any, other: Any, reduce: Any = "sum") -> Any:
         _expect(name, ranks, input, other)
-        return _by_rows(_products.matmul(input, other, reduce))
+        result = _products.matmul(input, other, reduce)
+        # PyTorch's `mm` of CSC matrices is CSR, and its derivatives rely on that.
+        return result.to("csr") if name == "mm" and result.layout == "csc" else result
 
     return function
 
@@ -52,8 +49,7 @@ def _added_product(name: str, *ranks: int) -> Callable[..., Any]:
 
     def function(input: Any, mat1: Any, mat2: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
         _expect(name, ranks, input, mat1, mat2)
-        result = add(input, mat1, mat2, beta=beta, alpha=alpha)
-        return result if "sampled" in name else _by_rows(result)
+        return add(input, mat1, mat2, beta=beta, alpha=alpha)
 
     return function
 
