@@ -58,6 +58,7 @@ bench:
 	$(BIN)/python -m bench $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m bench.page whole build/bench.json)
 	$(if $(ARGS),,$(BIN)/python -m bench.small_graphs --page)
+	$(if $(ARGS),,$(BIN)/python -m bench.sparse_programs --page)
 
 bench-layers:
 	$(BIN)/python -m bench.layers $(or $(ARGS),--page)

@@ -15,8 +15,8 @@ Every name in `sprat`. `help()` gives each one's arguments, and [Arrays and sett
 rules that they share. [`sprat.torch`](pytorch.md) has the same names on torch tensors, and adds
 `accelerate`, `restore`, `report`, `from_edge_index` and `SparseBuffer`. Its tensors also have
 `device`, `size`, `dim`, `clone`, `detach`, `requires_grad`, `requires_grad_`, `resize_as_`, `float`
-and its like, and `to` a device or a dtype. For C++, the headers in
-[`include/sprat`](../include/sprat) are the reference.
+and its like, `to` a device or a dtype, and [PyTorch's spellings](torch-sparse.md). For
+C++, the headers in [`include/sprat`](../include/sprat) are the reference.
 
 All of these are stable: a program that uses them keeps working in later releases. Only
 `sprat.torch.distributed`, the form of `accelerate`'s report and `sprat/gradients.hpp` may change.

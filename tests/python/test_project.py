@@ -82,6 +82,14 @@ def test_a_layer_is_raced_against_each_peer_that_takes_it():
     assert re.search(r"\| SAGE +\|( [\d.]+ +\|){6} \d+, \d+", table)
 
 
+def test_each_program_on_torch_sparse_is_raced():
+    graph = "[i.Input('tiny', True, lambda: i.power_law(200, 900))]"
+    printed = run(
+        "-c", f"from bench import inputs as i, sparse_programs as s; print(s.table({graph}))"
+    )
+    assert len(re.findall(r"\| [\d.]+ +\| [\d.]+ +\|", printed)) == 5
+
+
 def test_the_new_layer_gives_what_plain_pytorch_does():
     assert (
         float(re.search(r"differ by (\S+)", run("examples/new_layer.py", "--nodes", 4000))[1])

@@ -6,7 +6,7 @@ import contextlib
 import importlib.util
 
 from sprat._known import KNOWN
-from sprat.torch._accelerate import _aten, _sparse
+from sprat.torch._accelerate import _aten, _masked, _sparse
 from sprat.torch._accelerate._report import Report
 
 
@@ -41,8 +41,8 @@ def accelerate() -> Acceleration:
     _State.report = Report()
     with contextlib.ExitStack() as undo:
         undo.callback(KNOWN.clear)
-        undo.enter_context(_aten.overridden(_State.report))
-        undo.enter_context(_sparse.overridden(_State.report))
+        for part in (_aten, _sparse, _masked):
+            undo.enter_context(part.overridden(_State.report))
         if importlib.util.find_spec("torch_geometric"):
             from sprat.torch._accelerate import _pyg  # noqa: PLC0415 (an optional dependency)
 

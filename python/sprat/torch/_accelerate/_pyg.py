@@ -96,7 +96,7 @@ def _calling(stock: Any) -> Any:
 
     @_compat.uncompiled
     def eager(layer: Any, /, *arguments: Any, **options: Any) -> Any:
-        if type(layer).forward.__module__.startswith("torch_geometric."):
+        if str(getattr(layer.forward, "__module__", "")).startswith("torch_geometric."):
             arguments = tuple(map(_as_pyg_takes_it, arguments))
             options = {key: _as_pyg_takes_it(x) for key, x in options.items()}
         return settled(stock(layer, *arguments, **options))

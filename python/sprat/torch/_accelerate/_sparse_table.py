@@ -7,12 +7,12 @@ that does so is the one of the operator's name in `SPELLINGS`.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
 from sprat._thresholds import MULTIPLIED, REARRANGED, Threshold
+from sprat.torch._accelerate._sparse_call import Call
 from sprat.torch._bridge import needs_gradient
 from sprat.torch._compat import stored_entries
 from sprat.torch._functional._exchange import LAYOUTS
@@ -21,22 +21,6 @@ BENEATH = ("SparseCPU", "SparseCsrCPU")
 """Beneath autograd, whose own formulas give the gradients, and call these operators in turn."""
 ABOVE = ("AutogradCPU",)
 """Where sprat gives them. A dense call would pay for this, so it is for operators without one."""
-
-
-class Call(NamedTuple):
-    tensors: Sequence[Tensor]
-    """The operands that have dimensions. One at least is sparse."""
-    layouts: str
-    """Theirs, as in "coo dense"."""
-    arguments: Sequence[Any]
-    options: dict[str, Any]
-
-    @property
-    def sparse(self) -> list[Tensor]:
-        return [x for x in self.tensors if x.layout is not torch.strided]
-
-    def given(self, place: int, name: str) -> Any:
-        return self.arguments[place] if place < len(self.arguments) else self.options.get(name)
 
 
 Test = Callable[[Call], bool]
