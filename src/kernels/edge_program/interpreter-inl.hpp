@@ -48,7 +48,8 @@ struct Compiled {
       : program(given),
         tile(std::min<std::int64_t>(ceil_div(given.width, kLanesOf<T>) * kLanesOf<T>,
                                     kTileBytes / sizeof(T))),
-        block(std::min<std::int64_t>(kRegisterBytes / sizeof(T) / tile, kBlockEdges)) {
+        block(
+            std::min<std::int64_t>(kRegisterBytes / std::int64_t{sizeof(T)} / tile, kBlockEdges)) {
     const std::vector<Step>& steps = program.steps;
     std::vector<std::size_t> last_use(steps.size());
     for (std::size_t s = 0; s < steps.size(); ++s) {
@@ -119,8 +120,9 @@ class Interpreter {
       turns += !steps_[s].inputs.empty() && steps_[s].opcode != Opcode::unary;
       T* own = register_at(s);
       const bool is_uniform = compiled_.is_uniform(s);
+      const T** values = values_[s].data();
       for (std::int64_t e = 0; e < compiled_.block; ++e)
-        values_[s][e] = own + (is_uniform ? 0 : e * padded_);
+        values[e] = own + (is_uniform ? 0 : e * padded_);
       if (steps_[s].opcode == Opcode::constant) {
         std::fill_n(own, padded_, static_cast<T>(steps_[s].constant));
       } else if (is_uniform) {
@@ -216,8 +218,8 @@ class Interpreter {
     const MapRun map = compiled_.unaries[s];
     if (!steps_[input].inputs.empty())
       return map(register_at(input), register_at(s), edges * padded_);
-    for (std::int64_t e = 0; e < edges; ++e)
-      map(values_[input][e], register_at(s) + e * padded_, padded_);
+    const T* const* rows = values_[input].data();
+    for (std::int64_t e = 0; e < edges; ++e) map(rows[e], register_at(s) + e * padded_, padded_);
   }
 
   const Compiled<T>& compiled_;

@@ -50,18 +50,19 @@ class Loader {
       bool is_same = true;
       for (std::int64_t lane = 0; lane < kLanes; ++lane) {
         offsets_.push_back(columns.map(std::min(first + lane, width - 1)) * load.rows.strides()[1]);
-        is_run &= offsets_.back() == offsets_[first] + lane;
-        is_same &= offsets_.back() == offsets_[first];
+        is_run &= offsets_.back() == offset_of(first) + lane;
+        is_same &= offsets_.back() == offset_of(first);
       }
       forms_.push_back(is_run ? Form::run : is_same ? Form::same : Form::scattered);
-      is_in_place_ &= is_run && offsets_[first] == offsets_[0] + first;
+      is_in_place_ &= is_run && offset_of(first) == offset_of(0) + first;
     }
   }
 
   /// Points `values` at each position's features, which are copied to `spare` if they must be.
   void load(Range positions, const std::int64_t* groups, Range features, T* spare,
             const T** values) const {
-    std::array<const std::byte*, kBlockEdges> rows;
+    std::array<const std::byte*, kBlockEdges> block;
+    const std::byte** rows = block.data();
     const std::int64_t edges = positions.size();
     if (by_ == RowOf::index) {
       index_.visit([&](const auto* index) HWY_ATTR {
@@ -72,17 +73,17 @@ class Loader {
       for (std::int64_t e = 0; e < edges; ++e)
         rows[e] = data_ + (by_ == RowOf::group ? groups[e] : positions.begin + e) * row_bytes_;
     }
-    if (!is_in_place_) return copy(rows.data(), edges, features, spare);
+    if (!is_in_place_) return copy(rows, edges, features, spare);
     for (std::int64_t e = 0; e < edges; ++e)
-      values[e] = reinterpret_cast<const T*>(rows[e]) + offsets_[features.begin];
+      values[e] = reinterpret_cast<const T*>(rows[e]) + offset_of(features.begin);
   }
 
   /// The most cache lines of a row that are worth prefetching, for a tile.
   std::int64_t lines_of(Range features) const {
     if (by_ != RowOf::index) return 0;
     const std::int64_t size = size_of(dtype_);
-    const std::int64_t first = offsets_[features.begin] * size;
-    const std::int64_t bytes = std::max(offsets_[features.end - 1] * size - first, {}) + size;
+    const std::int64_t first = offset_of(features.begin) * size;
+    const std::int64_t bytes = std::max(offset_of(features.end - 1) * size - first, {}) + size;
     const auto start = reinterpret_cast<std::intptr_t>(data_ + first);
     const std::int64_t step = std::gcd(row_bytes_, kCacheLine);
     const std::int64_t latest_start = kCacheLine - step + start % step;
@@ -93,7 +94,7 @@ class Loader {
   std::intptr_t* list_lines(Range positions, Range features, std::int64_t lines,
                             std::intptr_t* list) const {
     const std::intptr_t first =
-        reinterpret_cast<std::intptr_t>(data_) + offsets_[features.begin] * size_of(dtype_);
+        reinterpret_cast<std::intptr_t>(data_) + offset_of(features.begin) * size_of(dtype_);
     const std::int64_t row_bytes = row_bytes_;
     index_.visit([&](const auto* index) HWY_ATTR {
       for (std::int64_t p = positions.begin; p < positions.end; ++p, list += lines) {
@@ -113,12 +114,16 @@ class Loader {
   // Of the elements that one vector reads.
   enum class Form : std::uint8_t { run, same, scattered };
 
+  std::int64_t offset_of(std::int64_t feature) const {
+    return offsets_[static_cast<std::size_t>(feature)];
+  }
+
   void copy(const std::byte* const* rows, std::int64_t edges, Range features, T* to) const {
     const std::int64_t padded = ceil_div(features.size(), kLanes) * kLanes;
     visit_stored<T>(dtype_, [&]<class S>(std::type_identity<S>) HWY_ATTR {
       for (std::int64_t f = 0; f < padded; f += kLanes) {
-        const std::int64_t* offsets = &offsets_[features.begin + f];
-        const Form form = forms_[(features.begin + f) / kLanes];
+        const std::int64_t* offsets = offsets_.data() + features.begin + f;
+        const Form form = forms_[static_cast<std::size_t>((features.begin + f) / kLanes)];
         for (std::int64_t e = 0; e < edges; ++e) {
           const auto* row = reinterpret_cast<const S*>(rows[e]);
           T* own = to + e * padded + f;

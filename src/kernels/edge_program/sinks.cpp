@@ -49,7 +49,7 @@ struct Pass {
     for (std::int64_t w = 0; w < workers; ++w) interpreters.emplace_back(compiled);
     if (workers == 0) return;
     parallel_workers(workers, tasks, [&](std::int64_t worker, std::int64_t task) HWY_ATTR {
-      Interpreter<T>& interpreter = interpreters[worker];
+      Interpreter<T>& interpreter = interpreters[static_cast<std::size_t>(worker)];
       const Range share = share_of(pieces, tasks, task);
       for (std::int64_t i = share.begin; i < share.end; ++i) {
         for (std::int64_t f = 0; f < program.width; f += compiled.tile) {
@@ -146,8 +146,10 @@ struct Pass {
   void reduce_piece(Interpreter<T>& interpreter, Range positions, Range features, T* carry) const {
     const Tag<T> d;
     const Indices offsets = sink.offsets;
-    alignas(kCacheLine) std::array<T, kTileBytes / sizeof(T)> totals;
-    std::array<std::int64_t, kBlockEdges> groups;
+    alignas(kCacheLine) std::array<T, kTileBytes / sizeof(T)> tile;
+    std::array<std::int64_t, kBlockEdges> of_block;
+    T* totals = tile.data();
+    std::int64_t* groups = of_block.data();
     const std::int64_t size = features.size();
     const std::int64_t padded = ceil_div(size, kLanes) * kLanes;
     const auto finish = [&](std::int64_t group) HWY_ATTR {
@@ -170,7 +172,7 @@ struct Pass {
         while (offsets[next + 1] <= p + e) ++next;
         groups[e] = next;
       }
-      const T* const* values = interpreter.run(block, groups.data());
+      const T* const* values = interpreter.run(block, groups);
       Prefetches prefetches = interpreter.prefetches();
       for (std::int64_t e = 0; e < block.size(); ++e) {
         const T* row = values[e];

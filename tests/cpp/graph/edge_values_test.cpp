@@ -50,8 +50,11 @@ TEST(EdgeValue, MatchesALoopAtAnyWidthAndDtypeInAGroupOfManyPieces) {
       Array sums = Array::zeros({4, width}, DType::float64);
       auto* sum = sums.mutable_data<double>();
       for (std::int64_t e = 0; e < count; ++e) {
+        const auto edge = static_cast<std::size_t>(e);
+        const double* sent = of_x.data() + from[edge] * width;
+        const double* own = of_y.data() + to[edge] * width;
         for (std::int64_t f = 0; f < width; ++f)
-          sum[to[e] * width + f] += std::max(of_x[from[e] * width + f], of_y[to[e] * width + f]);
+          sum[to[edge] * width + f] += std::max(sent[f], own[f]);
       }
       EXPECT_EQ(elements(aggregate(maximum(at_source(x, edges), at_target(y, edges)), edges)),
                 elements(sums.astype(dtype)));
