@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
+import scipy.sparse
 import torch
 from torch import Tensor
 from torch.nn import Embedding, Linear, Parameter, functional
@@ -18,14 +19,17 @@ from bench import machine, page, race, report
 from bench.inputs import Input, all_inputs
 from bench.race import Call, Case, Family, Reference
 
-GRAPHS = "amazon|coauthor|Enron|gowalla|pubmed|cora"
+GRAPHS = "amazon|AstroPh|coauthor|Enron|gowalla|pubmed|cora"
 WIDTH, CLASSES, BATCH = 64, 16, 2048
 FAMILY = Family("torch.sparse", lambda _: iter(()))
 
 
 def adjacency(source: Input) -> Tensor:
-    """Symmetrically normalised, as coalesced COO."""
-    listed = source.matrix.tocoo()
+    """Symmetrically normalised, as coalesced COO. Users and items become one set of nodes."""
+    matrix = source.matrix
+    if matrix.shape[0] != matrix.shape[1]:
+        matrix = scipy.sparse.block_array([[None, matrix], [matrix.T, None]])
+    listed = matrix.tocoo()
     indices = torch.from_numpy(np.stack([listed.row, listed.col], dtype=np.int64))
     scales = indices[0].bincount(minlength=listed.shape[0]).clamp(min=1) ** -0.5
     return torch.sparse_coo_tensor(indices, scales[indices].prod(0), listed.shape).coalesce()
@@ -130,10 +134,11 @@ PROGRAMS = {
 
 def ratio(name: str, source: Input) -> float | None:
     """None if PyTorch's own gradient, which is rows x columns, would be too large."""
-    if PROGRAMS[name] is gcn_with_learnt_weights and not race.fits(source.matrix.shape[0] ** 2):
+    a = adjacency(source)
+    if PROGRAMS[name] is gcn_with_learnt_weights and not race.fits(a.numel()):
         return None
     torch.manual_seed(0)
-    step = PROGRAMS[name](adjacency(source))
+    step = PROGRAMS[name](a)
     expected = step().to_dense().double().numpy()
     reference = GradientReference(expected, 1e-3 * abs(expected).max())
     case = Case(name, step, {"stock": step}, reference, 0, around_sprat=st.accelerate)
@@ -145,7 +150,8 @@ def table(graphs: list[Input], programs: str = "") -> str:
     for name in PROGRAMS:
         if re.search(programs, name):
             ratios = [ratio(name, graph) for graph in graphs]
-            mean = geometric_mean(filter(None, ratios)) if any(ratios) else None
+            rated = [x for x, graph in zip(ratios, graphs, strict=True) if x and graph.rated]
+            mean = geometric_mean(rated) if rated else None
             rows.append([name, *(f"{each:.2f}" if each else "" for each in (*ratios, mean))])
     return report.markdown(rows)
 

@@ -87,7 +87,7 @@ def test_each_program_on_torch_sparse_is_raced():
     printed = run(
         "-c", f"from bench import inputs as i, sparse_programs as s; print(s.table({graph}))"
     )
-    assert len(re.findall(r"\| [\d.]+ +\| [\d.]+ +\|", printed)) == 5
+    assert len(re.findall(r"\| \d+\.\d\d +\|", printed)) == 5
 
 
 def test_the_new_layer_gives_what_plain_pytorch_does():

@@ -204,6 +204,15 @@ def test_the_gradient_of_the_values_is_never_rows_by_columns(layout, entries):
     assert_close(values.grad, x[columns].sum(1))
 
 
+@pytest.mark.usefixtures("taken_at_any_size")
+def test_an_expanded_operand_is_read_only_at_the_entries():
+    size, row = 1_000_000, torch.arange(1e6)
+    mask = torch.sparse_coo_tensor([[5, 7], [9, 3]], [1.0, 1.0], (size, size)).to_sparse_csr()
+    with st.accelerate() as report:
+        assert row.expand(size, size).sparse_mask(mask).values().tolist() == [9, 3]
+    assert report.taken["sparse_mask"]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("name", ["sum", "prod", "amax", "amin"])
 @pytest.mark.parametrize("keepdim", [False, True])

@@ -7,6 +7,7 @@ that does so is the one of the operator's name in `SPELLINGS`.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -95,8 +96,12 @@ def _has_no_dense_dims(call: Call) -> bool:
     return not any(x.dense_dim() for x in call.sparse)
 
 
-def _converts(call: Call, wanted: str) -> bool:
-    x, given = call.tensors[0], call.layouts
+def _wanted(call: Call, layout: str | None) -> str:
+    return layout or LAYOUTS.get(call.options.get("layout") or torch.sparse_coo, "coo")
+
+
+def _converts(layout: str | None, call: Call) -> bool:
+    x, given, wanted = call.tensors[0], call.layouts, _wanted(call, layout)
     if x.is_complex() and not _is_constant(call):
         return False
     if wanted in ("coo", given):
@@ -106,39 +111,45 @@ def _converts(call: Call, wanted: str) -> bool:
     return given[0] == wanted[0] or (given[0] == "c" and _is_not_batched(call))
 
 
-def _converts_to(layout: str | None) -> Test:
-    return lambda call: _converts(
-        call, layout or LAYOUTS.get(call.options.get("layout") or torch.sparse_coo, "coo")
-    )
-
-
 def _terms(call: Call) -> int:
-    """Of a product. One of CSR by dense, which is PyTorch's fastest, counts for the least."""
+    """Of a product, weighed by what each costs PyTorch, which has MKL for CSR on the left."""
     *_, a, b = call.tensors
-    columns = b.shape[-1] if b.dim() > 1 else 1
+    x, entries = call.sparse[-1], stored_entries(call.sparse[-1])
     if len(call.sparse) > 1:
-        return stored_entries(call.sparse[-1]) * _TERMS_OF_A_SPARSE_ROW
-    (x,) = call.sparse
-    width = columns if x is a else a.shape[0] if x is b else a.shape[-1]
-    if x.is_sparse and needs_gradient(x):  # which PyTorch works out for every row and column
-        return max(x.numel(), stored_entries(x) * _COST_OF_A_TERM[x.layout]) * width
-    return stored_entries(x) * width * _COST_OF_A_TERM.get(x.layout if x is a else None, 8)
+        return 128 * entries * x.is_sparse
+    if x is not a and x is not b:  # it samples the product
+        return entries * a.shape[-1] // 8
+    width = a.shape[0] if x is b else b.shape[-1] if b.dim() > 1 else 1
+    if x.is_sparse:  # whose gradient is worked out for every row and column
+        return max(2 * entries * (width + 64), x.numel() * width * needs_gradient(x))
+    if x is a and x.layout is torch.sparse_csr:
+        return entries * width * (width > 1)
+    return entries * width * (32 if x is a else 8)
 
 
-def _entries_if(test: Test) -> Callable[[Call], int]:
-    return lambda call: _entries(call) if test(call) else 0
+def _entries_if(**tests: Test) -> Callable[[Call], int]:
+    """sprat gains `much` on some calls, and `little` on some, and does not take others by size."""
+    shares = [(test, {"much": 1, "little": 4}[gain]) for gain, test in tests.items()]
+    return lambda call: sum(_entries(call) // share for test, share in shares if test(call))
+
+
+def _changes_axis(layout: str | None, call: Call) -> bool:
+    pair = call.layouts, _wanted(call, layout)
+    return pair in (("coo", "csc"), ("csr", "csc"), ("csc", "csr")) and _is_not_batched(call)
+
+
+def _conversions(name: str, layout: str | None) -> list[Row]:
+    sorts = _entries_if(much=partial(_changes_axis, layout))
+    return [
+        Row(name, _BOTH, [partial(_converts, layout)]),
+        Row(f"_{name}", BENEATH, [_on_any("*")], REARRANGED, sorts),
+    ]
 
 
 def _product(operators: str, keys: Sequence[str], *sound: Test) -> Row:
     return Row(operators, keys, sound, MULTIPLIED, _terms)
 
 
-_COST_OF_A_TERM: dict[object, int] = {
-    torch.sparse_csr: 1,
-    torch.sparse_coo: 8,
-    torch.sparse_csc: 32,
-}
-_TERMS_OF_A_SPARSE_ROW = 128
 _BOTH = ABOVE + BENEATH
 _COO_SUMS = [
     _on_any("*"),
@@ -187,14 +198,14 @@ TABLE = [
             ),
         ],
         REARRANGED,
-        _entries_if(_on("coo coo, csr csr")),
+        _entries_if(much=_on("coo coo"), little=_on("csr csr")),
     ),
     Row(
         "sub.Tensor sub_.Tensor sub.out",
         BENEATH,
         _COO_SUMS,
         REARRANGED,
-        _entries_if(_on("coo coo")),
+        _entries_if(much=_on("coo coo")),
     ),
     Row("mul.Scalar", BENEATH, [_on_any("coo, csr")]),
     Row(
@@ -207,14 +218,14 @@ TABLE = [
             _all(_on("csr csr, csr dense, dense csr"), _has_one_shape),
         ],
         REARRANGED,
-        _entries_if(_on("coo coo, csr csr, * dense, dense *")),
+        _entries_if(much=_on("csr csr, csr dense, dense csr")),
     ),
     Row(
         "sparse_mask",
         BENEATH,
         [_on_any("dense *, coo coo"), _all(_on_any("csr csr", _NUMBERS), _is_not_batched)],
         REARRANGED,
-        _entries_if(_on("dense *, coo coo")),
+        _entries_if(much=_on("dense csr, dense csc, dense bsr, dense bsc"), little=_on("coo coo")),
     ),
     Row("sparse_mask", ABOVE, [_is_constant, _on_any("dense coo, coo coo")]),
     Row("angle", BENEATH, [_on_any("csr, csc, bsr, bsc")]),
@@ -228,8 +239,8 @@ TABLE = [
     Row("_sparse_sum.dim", _BOTH, [_on_any("coo", _FULL)], REARRANGED),
     Row("_sparse_softmax.int _sparse_log_softmax.int", _BOTH, [_on_any("coo", _FULL)], REARRANGED),
     Row("narrow_copy cat", BENEATH, [lambda call: all(x.is_sparse for x in call.tensors)]),
-    Row("index_select", BENEATH, [_on_any("coo dense")], REARRANGED),
-    Row("_coalesce _to_sparse _to_sparse_csr _to_sparse_csc", BENEATH, [_on_any("*")], REARRANGED),
-    Row("to_sparse", _BOTH, [_converts_to(None)]),
-    *(Row(f"to_sparse_{to}", _BOTH, [_converts_to(to)]) for to in ("csr", "csc", "bsr", "bsc")),
+    Row("index_select", BENEATH, [_on_any("coo dense")]),
+    Row("_coalesce", BENEATH, [_on_any("coo")], REARRANGED),
+    *_conversions("to_sparse", None),
+    *(row for to in ("csr", "csc", "bsr", "bsc") for row in _conversions(f"to_sparse_{to}", to)),
 ]

@@ -14,10 +14,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+import sprat
 from sprat.torch._bridge import is_inexact
 from sprat.torch._functional import _elementwise, _moves, _products, _reductions
 from sprat.torch._functional._arguments import deliver, dimension
 from sprat.torch._functional._exchange import LAYOUTS
+from sprat.torch._functional._steps import computed, is_constant
 from sprat.torch._tensor import SparseTensor
 
 # Products
@@ -34,10 +36,23 @@ def _expect(name: str, ranks: Sequence[int], *operands: Any) -> None:
         raise ValueError(f"{name}: the factors' batches differ in size")
 
 
+def _factors(a: Any, b: Any) -> tuple[Any, Any]:
+    """For a sum. By a dense factor, PyTorch multiplies each duplicate, and need not find them."""
+    if isinstance(a, SparseTensor) == isinstance(b, SparseTensor):
+        return a, b
+
+    def listed(x: Any) -> Any:
+        is_matrix = isinstance(x, SparseTensor) and x.ndim == 2 and x.dtype.is_floating_point
+        return SparseTensor(x._pattern._replace(is_unique=True), x.values) if is_matrix else x
+
+    return listed(a), listed(b)
+
+
 def _product(name: str, *ranks: int) -> Callable[..., Any]:
     def function(input: Any, other: Any, reduce: Any = "sum") -> Any:
         _expect(name, ranks, input, other)
-        result = _products.matmul(input, other, reduce)
+        factors = _factors(input, other) if reduce == "sum" else (input, other)
+        result = _products.matmul(*factors, reduce)
         # PyTorch's `mm` of CSC matrices is CSR, and its derivatives rely on that.
         return result.to("csr") if name == "mm" and result.layout == "csc" else result
 
@@ -49,7 +64,7 @@ def _added_product(name: str, *ranks: int) -> Callable[..., Any]:
 
     def function(input: Any, mat1: Any, mat2: Any, *, beta: Any = 1, alpha: Any = 1) -> Any:
         _expect(name, ranks, input, mat1, mat2)
-        return add(input, mat1, mat2, beta=beta, alpha=alpha)
+        return add(input, *_factors(mat1, mat2), beta=beta, alpha=alpha)
 
     return function
 
@@ -87,8 +102,10 @@ def _prod(input: Any, dim: int | None = None, keepdim: bool = False, *, dtype: A
 
 
 def _sparse_sum(input: Any, dim: Any = None, *, dtype: Any = None) -> Any:
-    a = input if _dims(dim) is None else input.to("coo")
-    return _reductions.reduce_stored(a, "sum", _dims(dim), dtype=dtype)
+    a, dims = input if _dims(dim) is None else input.to("coo"), _dims(dim)
+    if is_constant(a) and dtype is None:  # the core needs no map from old entries to new
+        return computed(lambda own: sprat.reduce_stored(own, "sum", dims), [a])
+    return _reductions.reduce_stored(a, "sum", dims, dtype=dtype)
 
 
 def _softmax(function: Callable[..., Any], input: Any, dim: int, dtype: Any = None) -> Any:
@@ -184,7 +201,7 @@ SPELLINGS: dict[str, Callable[..., Any]] = {
     "clone": SparseTensor.copy,
     "detach": SparseTensor.detach,
     "numel": lambda input: math.prod(input.shape),
-    "_coalesce": SparseTensor.coalesce,
+    "_coalesce": lambda input: computed(sprat.SparseTensor.coalesce, [input]),
     "to_sparse": _to_sparse,
     **{f"to_sparse_{layout}": _to_layout(layout) for layout in LAYOUTS.values()},
 }

@@ -270,9 +270,11 @@ def values_at(x: Any, mask: SparseTensor) -> Tensor:
     So do the values that it gives, to those of `mask`.
     """
     pattern = mask._pattern
-    if isinstance(x, SparseTensor):
-        if x._pattern.is_same_as(pattern) and pattern.is_unique and x.ndim == mask.ndim:
-            return x.values
+    is_sparse = isinstance(x, SparseTensor)
+    if is_sparse and x._pattern.is_same_as(pattern) and pattern.is_unique and x.ndim == mask.ndim:
+        return x.values
+    # The core reads any strides, where a reshape would copy all of an expanded tensor.
+    if is_sparse or (is_constant(x) and not x.is_contiguous()):
         return moved(lambda own: sprat.sparse_mask(own, stand_in(mask)), [x]).values
     x, rank = x[(None,) * (mask.ndim - x.dim())], len(pattern.shape)
     dims = [d for d in range(rank) if x.shape[d] != 1]
