@@ -145,6 +145,41 @@ def test_what_pytorch_can_do_comes_out_as_it_did(name, form):
             assert_close([each[-1] for each in found], [each[-1] for each in wanted])
 
 
+OF_ANY_COO = {
+    "coalesce": lambda a: a.coalesce(),
+    "sum": lambda a: torch.sparse.sum(a, 0),
+    "add": lambda a: a + a.clone(),
+    "mm": lambda a: torch.sparse.mm(a, torch.ones(a.shape[1], 3, dtype=a.dtype)),
+    "mask": lambda a: a.sparse_mask(a.clone()),
+    "csc": lambda a: a.to_sparse_csc(),
+    "softmax": lambda a: torch.sparse.softmax(a, -1),
+}
+
+
+@pytest.mark.usefixtures("taken_at_any_size")
+@pytest.mark.parametrize("name", OF_ANY_COO)
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "int32", "bfloat16", "float32", "complex128"])
+def test_any_rank_and_dtype_comes_out_as_it_did(name, dtype):
+    for sparse, dense in [
+        ((7,), ()),
+        ((7,), (2,)),
+        ((4, 5), ()),
+        ((4, 5), (0,)),
+        ((2, 3, 4), (2,)),
+    ]:
+        indices = torch.stack([torch.randint(size, (20,)) for size in sparse])
+        values = torch.randint(4, (20, *dense)).to(getattr(torch, dtype))
+        a = torch.sparse_coo_tensor(indices, values, (*sparse, *dense))
+        try:
+            wanted = facts(OF_ANY_COO[name](a))
+        except (IndexError, RuntimeError):
+            continue
+        with st.accelerate():
+            found = facts(OF_ANY_COO[name](a))
+        assert found[:-1] == wanted[:-1]
+        assert_close(found[-1], wanted[-1])
+
+
 # PyTorch's own faults
 
 
@@ -330,6 +365,17 @@ def test_a_program_may_write_into_a_matrix():
             a._values()[step] = 7
             assert_close(torch.sparse.mm(a, x), a.to_dense() @ x)
     assert report.taken["_sparse_mm"] == 5
+
+
+@pytest.mark.usefixtures("taken_at_any_size")
+@pytest.mark.parametrize("layout", ["coo", "csr"])
+def test_a_write_before_the_backward_pass_is_still_an_error(layout):
+    a, x = matrix(layout=layout), torch.randn(40, 3, dtype=torch.float64, requires_grad=True)
+    with st.accelerate():
+        loss = torch.sparse.mm(a, x).sum()
+        a.mul_(2)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
 
 
 @pytest.mark.usefixtures("taken_at_any_size")

@@ -20,9 +20,7 @@ from sprat.torch._accelerate._report import Report
 from sprat.torch._accelerate._sparse_call import Call, as_own, as_torch, call_of
 from sprat.torch._accelerate._sparse_table import ABOVE, TABLE, Row
 from sprat.torch._bridge import as_dense, needs_gradient, on_core
-from sprat.torch._functional._exchange import (
-    with_gradient,
-)
+from sprat.torch._functional._exchange import with_gradient
 from sprat.torch._functional._spellings import SPELLINGS
 
 _CONSTRUCTOR = "sparse_compressed_tensor.comp_plain_value_size"
@@ -67,9 +65,11 @@ class _Operator:
         row, out = self._row, call.arguments[0] if self._in_place else call.options.get("out")
         is_sound = has_other and any(test(call) for test in row.sound)
         # A program may hold the parts of a sparse `out`, which PyTorch's kernel may write into.
-        if is_sound and (row.least is None or (out is not None and out.layout != torch.strided)):
+        may_gain = row.least is not None and (out is None or out.layout is torch.strided)
+        work = row.work(call) if is_sound and may_gain else 0
+        if is_sound and not work:
             return None
-        if is_sound and row.least and not row.least.is_reached_by(row.work(call)):
+        if is_sound and row.least and not row.least.is_reached_by(work):
             reason = "small"
         elif _compat.is_transformed() or _compat.is_captured():
             reason = "traced, or in a transform"

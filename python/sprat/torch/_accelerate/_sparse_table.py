@@ -14,7 +14,7 @@ import torch
 
 from sprat._thresholds import MULTIPLIED, REARRANGED, Threshold
 from sprat.torch._accelerate._sparse_call import Call
-from sprat.torch._bridge import needs_gradient
+from sprat.torch._bridge import is_inexact, needs_gradient
 from sprat.torch._compat import stored_entries
 from sprat.torch._functional._exchange import LAYOUTS
 
@@ -44,6 +44,7 @@ _FULL = {torch.float32, torch.float64}
 _WIDE = _FULL | {torch.complex64, torch.complex128}
 _ALL = {dtype for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
 _NUMBERS = _ALL - {torch.bool}
+_INTEGERS = {dtype for dtype in _NUMBERS if not is_inexact(dtype)}
 
 
 def _on(layouts: str, dtypes: Collection[torch.dtype] = _WIDE, any_shape: bool = False) -> Test:
@@ -236,7 +237,13 @@ TABLE = [
         BENEATH,
         [_on_any("coo"), _all(_on("csr", _NUMBERS), lambda call: call.given(2, "keepdim"))],
     ),
-    Row("_sparse_sum.dim", _BOTH, [_on_any("coo", _FULL)], REARRANGED),
+    Row(
+        "_sparse_sum.dim",
+        _BOTH,
+        [_on_any("coo", _FULL | _INTEGERS)],
+        REARRANGED,
+        _entries_if(much=_on_any("coo", _FULL)),
+    ),
     Row("_sparse_softmax.int _sparse_log_softmax.int", _BOTH, [_on_any("coo", _FULL)], REARRANGED),
     Row("narrow_copy cat", BENEATH, [lambda call: all(x.is_sparse for x in call.tensors)]),
     Row("index_select", BENEATH, [_on_any("coo dense")]),

@@ -147,7 +147,12 @@ def _on_values(a: SparseTensor, index_dtype: torch.dtype) -> Tensor:
     values = a.values.resolve_conj().contiguous()
     if a.layout == "coo":
         return torch.sparse_coo_tensor(
-            a.indices.long(), values, a.shape, is_coalesced=a.is_coalesced, check_invariants=False
+            a.indices.long(),
+            values,
+            a.shape,
+            device=a.device,
+            is_coalesced=a.is_coalesced,
+            check_invariants=False,
         )
     indptr, indices = (part.to(index_dtype) for part in compressed_indices(a, a.layout))
     return torch.sparse_compressed_tensor(

@@ -87,7 +87,7 @@ def by_source(graph: Graph, size: int) -> Graph:
     return by_target(graph.reversed(), size).reversed()
 
 
-def grouping_of(index: Tensor, size: int) -> Graph:
+def padded_grouping(index: Tensor, size: int) -> Graph:
     """Sorted. An entry whose index is -1 is in no group."""
     indptr, order = sorted_index(index.masked_fill(index < 0, size), size + 1)
     return Graph(None, index, indptr[:-1], None, order)

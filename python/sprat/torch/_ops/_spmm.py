@@ -19,7 +19,7 @@ from sprat.torch._backends import reference
 from sprat.torch._bridge import in_one_dtype, wide, wide_dtype
 from sprat.torch._graph import Graph
 from sprat.torch._ops._declare import Rules, as_features, operator
-from sprat.torch._ops._sort import by_source, by_target, grouping_of, with_ends, with_targets
+from sprat.torch._ops._sort import by_source, by_target, padded_grouping, with_ends, with_targets
 from sprat.torch._shapes import along, as_rows, batch_first, bilinear, resized, sum_of
 
 Tangents = Sequence[Tensor | None]
@@ -186,7 +186,7 @@ class IndexSelect(Rules):
     @staticmethod
     def vjp(_: Needs, grad: Tensor, __: None, x: Any, dim: int, pads: bool, graph: Any) -> Tangents:
         if pads and graph.indptr is None:
-            graph = grouping_of(graph.target, x.shape[dim])
+            graph = padded_grouping(graph.target, x.shape[dim])
         return [total(grad, by_target(graph, x.shape[dim]), dim)]
 
     @staticmethod
