@@ -35,7 +35,7 @@ class SparseBuffer(torch.nn.Module):
     def get_extra_state(self) -> Any:
         """The pattern."""
         pattern = self._tensor._pattern
-        return SparseTensor(pattern, pattern.indices.new_empty((*pattern.leading, 0)))
+        return SparseTensor(pattern, pattern.indices.new_empty((*pattern.leading(), 0)))
 
     def set_extra_state(self, state: Any) -> None:
         self._tensor = state

@@ -61,14 +61,12 @@ class Pattern(NamedTuple):
         indices = view_of_index(tensor.indices)
         return cls(tensor.layout, shape, block, tensor.is_coalesced(), False, indices, indptr, kept)
 
-    @property
     def nnz(self) -> int:
         return self.indices.shape[-1]
 
-    @property
     def leading(self) -> tuple[int, ...]:
         """The shape with which its values start."""
-        return (self.nnz, *self.block)
+        return (self.nnz(), *self.block)
 
     def is_same_as(self, other: Pattern) -> bool:
         return self.kept is other.kept and self.is_flipped == other.is_flipped
@@ -100,7 +98,7 @@ class Pattern(NamedTuple):
         if self.is_flipped:
             return self.transposed().native().transposed()
         if "native" not in self.kept:
-            values, shape = np.empty((*self.leading, 0), bool), (*self.shape, 0)
+            values, shape = np.empty((*self.leading(), 0), bool), (*self.shape, 0)
             indices = to_array(self.indices.cpu())
             if self.indptr is None:
                 self.kept["native"] = _core.coo(indices, values, shape, None, True)
@@ -132,7 +130,7 @@ class Pattern(NamedTuple):
         by_rows, (height, width) = self.layout in ("csr", "bsr"), self.block or (1, 1)
         lines = self.shape[-2] // height if by_rows else self.shape[-1] // width
         assert self.indptr is not None
-        found = [_ops.expand_indptr(self.indptr, self.nnz)]
+        found = [_ops.expand_indptr(self.indptr, self.nnz())]
         for size in (lines, *self.shape[-3:0:-1])[: len(self.shape) - 2]:
             found[:1] = found[0] // max(size, 1), found[0] % max(size, 1)
         found.insert(len(found) if by_rows else len(found) - 1, self.indices)
@@ -141,13 +139,13 @@ class Pattern(NamedTuple):
         found = [each.long()[:, None, None] for each in found]
         found[-2] = found[-2] * height + torch.arange(height, device=self.indices.device)[:, None]
         found[-1] = found[-1] * width + torch.arange(width, device=self.indices.device)
-        return [each.expand(self.leading).flatten() for each in found]
+        return [each.expand(self.leading()).flatten() for each in found]
 
     def positions(self, dims: Sequence[int]) -> Tensor:
         """Of each element, in a row-major array that has only those dimensions."""
         coordinates = self.coordinates()
         if not dims:
-            return self.indices.new_zeros(math.prod(self.leading))
+            return self.indices.new_zeros(math.prod(self.leading()))
         total = coordinates[dims[0]]
         for d in dims[1:]:
             total = total.long() * self.shape[d] + coordinates[d]
@@ -194,7 +192,7 @@ class Pattern(NamedTuple):
         rows, columns = self._stacked_shape()
         order = _ops.sort_index(source, columns)[1]
         order = order[_ops.sort_index(target[order], rows)[1]]
-        places = torch.arange(self.nnz, device=order.device)
+        places = torch.arange(self.nnz(), device=order.device)
         is_first = (places == 0) | (source[order] != source[order].roll(1))
         is_first |= target[order] != target[order].roll(1)
 
@@ -210,4 +208,4 @@ class Pattern(NamedTuple):
         firsts = torch.empty_like(order).index_put(
             (order,), order[(places * is_first).cummax(0)[0]]
         )
-        return Merged(_ops.by_target(Graph(None, firsts), self.nnz), graph)
+        return Merged(_ops.by_target(Graph(None, firsts), self.nnz()), graph)

@@ -120,7 +120,7 @@ class SparseTensor(Operators, Movable):
 
     @property
     def nnz(self) -> int:
-        return self._pattern.nnz
+        return self._pattern.nnz()
 
     @property
     def nbytes(self) -> int:
@@ -156,7 +156,7 @@ class SparseTensor(Operators, Movable):
 
     def with_values(self, values: object) -> SparseTensor:
         """The same pattern with other values, which are shared, and whose device it takes."""
-        given, leading = as_dense(values, "with_values: values"), self._pattern.leading
+        given, leading = as_dense(values, "with_values: values"), self._pattern.leading()
         if tuple(given.shape[: len(leading)]) != leading:
             raise ValueError(
                 f"with_values: values has shape {tuple(given.shape)}, but must start with {leading}"

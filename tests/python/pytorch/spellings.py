@@ -80,7 +80,9 @@ SPELLINGS = {
         "s", lambda a: torch.sparse.softmax(a, 1), lambda a: stored(a, -1e4).softmax(1) * (a != 0)
     ),
     "index_select": Spelling("s", lambda a: a.index_select(1, PICKED), gradient=False),
-    "narrow_copy": Spelling("s", lambda a: a.narrow_copy(1, 2, 4), gradient=False),
+    "narrow_copy": Spelling(
+        "s", lambda a: a.narrow_copy(1, 2, 4), lambda a: a[:, 2:6], gradient=False
+    ),
     "select_copy": Spelling("s", lambda a: torch.select_copy(a, 1, -2), gradient=False),
     "cat": Spelling("ss", lambda *a: torch.cat(a, 1), gradient=False),
     "to_sparse_csc": Spelling("s", lambda a: a.to_sparse_csc(), torch.clone),

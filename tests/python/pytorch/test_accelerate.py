@@ -10,6 +10,7 @@ import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.checkpoint import checkpoint
 from torch_geometric import EdgeIndex, nn
+from torch_geometric import __version__ as pyg_version
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor
@@ -110,6 +111,7 @@ class Model(torch.nn.Module):
         return self.layer(x, edge_index)
 
 
+@pytest.mark.skipif(pyg_version.startswith("2.6"), reason="its to_hetero fails on torch 2.9")
 def test_a_model_that_is_made_heterogeneous():
     relations = [("a", "to", "b"), ("b", "to", "a"), ("a", "to", "a")]
     model = nn.to_hetero(Model(LAYERS["SAGE"]()), (["a", "b"], relations)).double()
@@ -203,8 +205,10 @@ def test_a_hook(name, register):
 
 def test_spectral_norm_takes_one_step_for_each_call():
     layer, x, edge_index = setting("SAGE")
-    torch.nn.utils.parametrizations.spectral_norm(layer.lin_l)
     twin = copy.deepcopy(layer)
+    for each in (layer, twin):
+        torch.manual_seed(0)
+        torch.nn.utils.parametrizations.spectral_norm(each.lin_l)
     with st.accelerate():
         found = layer(x, edge_index)
     torch.testing.assert_close(found, twin(x, edge_index))

@@ -162,6 +162,8 @@ def required(function, among, *also):
 
 @pytest.mark.parametrize(("name", "options", "words", "call", "fuses", "stores"), CASES)
 def test_a_layer_gives_what_stock_does(name, options, words, call, fuses, stores):
+    if name not in conv.__all__:
+        pytest.skip("it came with a later PyG")
     kind, given = getattr(conv, name), inputs()
     made = {key: value() if callable(value) else value for key, value in options.items()}
     layer = kind(**required(kind.__init__, needs()) | made).double()

@@ -417,6 +417,10 @@ def test_an_embedding_with_sparse_gradients(optimizer):
         assert_close(trained(), wanted)
 
 
+def differentiated(f):
+    return torch.func.grad(lambda x: f(x).sin().sum())
+
+
 @pytest.mark.usefixtures("taken_at_any_size")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize(
@@ -425,11 +429,13 @@ def test_an_embedding_with_sparse_gradients(optimizer):
         lambda f: torch.compile(f, backend="aot_eager"),
         torch.autocast("cpu"),
         torch.inference_mode(),
-        lambda f: torch.func.grad(lambda x: f(x).sin().sum()),
+        differentiated,
     ],
 )
 @pytest.mark.parametrize("multiply", [torch.sparse.mm, torch.mm])
 def test_what_may_stand_around_a_product(multiply, around):
+    if around is differentiated and multiply is torch.sparse.mm and torch.__version__ < "2.13":
+        pytest.skip("an older PyTorch may refuse this itself")
     a, x = matrix().float(), torch.randn(40, 3)
     wanted = around(lambda x: multiply(a, x))(x)
     error = {"rtol": 0.05, "atol": 0.2} if wanted.dtype is torch.bfloat16 else {}

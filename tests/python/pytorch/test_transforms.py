@@ -124,6 +124,7 @@ def test_a_gcn_compiles_whole_and_once(layout):
 
 
 @pytest.mark.parametrize("layout", ["coo", "csr", "csc"])
+@pytest.mark.filterwarnings("ignore:The given buffer is not writable")  # torch 2.9's own loader
 def test_an_exported_gcn_runs_on_another_graph(layout, tmp_path):
     model, example = Gcn(), graph_and_features(layout, 11, 40)
     shapes = torch.export.AdditionalInputs()

@@ -122,7 +122,7 @@ def _is_large(arguments: list[Any]) -> bool:
     """By its longest list of edges, and its widest features."""
     edges = width = 0
     for x in arguments:
-        if isinstance(x, tuple | list | dict):
+        if isinstance(x, (tuple, list, dict)):
             arguments += x.values() if isinstance(x, dict) else x
         elif isinstance(x, Tensor) and x.dim() > 1 and x.device.type == "cpu":
             if x.is_floating_point():

@@ -33,7 +33,7 @@ class Call(NamedTuple):
 
 def call_of(arguments: Sequence[Any], options: dict[str, Any]) -> Call | None:
     """None unless it has a sparse operand, and all are PyTorch's ordinary tensors on the CPU."""
-    given = arguments[0] if isinstance(arguments[0], list | tuple) else arguments
+    given = arguments[0] if isinstance(arguments[0], (list, tuple)) else arguments
     tensors, layouts = [], []
     for x in given:
         if isinstance(x, Tensor):

@@ -25,7 +25,7 @@ def as_operand(x: object, name: str) -> Any:
         return x.computed()
     if isinstance(x, SparseTensor) or (isinstance(x, Tensor) and x.layout == torch.strided):
         return x
-    return as_dense(x, name) if isinstance(x, int | float | complex) else _converted(x, name)
+    return as_dense(x, name) if isinstance(x, (int, float, complex)) else _converted(x, name)
 
 
 @on_core

@@ -57,7 +57,7 @@ def sparse(
         return astype(_pattern_of(x, layout, options).with_values(values), dtype)
 
     convert: Any = partial(sprat.sparse, layout=layout, dtype=to_numpy_dtype(dtype), **options)
-    if not isinstance(x, Tensor | SparseTensor):
+    if not isinstance(x, (Tensor, SparseTensor)):
         return _in_dtype(lifted(convert(x), shares=not options.get("copy", True)), dtype)
     source = as_operand(x, "sparse: x")
     if is_constant(source) or (
@@ -203,7 +203,7 @@ def _in_dtype(result: Any, dtype: object) -> Any:
 
 
 def _pattern_of(x: object, layout: Layout | None, options: dict[str, Any]) -> SparseTensor:
-    if isinstance(x, Tensor | SparseTensor):
+    if isinstance(x, (Tensor, SparseTensor)):
         x = x.detach()
     if isinstance(x, SparseTensor):
         tensor = x

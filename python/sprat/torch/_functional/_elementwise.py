@@ -135,7 +135,7 @@ def as_factor(factor: Any) -> Any:
     """`alpha` or `beta`, as a Python number."""
     if isinstance(factor, Tensor) and factor.requires_grad:
         raise TypeError("alpha and beta have no gradient; multiply the operand instead")
-    number = factor.item() if isinstance(factor, Tensor | np.generic | np.ndarray) else factor
+    number = factor.item() if isinstance(factor, (Tensor, np.generic, np.ndarray)) else factor
     return number.real if isinstance(number, complex) and number.imag == 0 else number
 
 
@@ -209,7 +209,7 @@ def pow(a: object, b: Any, *, out: Any = None) -> Any:
     dtype = result_dtype(operands)
     if not isinstance(exponent, Tensor) or exponent.dim() or not is_inexact(dtype):
         return deliver("pow", computed(sprat.pow, operands), out)
-    power = b if isinstance(b, int | float | complex) else exponent
+    power = b if isinstance(b, (int, float, complex)) else exponent
     if (power is not exponent or _ops.is_eager(exponent)) and not power.real > 0:
         return computed(sprat.pow, operands)
     base = widened(x, dtype)

@@ -32,7 +32,7 @@ def aggregate(
 ) -> Any:
     """As `sprat.aggregate`. A tie's gradient goes to the "first" winner, or they "share" it."""
     name, how = "aggregate", plain_name(reduce)
-    if isinstance(groups, Edges | sprat.Edges) and is_pending(src) and dim == 0 and not return_arg:
+    if isinstance(groups, (Edges, sprat.Edges)) and is_pending(src) and dim == 0 and not return_arg:
         edges = as_edges(groups, name)
         end = edges._end(1, _num_targets(name, edges, size))
         if src.shape[0] == edges.size and (fused := reduced_value(src, end, how, ties)) is not None:
@@ -107,8 +107,8 @@ def _operands(
 ) -> tuple[Tensor, Graph, int]:
     values = as_dense(src, f"{name}: src")
     dim = dimension(name, dim, values.dim())
-    is_given = isinstance(groups, Groups | sprat.Groups)
-    if isinstance(groups, Edges | sprat.Edges):
+    is_given = isinstance(groups, (Groups, sprat.Groups))
+    if isinstance(groups, (Edges, sprat.Edges)):
         edges = as_edges(groups, name)
         grouping = edges._sorted.sorted(_num_targets(name, edges, size))
         grouping = grouping.grouping()._replace(target=edges._ends[1])

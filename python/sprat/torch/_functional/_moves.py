@@ -62,7 +62,7 @@ def diag(v: object, **options: Any) -> SparseTensor:
 
 
 def _joined(name: str, function: Function, tensors: Iterable[object]) -> SparseTensor:
-    if isinstance(tensors, Tensor | SparseTensor):
+    if isinstance(tensors, (Tensor, SparseTensor)):
         raise TypeError(f"{name}: tensors must be a list of them, not {type(tensors).__name__}")
     parts = [as_sparse(tensor, f"{name}: tensor {i}") for i, tensor in enumerate(tensors)]
     if not parts:

@@ -140,7 +140,7 @@ def _fibers(pattern: Pattern, dims: list[int]) -> Graph:
     if not _ops.is_eager(pattern.indices):
         return pattern.grouping(dims)
     if not TABLE_PLACES.is_reached_by(
-        math.prod([pattern.shape[d] for d in dims]) // (1 + pattern.nnz)
+        math.prod([pattern.shape[d] for d in dims]) // (1 + pattern.nnz())
     ):
         return pattern.grouping(dims)
 
@@ -155,7 +155,7 @@ def _fibers(pattern: Pattern, dims: list[int]) -> Graph:
 
 
 def _dims(name: str, dim: Any, ndim: int) -> list[int]:
-    given = range(ndim) if dim is None else dim if isinstance(dim, tuple | list) else [dim]
+    given = range(ndim) if dim is None else dim if isinstance(dim, (tuple, list)) else [dim]
     dims = sorted(dimension(name, each, ndim) for each in given)
     for d in dims:
         if dims.count(d) > 1:

@@ -47,7 +47,7 @@ def elements_of(a: SparseTensor) -> Tensor:
 
 def from_elements(pattern: Pattern, elements: Tensor) -> SparseTensor:
     return SparseTensor(
-        pattern, elements.unflatten(0, pattern.leading) if pattern.block else elements
+        pattern, elements.unflatten(0, pattern.leading()) if pattern.block else elements
     )
 
 
@@ -249,7 +249,7 @@ def coalesced(a: SparseTensor, reduce: str = "sum") -> SparseTensor:
 @on_core
 def _coalescing(pattern: Pattern) -> tuple[Pattern, Graph]:
     def make() -> tuple[Pattern | None, Graph]:
-        listed = SparseTensor(pattern, pattern.indices.new_empty(()).expand(pattern.nnz))
+        listed = SparseTensor(pattern, pattern.indices.new_empty(()).expand(pattern.nnz()))
         result = structure_of(sprat.SparseTensor.coalesce, [listed])
         # A pattern that kept itself would be freed only by the cycle collector.
         return None if result._pattern is pattern else result._pattern, grouping_into(
@@ -261,7 +261,7 @@ def _coalescing(pattern: Pattern) -> tuple[Pattern, Graph]:
 
 
 def has_duplicates(pattern: Pattern) -> bool:
-    return _coalescing(pattern)[0].nnz < pattern.nnz
+    return _coalescing(pattern)[0].nnz() < pattern.nnz()
 
 
 def values_at(x: Any, mask: SparseTensor) -> Tensor:

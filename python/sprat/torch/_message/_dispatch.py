@@ -154,7 +154,7 @@ class _Reader:
         """That of a value, or else of an index."""
 
     def read(self, x: Any) -> Any:
-        if isinstance(x, list | tuple):
+        if isinstance(x, (list, tuple)):
             return [self.read(each) for each in x]
         if not isinstance(x, Tensor):
             return x
@@ -196,7 +196,7 @@ def _computed(
     name, writes = function.__name__.partition(".")[0], _compat.writes(function)
 
     def ordinary(x: Any) -> Any:
-        if isinstance(x, list | tuple):
+        if isinstance(x, (list, tuple)):
             return type(x)(map(ordinary, x))
         if not isinstance(x, Pending):
             return x

@@ -86,14 +86,14 @@ def operand(evaluator: Evaluator, x: Value | Tensor, shape: Shape, dim: int) -> 
 def elementwise(
     function: Any, name: str, evaluator: Evaluator, *arguments: Any, **options: Any
 ) -> Value | None:
-    tensors = [x for x in arguments if isinstance(x, Value | Tensor)]
+    tensors = [x for x in arguments if isinstance(x, (Value, Tensor))]
     if options.get("memory_format") not in (None, torch.preserve_format, torch.contiguous_format):
         return None
     place = _broadcast(tensors)
-    if place is None or any(isinstance(x, complex | Index) for x in arguments):
+    if place is None or any(isinstance(x, (complex, Index)) for x in arguments):
         return None
     kinds = tuple(
-        (x.dtype, len(x.shape) > 0) if isinstance(x, Value | Tensor) else _kind_of(x)
+        (x.dtype, len(x.shape) > 0) if isinstance(x, (Value, Tensor)) else _kind_of(x)
         for x in arguments
     )
     dtype = _result_dtype(function, kinds, tuple(options.items()))
@@ -109,7 +109,10 @@ def elementwise(
     if formula is None or dtype is None:
         return None
     result = formula(
-        *(operand(evaluator, x, *place) if isinstance(x, Value | Tensor) else x for x in arguments),
+        *(
+            operand(evaluator, x, *place) if isinstance(x, (Value, Tensor)) else x
+            for x in arguments
+        ),
         **options,
     )
     return None if result is None else Value(_rounded(result, dtype), *place, dtype)
@@ -121,7 +124,7 @@ _EXACT = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.i
 def _as_dtype(x: Any, dtype: torch.dtype) -> Any:
     if isinstance(x, Tensor):
         return x if x.dim() and x.is_floating_point() else x.to(dtype)
-    return torch.tensor(x, device="cpu").to(dtype).item() if isinstance(x, int | float) else x
+    return torch.tensor(x, device="cpu").to(dtype).item() if isinstance(x, (int, float)) else x
 
 
 def _kind_of(x: object) -> object:
