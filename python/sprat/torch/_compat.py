@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any, TypeGuard, TypeVar, cast
@@ -208,14 +209,12 @@ class TorchFunction:
 
     @only_inlined  # compiled by itself, it would answer for an eager call too
     def __get__(self, owner: object, kind: type | None = None) -> Callable[..., Any]:
-        if not torch.compiler.is_compiling():
-            return _answer
         if not torch.compiler.is_dynamo_compiling():  # it looks this up, and only then traces it
-            with contextlib.suppress(ImportError, AttributeError):
-                builtin = import_module("torch._dynamo.variables.builtin")
+            with contextlib.suppress(KeyError, AttributeError):
+                builtin = sys.modules["torch._dynamo.variables.builtin"]
                 builtin.BUILTIN_TO_TENSOR_RFN_MAP.setdefault(operator.matmul, Tensor.__rmatmul__)
                 TorchFunction.knows_order = True
-        return _traced_operator
+        return _traced_operator if torch.compiler.is_compiling() else _answer
 
 
 @only_inlined

@@ -179,6 +179,7 @@ def test_an_operation_that_changes_a_pattern_refuses_to_be_traced(tracer):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@torch._dynamo.config.patch({"capture_scalar_outputs": True} if torch.__version__ < "2.13" else {})
 def test_a_model_compiles_with_the_default_backend_at_changing_sizes():
     def model(x, weight, edges, index):
         hidden = st.propagate(x.relu(), edges, "max", weight=st.group_softmax(weight, index))
