@@ -31,10 +31,10 @@ def batches(build: Path, files: list[Path]) -> list[list[Path]]:
     groups: dict[object, list[Path]] = defaultdict(list)
     for file in sorted(file.resolve() for file in files):
         text = file.read_text()
-        is_apart = file not in commands or "int main(" in text
         layer = file.relative_to(Path.cwd()).parts[:2]
         is_simd = "foreach_target.h" in text
-        groups[file if is_apart else (layer, commands[file], is_simd)].append(file)
+        # A file that the build joins with others has no command, and clang-tidy lends it one.
+        groups[file if "int main(" in text else (layer, commands.get(file), is_simd)].append(file)
     return sorted(groups.values(), key=len, reverse=True)
 
 

@@ -19,6 +19,7 @@ import sprat
 import sprat.torch as st
 import thresholds
 from pytorch.layers import WIDTH, arrays, assert_fused, compared, engines, features, outcome
+from sprat import _core
 
 pytestmark = [
     pytest.mark.usefixtures("fused_at_any_size"),
@@ -138,6 +139,7 @@ def test_the_report_names_each_layer_and_what_forced_an_array():
         assert line in str(report)
 
 
+@pytest.mark.both_sides
 @pytest.mark.parametrize(("edges", "is_fused"), [(2**18 - 1, False), (2**18, True)])
 def test_a_small_graph_runs_as_before(edges, is_fused):
     thresholds.move([])
@@ -145,6 +147,22 @@ def test_a_small_graph_runs_as_before(edges, is_fused):
     edge_index = torch.randint(30, (2, edges))
     report = compared(layer, lambda: layer(x, edge_index), x)
     assert bool(engines(report)) == is_fused != (("SAGEConv", "small") in report.fell_back)
+
+
+@pytest.mark.both_sides
+@pytest.mark.parametrize("is_full", [False, True])
+def test_a_full_cache_sorts_an_older_graph_again(is_full, monkeypatch):
+    thresholds.move(["FUSED_ELEMENTS", *["KEPT_BYTES"] * is_full])
+    (layer, x, first), second = setting("SAGE"), torch.randint(28, (2, 150))
+    sort, sorts = _core.sort_index, []
+    monkeypatch.setattr(_core, "sort_index", lambda *given: sorts.append(1) or sort(*given))
+    with st.accelerate(), torch.no_grad():
+        for graph in (first, first, second, second):
+            layer(x, graph)
+        sorts.clear()
+        found = layer(x, first)
+    assert bool(sorts) == is_full
+    torch.testing.assert_close(found, layer(x, first))
 
 
 def test_restoring_leaves_pygs_classes_as_they_were():

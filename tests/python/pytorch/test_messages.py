@@ -207,6 +207,16 @@ def test_the_gradient_of_a_message_can_be_asked_for():
 
 
 @pytest.mark.both_sides
+@pytest.mark.parametrize("slices", [15, 16])
+def test_a_sum_of_slices(slices):
+    def step(a, b, operands):
+        return (a[:, None] * b[:, :, None].repeat(1, 2, 1)[:, :slices]).sum(1)
+
+    layer, (x, y) = one_step(step), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+@pytest.mark.both_sides
 def test_a_very_long_formula():
     def step(a, b, operands):
         for _ in range(400):
