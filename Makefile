@@ -79,7 +79,7 @@ check-versions: extension
 	PYTHON=$(PYTHON) scripts/check_versions.sh $(VERSIONS)
 
 check-huge: extension .venv/test.installed
-	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises
+	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises tests/python/pytorch/test_conv_layers.py
 
 define build_preset
 	@scripts/system_packages.sh $(1)

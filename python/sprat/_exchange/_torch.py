@@ -29,41 +29,42 @@ def from_torch(x: Any, name: str, dtype: DType | None) -> tuple[_core.SparseTens
     if layout == "coo":
         values = as_array(x._values(), name)
         return _core.coo(as_array(x._indices(), name), values, shape, dtype, True), values
-    by_rows = layout in ("csr", "bsr")
-    indptr = as_array(x.crow_indices() if by_rows else x.ccol_indices(), name)
-    indices = as_array(x.col_indices() if by_rows else x.row_indices(), name)
+    indptr, indices = (as_array(part, name) for part in compressed_indices(x, layout))
     values = as_array(x.values(), name)
     return compressed_as_given(layout, indptr, indices, values, shape, dtype), values
 
 
 def to_torch(tensor: _core.SparseTensor, copy: bool) -> Any:
-    import torch  # noqa: PLC0415 (an optional dependency)
-
     values = tensor.values.copy() if copy else tensor.values
     if not values.flags.writeable or min(values.strides) < 0:
         raise ValueError(
             "to_torch: copy=False, but PyTorch cannot view read-only or reversed values"
         )
     if tensor.layout == "coo":
-        indices = tensor.indices.astype(np.int64)
+        parts = [as_tensor(tensor.indices.astype(np.int64))]
+    else:
+        parts = [*map(_copied, compressed_indices(tensor, tensor.layout))]
+    return on_parts(tensor.layout, parts, as_tensor(values), tensor.shape, tensor.is_coalesced())
+
+
+def compressed_indices(x: Any, layout: str) -> tuple[Any, Any]:
+    """As PyTorch shapes them. Its tensors and sprat's have the same methods."""
+    by_rows = layout in ("csr", "bsr")
+    return (x.crow_indices(), x.col_indices()) if by_rows else (x.ccol_indices(), x.row_indices())
+
+
+def on_parts(layout: str, parts: list[Any], values: Any, shape: Any, is_coalesced: bool) -> Any:
+    """PyTorch's tensor, on its index tensors and on values that are flat over the batch."""
+    import torch  # noqa: PLC0415 (an optional dependency)
+
+    options: dict[str, Any] = {"device": values.device, "check_invariants": False}
+    if layout == "coo":
         return torch.sparse_coo_tensor(
-            as_tensor(indices),
-            as_tensor(values),
-            tensor.shape,
-            is_coalesced=tensor.is_coalesced(),
-            check_invariants=False,
+            parts[0], values, shape, is_coalesced=is_coalesced, **options
         )
-    by_rows = tensor.layout in ("csr", "bsr")
-    indptr = tensor.crow_indices() if by_rows else tensor.ccol_indices()
-    indices = tensor.col_indices() if by_rows else tensor.row_indices()
-    return torch.sparse_compressed_tensor(
-        _copied(indptr),
-        _copied(indices),
-        as_tensor(values.reshape(indices.shape + values.shape[1:])),
-        tensor.shape,
-        layout=getattr(torch, f"sparse_{tensor.layout}"),
-        check_invariants=False,
-    )
+    batched = values.view(*parts[1].shape, *values.shape[1:])
+    own = getattr(torch, f"sparse_{layout}")
+    return torch.sparse_compressed_tensor(parts[0], parts[1], batched, shape, layout=own, **options)
 
 
 def _copied(index: Array) -> Any:
@@ -73,7 +74,8 @@ def _copied(index: Array) -> Any:
 
 def as_tensor(array: Array) -> Any:
     """The same memory as a torch tensor."""
-    torch = sys.modules["torch"]
+    import torch  # noqa: PLC0415 (an optional dependency)
+
     if array.dtype.kind == "V":  # bfloat16, which torch does not know in NumPy
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)

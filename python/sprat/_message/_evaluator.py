@@ -148,8 +148,8 @@ class Evaluator:
         for load, scale, columns in on_nodes:
             out[:, columns] += scale * self._outer_on_nodes(a, load)
         for part, columns in on_edges:
-            reason = "the gradient of a matrix"
-            out[:, columns] = self.matmul(self.stored(a, reason).T, self.stored(part, reason))
+            left, right = (self._in_memory(x, "the gradient of a matrix") for x in (a, part))
+            out[:, columns] = self.matmul(self._features(left).T, self._features(right))
         return out
 
     # Products with a matrix
@@ -162,7 +162,8 @@ class Evaluator:
     def _multiplied(self, product: Product) -> Expr:
         on_nodes, on_edges = self._split(product.inner)
         matrices: dict[Load, Array] = {}
-        for load, scale, columns in on_nodes:
+        read = [(self._in_memory(x, "a matrix on the edges"), 1, rows) for x, rows in on_edges]
+        for load, scale, columns in (*on_nodes, *read):
             matrices[load] = matrices.get(load, 0) + scale * product.matrix[columns]
         by_rows: dict[Rows, Array] = {}
         for load, matrix in matrices.items():
@@ -170,11 +171,13 @@ class Evaluator:
             if load.rows in by_rows:
                 rows += by_rows[load.rows]
             by_rows[load.rows] = rows
-        if on_edges:
-            inner = concat([part for part, _ in on_edges]) if on_nodes else product.inner
-            matrix = np.concatenate([product.matrix[columns] for _, columns in on_edges])
-            by_rows["edge"] = self.matmul(self.stored(inner, "a matrix on the edges"), matrix)
         return _sum([Load(array, rows) for rows, array in by_rows.items()])
+
+    def _in_memory(self, x: Expr, reason: str) -> Load:
+        """Features of the edges are multiplied where they lie."""
+        if isinstance(x, Load) and x.rows == "edge" and _is_run(x.columns):
+            return x
+        return Load(self.stored(x, reason), "edge")
 
     def _split(self, x: Expr) -> tuple[list[tuple[Load, float, slice]], list[tuple[Expr, slice]]]:
         """The terms of the parts that are sums of rows of nodes, and the other parts."""
@@ -257,9 +260,12 @@ def _sum(terms: list[Expr]) -> Expr:
     return functools.reduce(operator.add, terms)
 
 
+def _is_run(columns: Columns) -> bool:
+    return columns is None or bool((np.diff(columns) == 1).all())
+
+
 def _chosen(array: Array, columns: Columns) -> Array:
     """A view, if the columns are a run."""
     if columns is None:
         return array
-    is_run = (np.diff(columns) == 1).all()
-    return array[:, columns[0] : columns[-1] + 1] if is_run else array[:, columns]
+    return array[:, columns[0] : columns[-1] + 1] if _is_run(columns) else array[:, columns]

@@ -12,9 +12,7 @@ from torch_geometric.nn import conv
 from pytorch.layers import arrays, compared, engines
 from reference import ROOT
 
-pytestmark = pytest.mark.usefixtures("fused_at_any_size")
-
-NODES, EDGES, F, HEADS, EDGE_F, TYPES = 400, 8400, 32, 4, 3, 2
+NODES, F, HEADS, EDGE_F, TYPES = 400, 32, 4, 3, 2
 METADATA = ["a", "b"], [("a", "to", "b"), ("b", "to", "a"), ("a", "to", "a")]
 NEED_EXTENSIONS = {
     *("CuGraphGATConv", "CuGraphRGCNConv", "CuGraphSAGEConv", "DynamicEdgeConv", "FusedGATConv"),
@@ -42,23 +40,23 @@ def needs():
     }
 
 
-def inputs():
+def inputs(edges):
     """What a layer may be called with. The last nodes have no edges."""
-    x, edge_index = torch.randn(NODES, F).double(), torch.randint(NODES - 3, (2, EDGES))
+    x, edge_index = torch.randn(NODES, F).double(), torch.randint(NODES - 3, (2, edges))
     floats = {
         "x": x,
         "x_0": torch.randn_like(x),
         "hyperedge_attr": torch.randn_like(x),
         "pos": torch.randn(NODES, 3).double(),
         "normal": torch.randn(NODES, 3).double(),
-        "edge_attr": torch.rand(EDGES, EDGE_F).double(),
-        "edge_weight": torch.rand(EDGES).double() + 0.5,
+        "edge_attr": torch.rand(edges, EDGE_F).double(),
+        "edge_weight": torch.rand(edges).double() + 0.5,
     }
     return {name: each.requires_grad_() for name, each in floats.items()} | {
         **dict.fromkeys(["edge_index", "hyperedge_index", "pos_edge_index"], edge_index),
         "neg_edge_index": edge_index.flip(0),
         "num_edges": NODES,
-        "edge_type": (torch.arange(EDGES) % 100 == 0).long(),
+        "edge_type": (torch.arange(edges) % 100 == 0).long(),
         "node_type": torch.randint(TYPES, (NODES,)),
         "x_dict": {"a": x, "b": floats["x_0"]},
         "edge_index_dict": {key: edge_index.roll(i) for i, key in enumerate(METADATA[1])},
@@ -110,16 +108,14 @@ CASES = [
     case("FeaStConv", heads=2),
     case("FiLMConv", "edge_type", num_relations=TYPES),
     case("GENConv", "edge_attr", edge_dim=EDGE_F, learn_t=True, msg_norm=True),
-    case("GENConv", aggr="powermean", learn_p=True, stores=True),
+    case("GENConv", aggr="powermean", learn_p=True),
     case("GeneralConv", "edge_attr", in_edge_channels=EDGE_F, attention=True, heads=2),
     case("GeneralConv", attention=True, attention_type="dot_product", directed_msg=False),
     case("GINEConv", "edge_attr", edge_dim=EDGE_F),
     case("GMMConv", "edge_attr"),
-    case(
-        "GMMConv", "edge_attr", separate_gaussians=True, in_channels=F, out_channels=2, stores=True
-    ),
+    case("GMMConv", "edge_attr", separate_gaussians=True, in_channels=F, out_channels=2),
     case("GraphConv", "edge_weight", aggr="min"),
-    case("HEATConv", "edge_attr", stores=True),
+    case("HEATConv", "edge_attr"),
     case("HeteroConv", call=lambda f, g: f(g["x_dict"], g["edge_index_dict"])),
     case("HGTConv", heads=HEADS),
     case("HypergraphConv", "num_edges"),
@@ -135,10 +131,10 @@ CASES = [
     ),
     case("PDNConv", "edge_attr"),
     case("PNAConv"),
-    case("PNAConv", "edge_attr", edge_dim=EDGE_F, towers=2, divide_input=True, stores=True),
+    case("PNAConv", "edge_attr", edge_dim=EDGE_F, towers=2, divide_input=True),
     case("PointGNNConv", stores=True),
     case("PointNetConv", local_nn=lambda: Linear(F + 3, F)),
-    case("PointTransformerConv", stores=True),
+    case("PointTransformerConv"),
     case("PPFConv", local_nn=lambda: Linear(F + 4, F)),
     case("ResGatedGraphConv", "edge_attr", edge_dim=EDGE_F),
     case("RGATConv", "edge_type", stores=True),
@@ -160,11 +156,18 @@ def required(function, among, *also):
     }
 
 
+@pytest.fixture(params=["small", pytest.param("fused by default", marks=pytest.mark.huge)])
+def given(request):
+    if request.param == "small":
+        request.getfixturevalue("fused_at_any_size")
+    return inputs(8400 if request.param == "small" else 70_000)
+
+
 @pytest.mark.parametrize(("name", "options", "words", "call", "fuses", "stores"), CASES)
-def test_a_layer_gives_what_stock_does(name, options, words, call, fuses, stores):
+def test_a_layer_gives_what_stock_does(given, name, options, words, call, fuses, stores):
     if name not in conv.__all__:
         pytest.skip("it came with a later PyG")
-    kind, given = getattr(conv, name), inputs()
+    kind = getattr(conv, name)
     made = {key: value() if callable(value) else value for key, value in options.items()}
     layer = kind(**required(kind.__init__, needs()) | made).double()
     arguments = required(layer.forward, given, "edge_type", *words)

@@ -110,6 +110,20 @@ def test_a_cast_and_back(dtype):
     compared(layer, lambda: layer(x, y), x, y)
 
 
+SPECIAL = [0.0, -0.0, 1, -1, 2, -3, 0.5, -0.5, 40, -41, torch.inf, -torch.inf, torch.nan, 2.5]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("exponent", [*SPECIAL, *map(torch.tensor, SPECIAL), torch.tensor(SPECIAL)])
+def test_a_power_at_special_values(exponent, dtype):
+    bases = torch.tensor(SPECIAL, dtype=dtype)[:, None].repeat(1, len(SPECIAL))
+    edges = st.Edges(*torch.arange(len(bases)).repeat(2, 1))
+    power = st.at_source(bases, edges) ** exponent
+    assert isinstance(power, st.EdgeValue)
+    expected = bases**exponent
+    torch.testing.assert_close(power + 0, expected, equal_nan=True, rtol=2e-5, atol=1e-37)
+
+
 def saved_and_loaded(x):
     torch.save(x, file := io.BytesIO())
     return torch.load(io.BytesIO(file.getvalue()))

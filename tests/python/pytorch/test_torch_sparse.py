@@ -261,6 +261,18 @@ def test_a_masked_reduction(name, layout, keepdim):
     assert_close(found.to_dense()[is_defined], wanted[is_defined])
 
 
+@pytest.mark.usefixtures("taken_at_any_size")
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_tie_goes_as_in_pytorch_or_else_as_in_a_dense_maximum(layout):
+    a, x = torch.ones(2, 2), torch.ones(2, 3, requires_grad=True)
+    product = torch.sparse.mm(a.to_sparse_csr(), x, "amax")
+    wanted = product if layout == "csr" else spellings.extreme_of_terms(a, x)
+    with st.accelerate() as report:
+        found = torch.sparse.mm(as_torch_sparse(a, layout, "plain"), x, "amax")
+        assert_close(*(torch.autograd.grad(y.sum(), x) for y in (found, wanted)))
+    assert report.taken["_sparse_mm.reduce"]
+
+
 # What a program may go on to do
 
 

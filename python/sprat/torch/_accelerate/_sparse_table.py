@@ -16,6 +16,7 @@ from sprat._thresholds import MULTIPLIED, REARRANGED, Threshold
 from sprat.torch._accelerate._sparse_call import Call
 from sprat.torch._bridge import is_inexact, needs_gradient
 from sprat.torch._compat import stored_entries
+from sprat.torch._functional._arguments import padded
 from sprat.torch._functional._exchange import LAYOUTS
 
 BENEATH = ("SparseCPU", "SparseCsrCPU")
@@ -84,7 +85,7 @@ def _is_largest_sparse(call: Call) -> bool:
     shape = call.sparse[0].shape
     return all(
         x.dim() <= len(shape)
-        and all(m in (1, n) for m, n in zip(x.shape[::-1], shape[::-1], strict=False))
+        and all(m in (1, n) for m, n in zip(padded(x.shape, len(shape)), shape, strict=True))
         for x in call.tensors
     )
 

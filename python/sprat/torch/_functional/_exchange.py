@@ -12,6 +12,7 @@ from torch import Tensor
 import sprat
 from sprat import _core
 from sprat._arguments import Array, Layout
+from sprat._exchange._torch import compressed_indices, on_parts
 from sprat._known import KNOWN
 from sprat._sparse import _operands
 from sprat.torch import _compat
@@ -27,7 +28,6 @@ LAYOUTS: dict[torch.layout, Layout] = {
     torch.sparse_bsr: "bsr",
     torch.sparse_bsc: "bsc",
 }
-_TORCH_LAYOUTS = {name: layout for layout, name in LAYOUTS.items()}
 
 
 class _Converted(torch.autograd.Function):
@@ -45,12 +45,6 @@ class _Converted(torch.autograd.Function):
 
 
 _converted: Callable[..., Tensor] = _Converted.apply
-
-
-def compressed_indices(x: Any, layout: Layout) -> tuple[Any, Any]:
-    """As PyTorch shapes them. Its tensors and sprat's have the same methods."""
-    by_rows = layout in ("csr", "bsr")
-    return (x.crow_indices(), x.col_indices()) if by_rows else (x.ccol_indices(), x.row_indices())
 
 
 def index_dtype_of(x: Tensor) -> torch.dtype:
@@ -144,26 +138,13 @@ def _at(mask: SparseTensor, grad: Tensor) -> Tensor:
 
 
 def _on_values(a: SparseTensor, index_dtype: torch.dtype) -> Tensor:
-    values = a.values.resolve_conj().contiguous()
     if a.layout == "coo":
-        return torch.sparse_coo_tensor(
-            a.indices.long(),
-            values,
-            a.shape,
-            device=a.device,
-            is_coalesced=a.is_coalesced,
-            check_invariants=False,
-        )
-    indptr, indices = (part.to(index_dtype) for part in compressed_indices(a, a.layout))
-    return torch.sparse_compressed_tensor(
-        indptr,
-        indices,
-        values.view(*indices.shape, *values.shape[1:]),
-        a.shape,
-        layout=_TORCH_LAYOUTS[a.layout],
-        device=a.device,
-        check_invariants=False,
-    )
+        parts = [a.indices.long()]
+    else:
+        parts = [part.to(index_dtype) for part in compressed_indices(a, a.layout)]
+    values = a.values.resolve_conj().contiguous()
+    result: Tensor = on_parts(a.layout, parts, values, a.shape, a.is_coalesced)
+    return result
 
 
 @on_core

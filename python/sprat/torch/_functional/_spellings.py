@@ -19,7 +19,7 @@ from sprat.torch._bridge import is_inexact
 from sprat.torch._functional import _elementwise, _moves, _products, _reductions
 from sprat.torch._functional._arguments import deliver, dimension
 from sprat.torch._functional._exchange import LAYOUTS
-from sprat.torch._functional._steps import computed, is_constant
+from sprat.torch._functional._steps import computed
 from sprat.torch._tensor import SparseTensor
 
 # Products
@@ -52,7 +52,9 @@ def _product(name: str, *ranks: int) -> Callable[..., Any]:
     def function(input: Any, other: Any, reduce: Any = "sum") -> Any:
         _expect(name, ranks, input, other)
         factors = _factors(input, other) if reduce == "sum" else (input, other)
-        result = _products.matmul(*factors, reduce)
+        # PyTorch reduces only a CSR matrix. Any other tie is settled as in a dense `amax`.
+        is_pytorchs = input.ndim == 2 and input.layout == "csr"
+        result = _products.matmul(*factors, reduce, ties="first" if is_pytorchs else "share")
         # PyTorch's `mm` of CSC matrices is CSR, and its derivatives rely on that.
         return result.to("csr") if name == "mm" and result.layout == "csc" else result
 
@@ -102,10 +104,8 @@ def _prod(input: Any, dim: int | None = None, keepdim: bool = False, *, dtype: A
 
 
 def _sparse_sum(input: Any, dim: Any = None, *, dtype: Any = None) -> Any:
-    a, dims = input if _dims(dim) is None else input.to("coo"), _dims(dim)
-    if is_constant(a) and dtype is None:  # the core needs no map from old entries to new
-        return computed(lambda own: sprat.reduce_stored(own, "sum", dims), [a])
-    return _reductions.reduce_stored(a, "sum", dims, dtype=dtype)
+    a = input if _dims(dim) is None else input.to("coo")
+    return _reductions.reduce_stored(a, "sum", _dims(dim), dtype=dtype)
 
 
 def _softmax(function: Callable[..., Any], input: Any, dim: int, dtype: Any = None) -> Any:
@@ -115,18 +115,13 @@ def _softmax(function: Callable[..., Any], input: Any, dim: int, dtype: Any = No
 # Selection and conversion
 
 
-def _slice(input: Any, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Any:
-    if step < 1:
-        raise ValueError("slice: the step must be positive")
-    return input[(*[slice(None)] * dimension("slice", dim, input.ndim), slice(start, end, step))]
-
-
 def _narrow(input: Any, dim: int, start: int, length: int) -> Any:
-    size = input.shape[dimension("narrow", dim, input.ndim)]
+    dim = dimension("narrow", dim, input.ndim)
+    size = input.shape[dim]
     first = start + size if start < 0 else start
     if first < 0 or length < 0 or first + length > size:
         raise IndexError(f"narrow: {length} places from {start} are not all among the {size}")
-    return _slice(input, dim, first, first + length)
+    return input[(*[slice(None)] * dim, slice(first, first + length))]
 
 
 def _t(input: Any) -> Any:
@@ -174,7 +169,7 @@ SPELLINGS: dict[str, Callable[..., Any]] = {
     "conj_physical": _elementwise.unary("conj"),
     "relu": lambda input, inplace=False: _relu(input, out=input if inplace else None),
     "sparse_mask": _sparse_mask,
-    **{name: _product(name, 2, 2) for name in ("mm", "spmm", "_sparse_sparse_matmul")},
+    **{name: _product(name, 2, 2) for name in ("mm", "spmm")},
     **{name: _product(name) for name in ("matmul", "_sparse_mm")},
     "bmm": _product("bmm", 3, 3),
     "mv": _product("mv", 2, 1),
@@ -190,7 +185,6 @@ SPELLINGS: dict[str, Callable[..., Any]] = {
     "_sparse_log_softmax": partial(_softmax, _reductions.log_softmax),
     "select": SparseTensor.select,
     "select_copy": partial(SparseTensor.select, copy=True),
-    "slice": _slice,
     "narrow": _narrow,
     "narrow_copy": lambda input, dim, start, length: _narrow(input, dim, start, length).copy(),
     "index_select": _moves.index_select,

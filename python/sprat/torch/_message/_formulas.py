@@ -11,27 +11,48 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from sprat._message._expressions import Expr, apply, where
+from sprat._message._expressions import Constant, Expr, apply, where
 
 Formula = Callable[..., Expr | None]
 
 equal, maximum, minimum = (partial(apply, name) for name in ("equal", "maximum", "minimum"))
 erf, exp, expm1, log1p = (partial(apply, name) for name in ("erf", "exp", "expm1", "log1p"))
-sigmoid, sqrt, tanh = (partial(apply, name) for name in ("sigmoid", "sqrt", "tanh"))
+log, sigmoid, sqrt, tanh = (partial(apply, name) for name in ("log", "sigmoid", "sqrt", "tanh"))
 
-_POWERS: dict[float, Callable[[Expr], Expr]] = {
-    -2: lambda x: 1 / (x * x),
-    -1: lambda x: 1 / x,
-    -0.5: lambda x: 1 / sqrt(x),
-    0.5: sqrt,
-    1: lambda x: x,
-    2: lambda x: x * x,
-    3: lambda x: x * x * x,
-}
+_MOST_FACTORS = 32
+"""A whole power up to this is a product, which is exact wherever its result can be."""
 
 
 def _power(x: Any, exponent: Any) -> Expr | None:
-    return _POWERS[exponent](x) if isinstance(x, Expr) and exponent in _POWERS else None
+    number = exponent.number if isinstance(exponent, Constant) else exponent
+    if not isinstance(x, Expr):
+        return _any_power(Constant(x, exponent.width), exponent)
+    if isinstance(number, Expr):
+        return _any_power(x, number)
+    if abs(number) == 0.5 and number is exponent:  # as in PyTorch, only for a Python number
+        return sqrt(x) if number > 0 else 1 / sqrt(x)
+    if not math.isfinite(number) or (number % 1 == 0 and abs(number) > _MOST_FACTORS):
+        return _any_power(x, Constant(number, x.width))
+    if number % 1:
+        return exp(log(where(equal(x, -math.inf), math.inf, x)) * number)
+    return _whole_power(x, int(number)) if number >= 0 else 1 / _whole_power(x, -int(number))
+
+
+def _whole_power(x: Expr, count: int) -> Expr:
+    if count < 2:
+        return x if count else Constant(1, x.width)
+    root = _whole_power(x, count // 2)
+    return root * root * x if count % 2 else root * root
+
+
+def _any_power(x: Expr, exponent: Expr) -> Expr:
+    """With the special values of C's `pow`."""
+    size = apply("abs", x)
+    power = where(equal(size, 1) + equal(exponent, 0), 1, exp(log(size) * exponent))
+    is_odd = equal(exponent - 2 * apply("floor", exponent * 0.5), 1)
+    is_real = equal(exponent, apply("floor", exponent)) + equal(size, math.inf)
+    signed = where(is_odd * (x + 1 / x < 0), -power, power)
+    return where((x < 0) * equal(is_real, 0), math.nan, signed)
 
 
 def _clamp(x: Expr, min: Any = None, max: Any = None) -> Expr:
@@ -90,8 +111,8 @@ OF_NUMBERS: dict[str, Formula] = {
     "addcmul": lambda x, a, b, value=1: x + a * value * b,
     "neg": lambda x: -x,
     "sgn": partial(apply, "sign"),
-    "reciprocal": _POWERS[-1],
-    "rsqrt": _POWERS[-0.5],
+    "reciprocal": lambda x: 1 / x,
+    "rsqrt": lambda x: 1 / sqrt(x),
     "pow": _power,
     "clamp": _clamp,
     "clamp_min": maximum,
