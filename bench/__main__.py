@@ -32,6 +32,7 @@ def main(argv: list[str] | None = None) -> None:
     results = []
     for source in all_inputs(options.data):
         for family in families if re.search(options.input, source.name) else ():
+            sprat.set_num_threads(family.threads or options.threads)
             for case in family.cases(source):
                 if case.peers:
                     results.append(race.run(family, source, case))

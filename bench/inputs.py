@@ -15,6 +15,8 @@ Array = npt.NDArray[Any]
 
 LEAST_RATED_ENTRIES = 50_000
 WIDTHS = (16, 64, 256)
+MESHES = {"mesh": 400}
+"""By the nodes along each side."""
 
 
 @dataclass
@@ -75,6 +77,17 @@ def blocked(blocks: int, per_row: int, side: int) -> Any:
     return scipy.sparse.kron(_from_coordinates(rows, columns, blocks), np.ones((side, side)))
 
 
+def triangles(side: int) -> Array:
+    """The three corners of each, on a square grid of nodes."""
+    nodes = np.arange(side * side, dtype=np.int32).reshape(side, side)[:-1, :-1].reshape(-1, 1, 1)
+    return (nodes + np.array([[0, 1, side], [1, side + 1, side]], np.int32)).reshape(-1, 3)
+
+
+def mesh(side: int) -> Any:
+    corners = triangles(side)
+    return _from_coordinates(corners.repeat(3, 1).ravel(), np.tile(corners, 3).ravel(), side * side)
+
+
 def one_huge_row(size: int) -> Any:
     """One full row, and a tenth as many entries in all the others together."""
     rows, columns = np.random.default_rng(5).integers(size, size=(2, size // 10))
@@ -92,4 +105,5 @@ def all_inputs(data: Path) -> Iterator[Input]:
     yield Input("power-law-10M", True, partial(power_law, 1_000_000, 10_000_000))
     yield Input("banded", False, partial(banded, 100_000, 5))
     yield Input("blocked", False, partial(blocked, 4_000, 4, 8))
+    yield from (Input(name, False, partial(mesh, side)) for name, side in MESHES.items())
     yield Input("one-huge-row", False, partial(one_huge_row, 500_000))

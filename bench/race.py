@@ -32,9 +32,9 @@ class Reference:
 
     def accepts(self, result: Any) -> bool:
         picked = result if self.columns is None else result[..., self.columns]
-        got = (
-            picked.astype(np.float64) if isinstance(picked, np.ndarray) else picked.double().numpy()
-        )
+        if not isinstance(picked, np.ndarray):
+            picked = (picked if picked.is_complex() else picked.double()).numpy()
+        got = picked if picked.dtype.kind == "c" else picked.astype(np.float64)
         if got.shape != self.values.shape:
             return False
         return bool(np.all(np.abs(got - self.values) <= self.tolerance))
@@ -76,6 +76,8 @@ class Family:
     cases: Callable[[Input], Iterator[Case]]
     floor: float | None = None
     goal: float | None = None
+    threads: int | None = None
+    """If it is not to have those of the run."""
 
 
 @dataclass

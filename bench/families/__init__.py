@@ -2,20 +2,24 @@
 
 from bench.families import (
     arithmetic,
+    assembly,
     conversion,
     files,
     message_passing,
     products,
     scatter,
     training,
+    vectors,
 )
 
 FAMILIES = [
     *products.FAMILIES,
+    *vectors.FAMILIES,
     *scatter.FAMILIES,
     *message_passing.FAMILIES,
     *arithmetic.FAMILIES,
     *conversion.FAMILIES,
+    *assembly.FAMILIES,
     *files.FAMILIES,
     *training.FAMILIES,
 ]

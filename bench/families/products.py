@@ -1,4 +1,4 @@
-"""Sparse @ dense, sparse @ vector, and the sampled product."""
+"""Sparse @ dense, and the sampled product."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 
 import sprat
+from bench import mkl_inspector
 from bench.inputs import WIDTHS, Array, Input, features
 from bench.peers import mkl, tensor, torch, torch_csr
 from bench.race import Call, Case, Family, Reference, SparseReference, fits
@@ -17,18 +18,19 @@ from bench.reference import reduced_rows
 MOST_BLOCK_ELEMENTS = 8_000_000
 
 
-def _peers(matrix: Any, values: Array, x: Array, reduce: str) -> dict[str, Call]:
+def product_peers(matrix: Any, values: Array, x: Array, reduce: str) -> dict[str, Call]:
     peers: dict[str, Call] = {}
-    numpy_native = x.dtype.kind == "f"
+    numpy_native = x.dtype.kind in "fc"
     if reduce == "sum" and numpy_native:
         same = matrix.astype(x.dtype)
         peers["scipy"] = lambda: same @ x
         if mkl:
             peers["mkl"] = partial(mkl.dot_product_mkl, same, x)
+            peers["mkl optimized"] = mkl_inspector.Product(same, x)
     for index in ("int32", "int64") if torch else ():
         structure = (tensor(part.astype(index)) for part in (matrix.indptr, matrix.indices))
         a = torch.sparse_csr_tensor(*structure, tensor(values), matrix.shape)
-        if x.ndim == 2:
+        if x.ndim == 2 and x.dtype.kind != "c":
             peers[f"torch reduce {index}"] = partial(torch.sparse.mm, a, tensor(x), reduce)
         if reduce == "sum" and numpy_native:
             peers[f"torch @ {index}"] = partial(torch.matmul, a, tensor(x))
@@ -47,23 +49,10 @@ def product(source: Input, reduce: Any, width: int, dtype: Any = np.float32) -> 
     yield Case(
         label=f"{np.dtype(dtype).name} x {width}",
         sprat=partial(sprat.matmul, a, x, reduce),
-        peers=_peers(matrix, values, x, reduce),
+        peers=product_peers(matrix, values, x, reduce),
         reference=reduced_rows(matrix, x, reduce),
         least_bytes=a.nbytes + sum(matrix.shape) * width * itemsize,
     )
-
-
-def by_vector(source: Input) -> Iterator[Case]:
-    for dtype in (np.float32, np.float64):
-        matrix = source.matrix.astype(dtype)
-        a, x = sprat.sparse(matrix), features(matrix.shape[1], dtype=dtype)
-        yield Case(
-            label=np.dtype(dtype).name,
-            sprat=partial(sprat.matmul, a, x),
-            peers=_peers(matrix, matrix.data, x, "sum"),
-            reference=reduced_rows(matrix, x, "sum"),
-            least_bytes=a.nbytes + sum(matrix.shape) * x.itemsize,
-        )
 
 
 def sampled(source: Input) -> Iterator[Case]:
@@ -144,7 +133,6 @@ FAMILIES = [
     Family("sparse @ dense, awkward shapes", awkward, floor=2, goal=4),
     Family("sparse @ dense, max", partial(usual, "max"), floor=3.5, goal=6),
     Family("sampled product", sampled, floor=2, goal=4),
-    Family("sparse @ vector", by_vector, floor=1.1, goal=2),
     Family("block sparse @ dense", blocks, floor=1.5, goal=3),
     Family("a tiny call", tiny, floor=1, goal=2),
 ]

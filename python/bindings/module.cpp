@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "bindings.hpp"
+#include "core/parallel.hpp"
 
 namespace sprat::python {
 namespace {
@@ -31,6 +32,7 @@ NB_MODULE(_core, m) {
   m.doc() = "sprat's compiled core. Private: use the sprat package.";
   nb::set_leak_warnings(false);  // a program may well still hold a tensor when it exits
   import_numpy();
+  sprat::prefer_own_pool(true);  // NumPy's and SciPy's BLAS have threads of their own
   nb::register_exception_translator(translate);
   bind_arrays(m);
   bind_runtime(m);

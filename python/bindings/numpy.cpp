@@ -5,7 +5,7 @@
 
 #include <array>
 #include <memory>
-#include <string>
+#include <string_view>
 #include <utility>
 
 #include "gil.hpp"
@@ -16,13 +16,18 @@ namespace {
 
 using Owner = std::shared_ptr<const void>;
 
-// By `DType`, and null where NumPy has none. They are never released.
+// By `DType`. They are never released. NumPy has no complex32, and has bfloat16 only from
+// ml_dtypes, which is slow to import, and so waits until that dtype is met.
 std::array<PyArray_Descr*, std::tuple_size_v<detail::Elements>> descriptors{};
 
 PyArray_Descr* descriptor_of(DType dtype) {
-  PyArray_Descr* descriptor = descriptors[static_cast<std::size_t>(dtype)];
-  if (descriptor == nullptr) throw nb::type_error("NumPy has no complex32");
-  Py_INCREF(descriptor);
+  PyArray_Descr*& descriptor = descriptors[static_cast<std::size_t>(dtype)];
+  if (descriptor == nullptr) {
+    if (dtype == DType::complex32) throw nb::type_error("NumPy has no complex32");
+    if (dtype == DType::bfloat16) nb::module_::import_("ml_dtypes");
+    const nb::str name{name_of(dtype).data(), name_of(dtype).size()};
+    if (PyArray_DescrConverter(name.ptr(), &descriptor) == 0) throw nb::python_error{};
+  }
   return descriptor;
 }
 
@@ -48,12 +53,9 @@ nb::handle origin_of(const Array& array) {
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error{};
-  nb::module_::import_("ml_dtypes");  // gives NumPy the name "bfloat16"
   for (std::size_t i = 0; i < descriptors.size(); ++i) {
     const auto dtype = static_cast<DType>(i);
-    if (dtype == DType::complex32) continue;
-    const nb::str name{name_of(dtype).data(), name_of(dtype).size()};
-    if (PyArray_DescrConverter(name.ptr(), &descriptors[i]) == 0) throw nb::python_error{};
+    if (dtype != DType::complex32 && dtype != DType::bfloat16) descriptor_of(dtype);
   }
 }
 
@@ -61,6 +63,10 @@ std::optional<DType> dtype_from_numpy(nb::handle dtype) noexcept {
   if (!PyArray_DescrCheck(dtype.ptr())) return std::nullopt;
   const auto* given = reinterpret_cast<const PyArray_Descr*>(dtype.ptr());
   if (!PyArray_ISNBO(given->byteorder)) return std::nullopt;
+  if (PyTypeNum_ISUSERDEF(given->type_num)) {
+    const bool is_bfloat16 = std::string_view{given->typeobj->tp_name} == "ml_dtypes.bfloat16";
+    return is_bfloat16 ? std::optional{DType::bfloat16} : std::nullopt;
+  }
   // C's `long` and `long long` are two NumPy types of one size.
   const int type = given->type_num == NPY_LONGLONG ? NPY_INT64 : given->type_num;
   for (std::size_t i = 0; i < descriptors.size(); ++i) {
@@ -70,7 +76,7 @@ std::optional<DType> dtype_from_numpy(nb::handle dtype) noexcept {
 }
 
 nb::object dtype_to_numpy(DType dtype) {
-  return nb::steal(reinterpret_cast<PyObject*>(descriptor_of(dtype)));
+  return nb::borrow(reinterpret_cast<PyObject*>(descriptor_of(dtype)));
 }
 
 std::optional<Array> array_from_numpy(nb::handle array) noexcept {
@@ -113,8 +119,9 @@ nb::object numpy_view(void* data, DType dtype, const Dims& shape, const Dims& st
     sizes[static_cast<std::size_t>(d)] = shape[d];
     steps[static_cast<std::size_t>(d)] = strides[d] * size_of(dtype);
   }
-  nb::object result = nb::steal(PyArray_NewFromDescr(&PyArray_Type, descriptor_of(dtype),
-                                                     shape.size(), sizes.data(), steps.data(), data,
+  auto* stolen = reinterpret_cast<PyArray_Descr*>(dtype_to_numpy(dtype).release().ptr());
+  nb::object result = nb::steal(PyArray_NewFromDescr(&PyArray_Type, stolen, shape.size(),
+                                                     sizes.data(), steps.data(), data,
                                                      writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
   auto* view = reinterpret_cast<PyArrayObject*>(result.ptr());
   if (view == nullptr || PyArray_SetBaseObject(view, owner.release().ptr()) < 0) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import operator
 from collections.abc import Iterable
 from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
@@ -121,6 +122,8 @@ def is_python_number(x: object) -> bool:
 
 
 def as_dtype(dtype: npt.DTypeLike, name: str) -> DType:
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        importlib.import_module("ml_dtypes")  # which gives NumPy that name
     resolved = np.dtype(dtype)
     if not _core.has_dtype(resolved):
         raise TypeError(f"{name} is {resolved}, which sprat does not have")

@@ -12,6 +12,7 @@
 #include "core/borrowed_threads.hpp"
 #include "core/call.hpp"
 #include "core/memory.hpp"
+#include "core/pool.hpp"
 #include "core/thresholds.hpp"
 #include "platform/cpu.hpp"
 #include "platform/environment.hpp"
@@ -26,6 +27,7 @@ constexpr std::int64_t kTasksPerThread = 16;
 constinit std::atomic<int> chosen_threads = 0;   // 0 until first asked for
 constinit std::atomic<int> overruled_limit = 0;  // OpenMP's, when the program last chose
 constinit std::atomic<Executor*> host_executor = nullptr;
+constinit std::atomic<bool> prefers_pool = false;
 constinit thread_local bool inside_task = false;
 constinit thread_local int borrowed_threads = 0;
 
@@ -57,6 +59,8 @@ int default_threads() noexcept {
 [[maybe_unused]] const int kForkHandler =
     pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
 
+#endif
+
 // Each thread starts on its own stretch of the tasks, then helps with the others'. So neighbouring
 // tasks share a core's cache, and so does the same task in consecutive calls.
 void run_on_team(std::int64_t count, TaskRef task, int threads) {
@@ -66,21 +70,27 @@ void run_on_team(std::int64_t count, TaskRef task, int threads) {
   constexpr std::int64_t kStretches = 64;
   std::array<Stretch, kStretches> stretches;
   const std::int64_t used = std::min({count, std::int64_t{threads}, kStretches});
-
-  // The team always has its full size: libgomp ends the threads that a smaller one leaves out.
-#pragma omp parallel num_threads(threads)
-  for (std::int64_t step = 0, own = omp_get_thread_num(); step < used; ++step) {
-    const std::int64_t stretch = (own + step) % used;
-    const Range range = share_of(count, used, stretch);
-    std::atomic<std::int64_t>& taken = stretches[static_cast<std::size_t>(stretch)].taken;
-    while (taken.load(std::memory_order_relaxed) < range.size()) {
-      const std::int64_t i = range.begin + taken.fetch_add(1, std::memory_order_relaxed);
-      if (i < range.end) run_task(task, i);
+  const auto work = [&](std::int64_t own) {
+    for (std::int64_t step = 0; step < used; ++step) {
+      const std::int64_t stretch = (own + step) % used;
+      const Range range = share_of(count, used, stretch);
+      std::atomic<std::int64_t>& taken = stretches[static_cast<std::size_t>(stretch)].taken;
+      while (taken.load(std::memory_order_relaxed) < range.size()) {
+        const std::int64_t i = range.begin + taken.fetch_add(1, std::memory_order_relaxed);
+        if (i < range.end) run_task(task, i);
+      }
     }
+  };
+#ifdef _OPENMP
+  if (borrowed_threads > 0 || !prefers_pool) {
+    // The team always has its full size: libgomp ends the threads that a smaller one leaves out.
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num());
+    return;
   }
-}
-
 #endif
+  run_on_pool(threads, work);
+}
 
 }  // namespace
 
@@ -90,12 +100,10 @@ void parallel_for(std::int64_t count, TaskRef task) {
       executor->run(count, [task](std::int64_t i) { run_task(task, i); });
       return;
     }
-#ifdef _OPENMP
     if (const int threads = get_num_threads(); threads > 1) {
       run_on_team(count, task, threads);
       return;
     }
-#endif
   }
   for (std::int64_t i = 0; i < count; ++i) task(i);
 }
@@ -128,6 +136,8 @@ void set_num_threads(int threads) {
 int borrow_threads(int threads) noexcept {
   return std::exchange(borrowed_threads, std::clamp(threads, 0, kMostThreads));
 }
+
+void prefer_own_pool(bool prefers) noexcept { prefers_pool = prefers; }
 
 int get_num_threads() noexcept {
   if (borrowed_threads > 0) return borrowed_threads;

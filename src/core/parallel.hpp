@@ -110,4 +110,7 @@ std::optional<std::int64_t> parallel_find(std::int64_t size, const Predicate& ma
 
 bool has_openmp() noexcept;
 
+/// Whether calls that have not borrowed their threads take those of pool.hpp, and not OpenMP's.
+void prefer_own_pool(bool prefers) noexcept;
+
 }  // namespace sprat

@@ -68,6 +68,12 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     {"cached_entries", 1 << 22, 8},
     // But never with only this many.
     {"few_entries", 1 << 14, 2},
+    // With fewer entries for each digit and thread, threads would write into the same cache lines.
+    {"unshared_entries", 16, 2},
+    // A longer line is sorted by its digits, and not by comparing all pairs.
+    {"short_line", 64, 3},
+    // An operand of a sum with this many times fewer entries may well lie within the other.
+    {"lopsided", 3, 1},
 
     // Caches, of which the last level is taken to keep 16 MiB, and a core's own 1 MiB.
 
@@ -77,6 +83,8 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     {"far_rows_bytes", 16 << 20, 128},
     // The same for one column, which is otherwise not prefetched.
     {"far_column_bytes", 16 << 20, 16},
+    // The same for the entries of a matrix, in SpMV.
+    {"far_entries_bytes", 6 << 20, 64},
     // The same for the right operand of sparse @ sparse.
     {"far_sparse_bytes", 16 << 20, 16},
     // The same for the slots of a scatter.
@@ -94,6 +102,13 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     {"assigned_width", 8, 1},
     // From this width, an arg that is shortened to bytes saves a cache line.
     {"short_arg_width", 32, 1},
+
+    // Lines of a transposed SpMV, by their entries for each change in their length.
+
+    // With fewer, the ends of lines are mispredicted so often that one flat loop is faster.
+    {"ragged_entries", 7, 2},
+    // With this many, an unrolled loop repays its second branch.
+    {"even_entries", 32, 4},
 
     // Edge programs.
 

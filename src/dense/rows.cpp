@@ -5,6 +5,7 @@
 #include "core/shape.hpp"
 #include "kernels/index/move_elements.hpp"
 #include "kernels/index/move_rows.hpp"
+#include "kernels/index/move_runs.hpp"
 
 namespace sprat {
 namespace {
@@ -75,6 +76,15 @@ Array take_or_zero(const Array& array, kernels::Indices rows) {
                       .from_rows = rows,
                       .to = Folded{result, 0}.mutable_rows(),
                       .absent = static_cast<const std::byte*>(zeros.data())});
+  return result;
+}
+
+Array take_runs(const Array& array, kernels::Indices starts, kernels::Indices offsets) {
+  Array result = Array::empty(array.shape().with(0, offsets[starts.size()]), array.dtype());
+  if (result.numel() == 0) return result;
+  const Folded from{array, 0};
+  kernels::move_runs({offsets, starts, from.row_bytes(), from.rows(), from.size(),
+                      static_cast<std::byte*>(result.mutable_data())});
   return result;
 }
 

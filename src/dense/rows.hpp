@@ -42,6 +42,9 @@ Array take(const Array& array, kernels::Indices rows);
 /// The same, with zeros for a negative row.
 Array take_or_zero(const Array& array, kernels::Indices rows);
 
+/// Runs of rows, end to end. Run `i` starts at `starts[i]`, and at `offsets[i]` in the result.
+Array take_runs(const Array& array, kernels::Indices starts, kernels::Indices offsets);
+
 /// `array[rows] = values`, for a contiguous `array`. The rows are in range, and distinct.
 void put(const Array& array, kernels::Indices rows, const Array& values);
 

@@ -31,6 +31,17 @@ constexpr std::int64_t rows_ahead(std::int64_t row_bytes, std::int64_t lines) no
   __builtin_prefetch(row + bytes - 1);
 }
 
+/// Whether a matrix is too large for the hardware to fetch its entries in time, beside the gathers.
+bool are_far_entries(std::int64_t entries, std::int64_t value_bytes) noexcept;
+
+/// For a loop that has reached entry `p`. The address may be past the array, so it is an integer.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_entries(const T* all, std::int64_t p) noexcept {
+  constexpr std::uintptr_t kAhead = 256 * sizeof(T);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(all + p) + kAhead));
+}
+
 /// Whether a result would only flush the cache, and is made of whole lines that can bypass it.
 bool should_stream(Rows out, std::int64_t rows, std::int64_t row_bytes) noexcept;
 

@@ -22,7 +22,7 @@ from sprat.torch._compat import uncompiled
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
-_DTYPES = {getattr(torch, name): np.dtype(name) for name in _NAMES.split()}
+_DTYPES = {getattr(torch, name): as_dtype(name, "") for name in _NAMES.split()}
 _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 _REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod", "amax": "max", "amin": "min"}
 

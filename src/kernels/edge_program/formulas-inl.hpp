@@ -108,8 +108,10 @@ HWY_INLINE Vector<T> log_of(Vector<T> x) {
   using Limits = std::numeric_limits<T>;
   const auto is_served =
       hn::And(hn::Ge(x, hn::Set(d, Limits::min())), hn::Le(x, hn::Set(d, Limits::max())));
-  return patched<T>(hn::Log(d, hn::IfThenElse(is_served, x, hn::Set(d, 1))), x, is_served,
-                    [](T lane) { return std::log(lane); });
+  const auto is_zero = hn::Eq(x, hn::Zero(d));  // as half of the lanes are after a ReLU
+  const Vector<T> logs = hn::IfThenElse(is_zero, hn::Set(d, -Limits::infinity()),
+                                        hn::Log(d, hn::IfThenElse(is_served, x, hn::Set(d, 1))));
+  return patched<T>(logs, x, hn::Or(is_served, is_zero), [](T lane) { return std::log(lane); });
 }
 
 template <class T, class S>

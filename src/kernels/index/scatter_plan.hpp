@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 
 #include "core/thresholds.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/index/chunks.hpp"
 #include "kernels/index/named_slots.hpp"
 #include "kernels/index/scatter_elements.hpp"
 #include "kernels/index/strided_loop.hpp"
@@ -46,15 +46,10 @@ struct ScatterPlan {
         lanes_inner(loop.run_length() > 2 && std::abs(index.lane) + std::abs(src.lane) <
                                                  std::abs(index.along) + std::abs(src.along)),
         few_entries(are_few(entries, slots)) {
-    // More chunks share out better, but each has all the slots to clear and to fold.
     const std::int64_t trailing = volume(job.index.shape.after(job.dim + 1));
     const bool many_lanes = trailing > 1 ? reaches(loop.size(), "adjacent_lanes")
                                          : reaches(loop.size(), "separate_lanes");
-    if (!many_lanes && entries >= 2 * slots && reaches(entries / 2, "chunk_entries")) {
-      const auto balanced = static_cast<std::int64_t>(std::sqrt(2 * entries / slots));
-      const std::int64_t most = std::min<std::int64_t>(entries / value_of("chunk_entries"), 64);
-      while (2 * chunks <= std::min(balanced, most)) chunks *= 2;
-    }
+    if (!many_lanes) chunks = chunk_count(entries, slots);
     // Totals pay by being compact, or by keeping threads off each other's lines of `out`.
     totals_pay = trailing > 1 &&
                  (entries >= 2 * slots || (!few_entries && !reaches(trailing, "adjacent_lanes")));

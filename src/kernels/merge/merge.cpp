@@ -6,6 +6,7 @@
 #include "kernels/merge/merge.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -162,7 +163,36 @@ class Merger {
   std::int64_t lines_;
 };
 
+// Bisects without a branch on the indices.
+template <class I>
+bool find_lines(Side<I> part, Side<I> whole, Range lines, I* places) {
+  for (std::int64_t line = lines.begin; line < lines.end; ++line) {
+    for (std::int64_t p = part.offsets[line], end = part.offsets[line + 1]; p < end; ++p) {
+      const I sought = part.indices[p];
+      I at = whole.offsets[line];
+      I left = whole.offsets[line + 1] - at;
+      for (; left > 1; left -= left / 2)
+        at += whole.indices[at + left / 2] <= sought ? left / 2 : 0;
+      if (left == 0 || whole.indices[at] != sought) return false;
+      places[p] = at;
+    }
+  }
+  return true;
+}
+
 }  // namespace
+
+std::optional<Array> find_all(const SortedLines& part, const SortedLines& whole) {
+  Array places = Array::empty(part.indices.shape(), whole.indices.dtype());
+  std::atomic<bool> has_all = true;
+  visit_index_dtype(places.dtype(), [&]<class I>(std::type_identity<I>) {
+    parallel_ranges(part.offsets.numel() - 1, kLightGrain / 4, [&](Range lines) {
+      if (has_all && !find_lines(Side<I>{part}, Side<I>{whole}, lines, places.mutable_data<I>()))
+        has_all = false;
+    });
+  });
+  return has_all ? std::optional{places} : std::nullopt;
+}
 
 Merged merge(Keep keep, const SortedLines& a, const SortedLines& b) {
   return visit_index_dtype(a.indices.dtype(), [&]<class I>(std::type_identity<I>) {

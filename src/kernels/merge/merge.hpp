@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "sprat/array.hpp"
 
@@ -24,5 +25,9 @@ struct Merged {
 
 /// The operands have as many lines, and one dtype, which can count all their entries together.
 Merged merge(Keep keep, const SortedLines& a, const SortedLines& b);
+
+/// Where each entry of `part` is in `whole`, if all are there. They have as many lines, and one
+/// dtype.
+std::optional<Array> find_all(const SortedLines& part, const SortedLines& whole);
 
 }  // namespace sprat::kernels

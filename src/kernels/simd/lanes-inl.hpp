@@ -14,7 +14,11 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -37,6 +41,18 @@ inline constexpr bool kIsAvx512 = kIsX86 && HWY_TARGET <= HWY_AVX3;
 // Where Highway emulates the conversion, it does not round to nearest or keep infinities.
 inline constexpr bool kConvertsFloat16 = kIsX86 ? HWY_TARGET <= HWY_AVX2 : HWY_ARCH_ARM_A64 != 0;
 
+/// Loads are what a gather runs short of, so two narrow indices take one.
+template <class I>
+HWY_INLINE std::array<std::uint64_t, 2> two_indices(const I* index) {
+  if constexpr (sizeof(I) == 4 && std::endian::native == std::endian::little) {
+    std::uint64_t both = 0;
+    std::memcpy(&both, index, sizeof both);
+    return {both & 0xffffffff, both >> 32};
+  } else {
+    return {static_cast<std::uint64_t>(index[0]), static_cast<std::uint64_t>(index[1])};
+  }
+}
+
 /// `ScalarLanes`, on `kCount` floating-point elements at once.
 template <class T, std::size_t kCount>
 struct VectorLanes {
@@ -46,6 +62,8 @@ struct VectorLanes {
   using Vector = hn::Vec<Tag>;
   using Mask = hn::Mask<Tag>;
   using Narrower = VectorLanes<T, (kCount + 1) / 2>;
+  template <std::size_t kMost>
+  using Capped = VectorLanes<T, std::min(kCount, kMost)>;
 
   static constexpr std::int64_t kLanes = kCount;
   static constexpr int kRegisters = kIsX86 && !kIsAvx512 ? 16 : 32;
@@ -72,6 +90,25 @@ struct VectorLanes {
     asm("" : "+v"(v.raw));
 #endif
     return v;
+  }
+
+  /// `from[index[k]]` in each lane `k`, by plain loads, which are faster than a gather instruction.
+  template <class I>
+  static HWY_INLINE Vector gather(const Number* from, const I* index) {
+    if constexpr (sizeof(Vector) > 16) {
+      return hn::Combine(Tag{}, Narrower::gather(from, index + kCount / 2),
+                         Narrower::gather(from, index));
+    } else {
+      Vector v;
+      const auto [first, second] = two_indices(index);
+      if constexpr (kCount == 2) {
+        v.raw = decltype(v.raw){from[first], from[second]};
+      } else {
+        const auto [third, fourth] = two_indices(index + 2);
+        v.raw = decltype(v.raw){from[first], from[second], from[third], from[fourth]};
+      }
+      return v;
+    }
   }
 
   static HWY_INLINE void store(Vector v, T* to) {
@@ -168,6 +205,17 @@ struct VectorLanes {
 
   static HWY_INLINE Mask first_lanes(std::int64_t count) {
     return hn::FirstN(Tag{}, static_cast<std::size_t>(count));
+  }
+
+  /// With zeros in the other lanes. A table of masks is quicker than `first_lanes`.
+  static HWY_INLINE Vector only_first(std::int64_t count, Vector v) {
+    using Whole = hwy::MakeSigned<Number>;
+    alignas(64) static constexpr auto kMasks = [] {
+      std::array<Whole, 2 * kCount> masks{};
+      std::fill_n(masks.begin(), kCount, -1);
+      return masks;
+    }();
+    return hn::And(v, hn::BitCast(Tag{}, hn::LoadU(As<Whole>{}, kMasks.data() + kLanes - count)));
   }
 
   static HWY_INLINE Vector select(Mask mask, Vector yes, Vector no) {

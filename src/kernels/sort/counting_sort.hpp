@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 
 #include "core/memory.hpp"
@@ -32,6 +33,39 @@ struct Into {
 };
 template <class T>
 Into(T*) -> Into<T>;
+
+template <class I, class Tag>
+struct Tagged {
+  Tag tag;
+  I key;
+};
+
+/// Where those go, as two arrays.
+template <class I, class Tag>
+struct IntoBoth {
+  void put(std::int64_t position, Tagged<I, Tag> item) const {
+    tags.put(position, item.tag);
+    keys.put(position, item.key);
+  }
+  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
+    tags.prefetch(position);
+    keys.prefetch(position);
+  }
+  IntoBoth from(std::int64_t first) const { return {{tags.items + first}, {keys.items + first}}; }
+
+  Into<Tag> tags;
+  Into<I> keys;
+};
+
+/// `counting_sort`, on this thread, with no workspace. It leaves each digit's end in `ends`.
+template <class I, class Digit, class Item, class Sink>
+void distribute_alone(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
+                      I* ends) {
+  std::fill_n(ends, digits, 0);
+  for (std::int64_t i = 0; i < entries; ++i) ++ends[digit(i)];
+  std::exclusive_scan(ends, ends + digits, ends, I{0});
+  for (std::int64_t i = 0; i < entries; ++i) sink.put(ends[digit(i)]++, item(i));
+}
 
 /// `counting_sort`, in one step, into the positions from `next` on.
 template <class I, class Digit, class Item, class Sink>

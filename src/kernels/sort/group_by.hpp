@@ -35,11 +35,11 @@ bool table_pays(std::int64_t size, std::int64_t entries) noexcept;
 struct SortPairs {
   Key major;
   Key minor;
-  /// Whether each group comes in that order already. If not, it takes a table of `minor.size`.
+  /// Whether each group comes in that order already.
   bool minors_rise;
   DType dtype;  ///< Of the offsets and the sorted minors, at the least.
-  /// Optional: what the order is to hold for each entry, in place of its number.
-  Indices tags = {};
+  /// If the minors rise: what the order is to hold for each entry, in place of its number.
+  std::optional<Array> tags = {};
 };
 
 struct SortedPairs {

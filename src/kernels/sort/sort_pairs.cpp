@@ -1,7 +1,6 @@
-// Method. A counting sort by the minor key, if that is needed, and then one by the major key. Each
-// entry carries its keys along, since fetching them through an order would miss the cache.
-//
-// Workspace: three indices for each entry if there are two sorts, beside the sorts' own.
+// Method. A counting sort by the major key, and then, if that is needed, a sort of each group by
+// the minor one. Each entry carries that along, since fetching it through an order would miss the
+// cache.
 #include <algorithm>
 #include <functional>
 
@@ -10,30 +9,10 @@
 #include "kernels/index/tabulate.hpp"
 #include "kernels/sort/counting_sort.hpp"
 #include "kernels/sort/group_by.hpp"
+#include "kernels/sort/sort_lines.hpp"
 
 namespace sprat::kernels {
 namespace {
-
-template <class I, class Tag>
-struct Tagged {
-  Tag tag;
-  I minor;
-};
-
-template <class I, class Tag>
-struct IntoBoth {
-  void put(std::int64_t position, Tagged<I, Tag> item) const {
-    tags.put(position, item.tag);
-    minors.put(position, item.minor);
-  }
-  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
-    tags.prefetch(position);
-    minors.prefetch(position);
-  }
-
-  Into<Tag> tags;
-  Into<I> minors;
-};
 
 bool in_order(Indices majors, Indices minors) {
   return majors.visit([&](const auto* major) {
@@ -46,7 +25,7 @@ bool in_order(Indices majors, Indices minors) {
 }
 
 template <class I, class Tag>
-SortedPairs sort_as(const SortPairs& job, bool minors_rise) {
+SortedPairs sort_by_major(const SortPairs& job) {
   const std::int64_t entries = job.major.values.size();
   const Array offsets = Array::empty({saturating_sum(job.major.size, 1)}, dtype_of<I>);
   const Array tags = Array::empty({entries}, dtype_of<Tag>);
@@ -55,34 +34,26 @@ SortedPairs sort_as(const SortPairs& job, bool minors_rise) {
   I* offset = offsets.mutable_data<I>();
   offset[job.major.size] = static_cast<I>(entries);
 
-  const auto tagged = [tag = job.tags, minor = job.minor.values](std::int64_t i) {
-    return Tagged<I, Tag>{static_cast<Tag>(tag.map(i)), static_cast<I>(minor[i])};
-  };
-  if (minors_rise) {
-    job.major.values.visit([&](const auto* major) {
-      counting_sort(
-          entries, job.major.size, [=](std::int64_t i) { return major[i]; }, tagged, sink, offset);
-    });
-    return {{offsets, tags}, minors};
-  }
-
-  struct Whole {
-    Tagged<I, Tag> tagged;
-    I major;
-  };
-  const Scratch<Whole> by_minor{entries};
-  job.minor.values.visit([&](const auto* minor) {
+  const auto sort = [&](const auto& major_of, const auto& minor_of, const auto& tag_of) {
     counting_sort(
-        entries, job.minor.size, [=](std::int64_t i) { return minor[i]; },
-        [=, major = job.major.values](std::int64_t i) {
-          return Whole{tagged(i), static_cast<I>(major[i])};
+        entries, job.major.size, major_of,
+        [=](std::int64_t i) {
+          return Tagged<I, Tag>{static_cast<Tag>(tag_of(i)), static_cast<I>(minor_of(i))};
         },
-        Into{by_minor.data()}, Scratch<I>{job.minor.size}.data());
+        sink, offset);
+  };
+  const auto reader = [](const auto* values) {
+    return [values](std::int64_t i) { return values[i]; };
+  };
+  job.major.values.visit([&](const auto* major) {
+    job.minor.values.visit([&](const auto* minor) {
+      if (job.tags) {
+        sort(reader(major), reader(minor), reader(job.tags->data<Tag>()));
+      } else if constexpr (std::is_same_v<I, Tag>) {
+        sort(reader(major), reader(minor), std::identity{});
+      }
+    });
   });
-  const Whole* whole = by_minor.data();
-  counting_sort(
-      entries, job.major.size, [=](std::int64_t i) { return whole[i].major; },
-      [=](std::int64_t i) { return whole[i].tagged; }, sink, offset);
   return {{offsets, tags}, minors};
 }
 
@@ -96,14 +67,18 @@ SortedPairs sort_pairs(const SortPairs& job) {
             map_indices(minor.values, job.dtype, std::identity{})};
   }
   const std::int64_t entries = major.values.size();
-  const bool minors_rise = job.minors_rise || summarize(minor.values).sorted();
   const DType dtype = std::max(job.dtype, index_dtype_for(std::max(entries, major.size)));
-  const bool wide_tags =
-      job.tags ? job.tags.int32_or_null() == nullptr : index_dtype_for(entries) == DType::int64;
-  return visit_index_dtype(dtype, [&]<class I>(std::type_identity<I>) {
-    return wide_tags ? sort_as<I, std::int64_t>(job, minors_rise)
-                     : sort_as<I, std::int32_t>(job, minors_rise);
+  SortedPairs sorted = visit_index_dtype(dtype, [&]<class I>(std::type_identity<I>) {
+    return visit_index_dtype(
+        job.tags ? job.tags->dtype() : dtype,
+        [&]<class Tag>(std::type_identity<Tag>) { return sort_by_major<I, Tag>(job); });
   });
+  if (job.tags) return sorted;
+  Array& order = *sorted.by_major.order;  // NOLINT(bugprone-unchecked-optional-access)
+  if (!job.minors_rise && !summarize(minor.values).sorted())
+    sort_lines(sorted.by_major.offsets, sorted.minors, minor.size, order);
+  order = order.astype(index_dtype_for(entries));
+  return sorted;
 }
 
 }  // namespace sprat::kernels

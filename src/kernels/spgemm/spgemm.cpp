@@ -1,7 +1,8 @@
 // Method. This is Gustavson's. The rows are cut into shares of equal work, which is their number of
 // products. One pass counts each row's distinct columns, so that the result is allocated exactly,
 // and a second adds the products up in a table with a slot for every column. A row's columns are
-// then put in order. A row that would keep the other threads waiting goes to long_row.hpp.
+// then put in order, unless it has so many that the table is read. A row that would keep the other
+// threads waiting goes to long_row.hpp.
 //
 // Workspace: two offsets for each row, and a table for each worker. There are no more workers than
 // the products can pay a table for.
@@ -191,7 +192,7 @@ class Counter {
     I* seen_in = seen_in_.data();
     const I* column = b_.indices;
     std::int64_t count = 0;
-    for (std::int64_t p = row.begin; p < row.end; ++p) {
+    for (std::int64_t p = row.begin; p < row.end && count < columns_; ++p) {
       ahead_.all(p, seen_in);
       const Range other = b_.row(a_.indices[p]);
       for (std::int64_t q = other.begin; q < other.end; ++q) {
@@ -224,6 +225,7 @@ class Accumulator {
         indices_(out.indices.mutable_data<I>()),
         values_(out.values.mutable_data<Number>()),
         columns_(schedule.columns),
+        many_(columns_ / 4),
         slots_(columns_),
         sorter_(columns_) {}
 
@@ -244,9 +246,17 @@ class Accumulator {
                      [weight = a_values_[row.begin]](Number x) { return L::mul(weight, x); });
       return;
     }
-    add_up(row, static_cast<I>(r));
-    sorter_.sort(count, index);
     Slot* slots = slots_.data();
+    if (count < many_) {
+      add_up<true>(row, static_cast<I>(r));
+      sorter_.sort(count, index);
+    } else {
+      add_up<false>(row, static_cast<I>(r));
+      for (std::int64_t column = 0, k = 0; k < count; ++column) {
+        index[k] = static_cast<I>(column);
+        k += slots[column].seen_in == r ? 1 : 0;
+      }
+    }
     for (std::int64_t k = 0; k < count; ++k)
       value[k] = std::exchange(slots[index[k]].sum, Number{0});
   }
@@ -259,6 +269,7 @@ class Accumulator {
     I seen_in;
   };
 
+  template <bool kListsColumns>
   void add_up(Range row, I r) const {
     Slot* slots = slots_.data();
     I* found = sorter_.found();
@@ -272,8 +283,11 @@ class Accumulator {
         const I column = columns[q];
         Slot& slot = slots[column];
         slot.sum = L::mul_add(weight, values[q], slot.sum);
-        *found = column;
-        found += std::exchange(slot.seen_in, r) != r ? 1 : 0;
+        if constexpr (kListsColumns) {
+          *found = column;
+          found += slot.seen_in != r ? 1 : 0;
+        }
+        slot.seen_in = r;
       }
     }
   }
@@ -287,6 +301,7 @@ class Accumulator {
   I* indices_;
   Number* values_;
   std::int64_t columns_;
+  std::int64_t many_;  // entries, in a row that is read off the table
   Scratch<Slot> slots_;
   ColumnSorter<I> sorter_;
 };

@@ -1,7 +1,9 @@
 // The path for one column, in which vectors run along a group instead of across columns.
 //
-// A batch's terms are first written out in one flat loop, which has no group's end to mispredict
-// and so keeps many loads in flight. A short group is then one masked vector, again with no branch.
+// A group's last vector is masked, so only its length can be mispredicted. A sum of gathered terms
+// takes four lanes, which wastes few on short groups, and makes its terms as it goes. Where that
+// would wait for memory, or for a conversion, a batch's terms are first written out in one flat
+// loop. Both ways give the same bits.
 #if defined(SPRAT_KERNELS_SPMM_COLUMN_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_SPMM_COLUMN_INL
 #undef SPRAT_KERNELS_SPMM_COLUMN_INL
@@ -80,29 +82,63 @@ HWY_INLINE void write_terms(const Batch& batch, std::int64_t count, typename L::
   for (; p < count; ++p) terms[p] = weights[p] * convert<Number>(x[p]);
 }
 
-/// All but the step across the lanes. `terms` may be read up to a vector past `count`.
-template <class L, class Policy, class Number>
-HWY_INLINE typename L::Vector reduce_terms(const Number* terms, std::int64_t count) {
-  auto total = L::splat(Policy::template identity<Number>());
-  std::int64_t p = 0;
-  for (; p + L::kLanes < count; p += L::kLanes) {
-    total = Policy::template combine<L>(total, L::load_wide(terms + p));
+/// Terms that have been written out, and a vector more.
+template <class L>
+struct WrittenTerms {
+  HWY_INLINE typename L::Vector at(std::int64_t p) const { return L::load_wide(terms + p); }
+  HWY_INLINE typename L::Vector last_at(std::int64_t p) const { return at(p); }
+
+  const typename L::Number* terms;
+};
+
+/// Terms that are made as they are asked for, from a contiguous column.
+template <class L, class I, bool kPrefetches>
+struct GatheredTerms {
+  using T = typename L::Element;
+
+  HWY_INLINE typename L::Vector at(std::int64_t p) const {
+    if constexpr (kPrefetches) {
+      prefetch_entries(weights, p);
+      prefetch_entries(rows, p);
+    }
+    return L::mul(L::load_wide(weights + p), L::gather(x, rows + p));
   }
-  return L::select(L::first_lanes(count - p),
-                   Policy::template combine<L>(total, L::load_wide(terms + p)), total);
+  /// The same, where it may reach past the entries.
+  HWY_INLINE typename L::Vector last_at(std::int64_t p) const {
+    return HWY_LIKELY(p <= last) ? at(p) : L::load_wide(ending + (p - last));
+  }
+
+  const T* weights;
+  const T* x;
+  const I* rows;
+  std::int64_t last;  ///< Where the last whole vector starts.
+  const T* ending;    ///< The terms from there on, and a vector more.
+};
+
+/// All but the step across the lanes.
+template <class L, class Policy, class Terms>
+HWY_INLINE typename L::Vector reduce_terms(const Terms& terms, std::int64_t p, std::int64_t end) {
+  auto total = L::splat(Policy::template identity<typename L::Number>());
+  for (; p + L::kLanes < end; p += L::kLanes)
+    total = Policy::template combine<L>(total, terms.at(p));
+  if constexpr (std::is_same_v<Policy, Sum>) {
+    return L::add(total, L::only_first(end - p, terms.last_at(p)));
+  } else {
+    return L::select(L::first_lanes(end - p), Policy::template combine<L>(total, terms.last_at(p)),
+                     total);
+  }
 }
 
 /// Writes each group's total, and up to a vector more. Sums take the step across the lanes for
 /// several groups at once, by adding neighbours, which has the same order wherever a group stands.
-template <class L, class Policy, class Number>
-HWY_INLINE void reduce_groups(const Number* terms, const std::int32_t* bounds, std::int64_t groups,
-                              Number* totals) {
+template <class L, class Policy, class Terms, class Number>
+HWY_NOINLINE void reduce_groups(const Terms terms, const std::int32_t* bounds, std::int64_t groups,
+                                Number* totals) {
   const auto lanes_of = [=](std::int64_t g) HWY_ATTR __attribute__((always_inline)) {
-    const std::int64_t first = bounds[std::min(g, groups)];
-    return reduce_terms<L, Policy>(terms + first, bounds[std::min(g + 1, groups)] - first);
+    return reduce_terms<L, Policy>(terms, bounds[g], bounds[g + 1]);
   };
   if constexpr (std::is_same_v<Policy, Sum>) {
-    constexpr int kTogether = std::min<int>(L::kLanes, 4);
+    constexpr int kTogether = std::min<int>(L::kLanes, kGroupsTogether);
     for (std::int64_t g = 0; g < groups; g += kTogether) {
       auto sums = packed<L, kTogether>(lanes_of, g);
       SPRAT_UNROLL
@@ -118,18 +154,76 @@ HWY_INLINE void reduce_groups(const Number* terms, const std::int32_t* bounds, s
   }
 }
 
+template <class L, bool kPrefetches, class I, class T>
+HWY_INLINE void sum_gathered(const Batch& batch, const I* rows, const std::int32_t* bounds,
+                             std::int64_t groups, T* totals) {
+  T ending[2 * L::kLanes] = {};
+  const GatheredTerms<L, I, kPrefetches> terms{static_cast<const T*>(batch.weights),
+                                               reinterpret_cast<const T*>(batch.x.data), rows,
+                                               batch.readable - L::kLanes, ending};
+  if (terms.last < bounds[groups]) L::store_wide(terms.at(terms.last), ending);
+  reduce_groups<L, Sum>(terms, bounds, groups, totals);
+}
+
+template <class L, class Policy, class Number>
+HWY_NOINLINE void write_totals(const Batch& batch, const std::int32_t* bounds, std::int64_t groups,
+                               Number* totals) {
+  using Few = typename L::template Capped<kGatheredLanes>;
+  const std::int64_t count = bounds[groups];
+  const Indices sources = batch.to.job->sources;
+  const bool takes_few = std::is_same_v<Policy, Sum> && sources;
+  if constexpr (std::is_same_v<Policy, Sum> && std::is_same_v<typename L::Element, Number>) {
+    const bool is_near = !batch.far_column && batch.x.row_stride == sizeof(Number);
+    if (takes_few && is_near && batch.readable >= Few::kLanes) {
+      sources.from(batch.first_entry).visit([&](const auto* rows) HWY_ATTR {
+        batch.far_entries ? sum_gathered<Few, true>(batch, rows, bounds, groups, totals)
+                          : sum_gathered<Few, false>(batch, rows, bounds, groups, totals);
+      });
+      return;
+    }
+  }
+  alignas(kCacheLine) Number terms[kBatchEntries + L::kLanes];
+  write_terms<L>(batch, count, terms);
+  L::store_wide(L::splat(Number{0}), terms + count);
+  if (takes_few) {
+    reduce_groups<Few, Sum>(WrittenTerms<Few>{terms}, bounds, groups, totals);
+  } else {
+    reduce_groups<L, Policy>(WrittenTerms<L>{terms}, bounds, groups, totals);
+  }
+}
+
+/// The same, where most groups are empty. Only the others are visited.
+template <class L, class Policy, class Number>
+HWY_INLINE void write_few_totals(const Batch& batch, Number* totals) {
+  const std::int32_t* all = batch.bounds;
+  std::int32_t filled[kBatchGroups + 1];
+  std::int64_t count = 0;
+  for (std::int32_t g = 0, groups = static_cast<std::int32_t>(batch.groups); g < groups; ++g) {
+    filled[count] = g;
+    count += all[g] != all[g + 1] ? 1 : 0;
+  }
+  std::int32_t bounds[kBatchGroups + kGroupsTogether];
+  for (std::int64_t i = 0; i < count; ++i) bounds[i] = all[filled[i]];
+  std::fill_n(bounds + count, kGroupsTogether, all[batch.groups]);
+
+  Number found[kBatchGroups + L::kLanes];
+  write_totals<L, Policy>(batch, bounds, count, found);
+  std::fill_n(totals, batch.groups, Number{Policy::kEmpty});
+  for (std::int64_t i = 0; i < count; ++i) totals[filled[i]] = found[i];
+}
+
 template <class L, class Policy>
 void reduce_column(const Batch& batch) {
   using T = typename L::Element;
   using Number = typename L::Number;
   const std::int64_t groups = batch.groups;
   const std::int32_t* bounds = batch.bounds;
-  alignas(kCacheLine) Number terms[kBatchEntries + L::kLanes];
-  write_terms<L>(batch, bounds[groups], terms);
-  L::store_wide(L::splat(Number{0}), terms + bounds[groups]);
-
   alignas(kCacheLine) Number totals[kBatchGroups + L::kLanes];
-  reduce_groups<L, Policy>(terms, bounds, groups, totals);
+  if (2 * bounds[groups] < groups) {
+    write_few_totals<L, Policy>(batch, totals);
+  } else {
+    write_totals<L, Policy>(batch, bounds, groups, totals);
+  }
 
   const Rows out = batch.to.out;
   if (batch.partial != nullptr) {

@@ -14,6 +14,9 @@ namespace sprat::kernels {
 /// A batch has fewer entries than this, and no more groups than that.
 inline constexpr std::int64_t kBatchEntries = 2048;
 inline constexpr std::int64_t kBatchGroups = 512;
+/// One column is summed for this many groups at once, and gathered for that many entries.
+inline constexpr int kGroupsTogether = 4;
+inline constexpr int kGatheredLanes = 4;
 /// Rows of at most this many bytes are read too quickly for staging and prefetching to be free.
 inline constexpr std::int64_t kNarrowBytes = 64;
 
@@ -32,13 +35,17 @@ struct Destination {
 struct Batch {
   std::int64_t groups;
   std::int64_t first_entry;
-  const std::int32_t* bounds;  ///< `groups + 1` offsets, counted from `first_entry`.
-  const void* weights;         ///< Each entry's weight, in the wide type.
+  /// The entries that have a source and a weight: its own, and up to `kGatheredLanes` more.
+  std::int64_t readable;
+  /// `groups + 1` offsets, counted from `first_entry`. The last comes `kGroupsTogether` times.
+  const std::int32_t* bounds;
+  const void* weights;  ///< Each entry's weight, in the wide type.
   ConstRows x;
   const std::int64_t* places;    ///< Each entry's row, in bytes, and `kMostRowsAhead` more.
   const std::int32_t* sources;   ///< If set, which needs narrow rows, it replaces `places`.
   std::int64_t lines_in_flight;  ///< How far ahead to prefetch.
   bool far_column;               ///< Whether one column is to be prefetched too.
+  bool far_entries;              ///< And whether its sources and weights are.
   Destination to;
   /// If set, the one group is a piece: its wide, unfinished result goes here, in place of `to.out`.
   void* partial;

@@ -5,7 +5,7 @@
 // A long group is cut into pieces at fixed distances from its start, which any task may own.
 // Whichever task finishes the last piece merges them all, in order.
 //
-// One column and dense blocks have paths of their own, in reduce/.
+// One column and dense blocks have paths of their own.
 //
 // Workspace: one wide row for each piece's worth of entries, touched only for long groups.
 #include "kernels/spmm/spmm.hpp"
@@ -27,6 +27,7 @@
 namespace sprat::kernels {
 namespace {
 
+constexpr std::int64_t kWidestWeight = sizeof(std::complex<double>);
 constexpr std::int64_t kGroupCost = 3;    // in entries
 constexpr std::int64_t kTaskCost = 8192;  // in entries of one cache line
 
@@ -37,8 +38,9 @@ static_assert(2 * kThresholds[Threshold{"piece_entries"}.row].usual <= kBatchEnt
 // One task's staged entries.
 struct Stage {
   alignas(kCacheLine) std::array<std::int64_t, kBatchEntries + kMostRowsAhead> places;
-  alignas(kCacheLine) std::array<std::byte, kBatchEntries * sizeof(std::complex<double>)> weights;
-  alignas(kCacheLine) std::array<std::int32_t, kBatchGroups + 1> bounds;
+  alignas(
+      kCacheLine) std::array<std::byte, (kBatchEntries + kGatheredLanes) * kWidestWeight> weights;
+  alignas(kCacheLine) std::array<std::int32_t, kBatchGroups + kGroupsTogether> bounds;
   std::int64_t ones = 0;  // of a job without weights: how many are already in place
 };
 
@@ -209,7 +211,7 @@ class Reducer {
                     partials_.from(slab.number, first_slot + at.piece).data);
     } else {
       stage.bounds[0] = 0;
-      stage.bounds[1] = static_cast<std::int32_t>(entries.size());
+      std::fill_n(&stage.bounds[1], kGroupsTogether, static_cast<std::int32_t>(entries.size()));
       reduce_batch(slab, {at.group, at.group + 1}, entries, first_slot + at.piece, stage);
     }
 
@@ -231,17 +233,20 @@ class Reducer {
       kernel_.stage_places(job_.sources, {entries.begin, entries.end + kMostRowsAhead},
                            slab.end_entry, job_.x.row_stride, stage.places.data());
     }
+    const Range readable{entries.begin, std::min(entries.end + kGatheredLanes, slab.end_entry)};
     for (std::int64_t head = 0; head < job_.weights.heads; ++head) {
       const Range columns{head * head_width_, (head + 1) * head_width_};
       Batch batch{.groups = groups.size(),
                   .first_entry = entries.begin,
+                  .readable = readable.size(),
                   .bounds = stage.bounds.data(),
-                  .weights = stage_weights(head, entries, stage),
+                  .weights = stage_weights(head, readable, stage),
                   .x = job_.x.from(slab.number, 0, columns.begin * element_bytes_),
                   .places = stage.places.data(),
                   .sources = unstaged_ == nullptr ? nullptr : unstaged_ + entries.begin,
                   .lines_in_flight = lines_in_flight_,
                   .far_column = far_column_,
+                  .far_entries = far_entries_,
                   .to = destination(slab, groups.begin, columns),
                   .partial = nullptr};
       if (slot != kNoSlot) {
@@ -286,6 +291,7 @@ class Reducer {
   std::int64_t x_bytes_;
   std::int64_t lines_in_flight_;
   bool far_column_;
+  bool far_entries_ = is_column() && are_far_entries(job_.sources.size(), element_bytes_);
   std::int64_t blocks_ahead_;
   const std::int32_t* unstaged_;
   std::int64_t cost_ = 0;

@@ -21,6 +21,7 @@ inline void stage_bounds(Indices offsets, std::int64_t groups, std::int32_t* HWY
     for (std::int64_t g = 0; g <= groups; ++g)
       bounds[g] = static_cast<std::int32_t>(from[g] - first);
   });
+  std::fill_n(bounds + groups + 1, kGroupsTogether - 1, bounds[groups]);
 }
 
 /// A function of its own, since in a lambda each store might change what that has captured.

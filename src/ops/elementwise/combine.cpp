@@ -6,7 +6,9 @@
 #include <variant>
 
 #include "core/element.hpp"
+#include "core/thresholds.hpp"
 #include "dense/output.hpp"
+#include "dense/rows.hpp"
 #include "kernels/index/move_elements.hpp"
 #include "kernels/merge/merge.hpp"
 #include "ops/elementwise/scalars.hpp"
@@ -57,8 +59,27 @@ std::pair<kernels::SortedLines, kernels::SortedLines> as_lines(const Pattern& a,
   return {line(ranks.narrow(0, 0, a.nnz())), line(ranks.narrow(0, a.nnz(), b.nnz()))};
 }
 
+// As in `a + identity`: if one pattern is small and lies within the other, the sum keeps that.
+std::optional<SparseTensor> sum_within(Combination how, const SparseTensor& a,
+                                       const SparseTensor& b) {
+  if (a.nnz() < b.nnz()) {
+    std::swap(how.first_factor, how.second_factor);
+    return sum_within(how, b, a);
+  }
+  const bool may_be = geometry_of(a).compressed() && a.index_dtype() == b.index_dtype() &&
+                      reaches(a.nnz() / std::max<std::int64_t>(b.nnz(), 1), "lopsided");
+  const auto places = may_be
+                          ? kernels::find_all({b.indptr(), b.indices()}, {a.indptr(), a.indices()})
+                          : std::nullopt;
+  if (!places) return std::nullopt;
+  const Array values = combine(how, a.values(), Scalar{0});
+  put(values, *places, combine(how, take(a.values(), *places), b.values()));
+  return a.with_values(values);
+}
+
 // For canonical tensors of one geometry and dtype.
 SparseTensor merged(const Combination& how, const SparseTensor& a, const SparseTensor& b) {
+  if (const auto sum = how.op == Binary::add ? sum_within(how, a, b) : std::nullopt) return *sum;
   const Keep keep = how.op == Binary::mul ? Keep::both : Keep::either;
   const Geometry& geometry = geometry_of(a);
   const auto [first, second] = geometry.compressed()

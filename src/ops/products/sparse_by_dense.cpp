@@ -1,5 +1,7 @@
 // Every layout is read as rows, or rows of blocks, through the arrangement that its pattern keeps.
-// Dense @ sparse is the transpose of the product of the transposes.
+// Only a sum of CSC by one vector reads the columns, since solvers ask for it of matrices whose
+// values they would otherwise fetch through a permutation. Dense @ sparse is the transpose of the
+// product of the transposes.
 #include "ops/products/sparse_by_dense.hpp"
 
 #include <utility>
@@ -9,6 +11,8 @@
 #include "dense/output.hpp"
 #include "kernels/index/move_elements.hpp"
 #include "kernels/spmm/spmm.hpp"
+#include "kernels/spmm/transposed.hpp"
+#include "ops/elementwise/scalars.hpp"
 #include "sparse/format/pattern.hpp"
 
 namespace sprat {
@@ -55,9 +59,26 @@ Folded broadcast_rows(const Array& matrices, const Dims& batch) {
   return {rows.expand(batch + matrices.shape().after(dim)), batch.size()};
 }
 
-// `out` and `initial` have the shape (*batch, rows, columns).
+bool reads_columns(const SparseTensor& a, const Array& b, const SparseByDense& job) {
+  return a.layout() == Layout::csc && job.shape.batch.empty() && b.size(-1) == 1 &&
+         job.reduce == Reduce::sum && !job.initial && equals(job.alpha, 1) &&
+         kernels::takes_transposed(job.dtype);
+}
+
+void multiply_by_columns(const SparseTensor& a, const Array& x, const Array& out) {
+  const Array sums = out.is_contiguous() ? out : Array::empty(out.shape(), out.dtype());
+  kernels::transposed_spmv({a.indptr(), a.indices(), a.values().astype(out.dtype()).contiguous(),
+                            x.astype(out.dtype()).contiguous(), sums});
+  kernels::copy_elements(sums, out);
+}
+
+// `out` and `initial` have the shape (*batch, rows, columns), but that `out` may lack one column.
 void multiply_into(const SparseTensor& a, const Array& b, const SparseByDense& job,
-                   const std::optional<Array>& initial, const Folded& out, kernels::Rows arg) {
+                   const std::optional<Array>& initial, const Array& out, kernels::Rows arg) {
+  if (reads_columns(a, b, job)) {
+    multiply_by_columns(a, b, out);
+    return;
+  }
   const Dims& batch = job.shape.batch;
   const Lines lines = lines_of(a, job.dtype, job.reduce);
   const std::optional<Array> firsts =
@@ -82,7 +103,7 @@ void multiply_into(const SparseTensor& a, const Array& b, const SparseByDense& j
                  .epilogue = {.initial = start ? start->rows() : kernels::ConstRows{},
                               .alpha = job.alpha,
                               .beta = job.beta},
-                 .out = out.mutable_rows(),
+                 .out = Folded{out, batch.size()}.mutable_rows(),
                  .arg = arg,
                  .arg_dtype = job.arg_dtype,
                  .arg_if_empty = a.pattern().elements()});
@@ -115,7 +136,7 @@ WithArg multiply(const Call& call, const SparseTensor& a, const Array& b,
   Output out = output_for(call, job, shape.left_is_vector ? Output::kContiguous : dim, a, b);
   ArgOutput arg{job.with_arg, shape.full(), dim, job.arg_dtype};
   if (out.array().numel() > 0) {
-    const Folded rows{shape.left_is_vector ? out.array().reshape(shape.full()) : out.array(), dim};
+    const Array rows = shape.left_is_vector ? out.array().reshape(shape.full()) : out.array();
     multiply_into(shape.left(a), shape.right(b), job, full_initial(job), rows, arg.rows());
   }
   return {std::move(out).finish(),
@@ -134,8 +155,7 @@ WithArg multiply(const Call& call, const Array& a, const SparseTensor& b,
       Folded::try_view(target, dim) ? target : Array::empty(target.shape(), job.dtype);
   std::optional<Array> initial = full_initial(job);
   if (initial) initial = initial->transpose(-1, -2);
-  multiply_into(shape.right(b).T(), shape.left(a).transpose(-1, -2), job, initial, {product, dim},
-                {});
+  multiply_into(shape.right(b).T(), shape.left(a).transpose(-1, -2), job, initial, product, {});
   kernels::copy_elements(product, target);
   return {std::move(out).finish(), {}};
 }

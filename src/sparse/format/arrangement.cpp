@@ -1,8 +1,9 @@
-// Elements are sorted as the pairs (line, index) where tables of those sizes pay, and otherwise by
+// Elements are sorted as the pairs (line, index) where a table of the lines pays, and otherwise by
 // the compact sort, whose cost is the same however large the shape.
 #include "sparse/format/arrangement.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "core/element.hpp"
@@ -79,19 +80,28 @@ Arrangement arrange_compactly(const Unsorted& elements) {
 }
 
 // The start of each run of equal pairs, and then their count. Nothing if no two are equal.
-std::optional<Array> runs_of(const kernels::SortedPairs& pairs, Indices lines) {
-  const std::int64_t count = lines.size();
-  return Indices{pairs.minors}.visit([&](const auto* index) -> std::optional<Array> {
-    const auto repeats = [=, order = Indices{pairs.by_major.order}](std::int64_t p) {
-      return p > 0 && p < count && index[p] == index[p - 1] &&
-             lines[order.map(p)] == lines[order.map(p - 1)];
-    };
-    if (!parallel_find(count, repeats)) return std::nullopt;
-    return kernels::positions_where(count + 1, [=](std::int64_t p) { return !repeats(p); });
+std::optional<Array> runs_of(const kernels::SortedPairs& pairs) {
+  const std::int64_t count = pairs.minors.numel();
+  const Scratch<bool> marks{count + 1};
+  bool* const is_first = marks.data();
+  Indices{pairs.minors}.visit([&](const auto* index) {
+    parallel_ranges(std::max<std::int64_t>(count - 1, 0), 4 * kLightGrain, [=](Range range) {
+      std::transform(index + range.begin, index + range.end, index + range.begin + 1,
+                     is_first + range.begin + 1, std::not_equal_to{});
+    });
   });
+  const Indices offsets = pairs.by_major.offsets;
+  is_first[count] = true;
+  parallel_ranges(offsets.size() - 1, kLightGrain, [=](Range lines) {
+    for (std::int64_t line = lines.begin; line < lines.end; ++line)
+      if (offsets[line] < offsets[line + 1]) is_first[offsets[line]] = true;
+  });
+  if (!parallel_find(count, [=](std::int64_t p) { return !is_first[p]; })) return std::nullopt;
+  return kernels::positions_where(count + 1, [=](std::int64_t p) { return is_first[p]; });
 }
 
-Arrangement arrange_as_pairs(const Unsorted& elements, Order order, Indices tags = {}) {
+Arrangement arrange_as_pairs(const Unsorted& elements, Order order,
+                             const std::optional<Array>& tags = {}) {
   const int last = elements.last();
   const Dims line_shape = elements.line_shape();
   const Array lines = linearize(elements.coordinates.first(last), elements.count, line_shape);
@@ -103,7 +113,7 @@ Arrangement arrange_as_pairs(const Unsorted& elements, Order order, Indices tags
                            .tags = tags});
 
   Arrangement result{pairs.by_major.offsets, pairs.minors, pairs.by_major.order};
-  if (const auto runs = order == Order::any ? runs_of(pairs, lines) : std::nullopt) {
+  if (const auto runs = order == Order::any ? runs_of(pairs) : std::nullopt) {
     note_runs(result, {*runs, pairs.by_major.order}, elements.count);
     result.indptr = kernels::count_below(*runs, result.indptr, result.indptr.dtype());
     result.indices = take(result.indices, runs->narrow(0, 0, runs->numel() - 1));
@@ -161,9 +171,7 @@ Arrangement arrange(const Coordinates& coordinates, std::int64_t count, const Ge
   const Unsorted elements = in_sorting_order(coordinates, count, target, index_dtype);
   const int last = elements.last();
   const bool as_pairs =
-      last >= 1 &&
-      (elements.compress || kernels::table_pays(volume(elements.line_shape()), count)) &&
-      (order == Order::canonical || kernels::table_pays(elements.sizes[last], count));
+      last >= 1 && (elements.compress || kernels::table_pays(volume(elements.line_shape()), count));
   return as_pairs ? arrange_as_pairs(elements, order) : arrange_compactly(elements);
 }
 

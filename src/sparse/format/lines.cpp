@@ -1,25 +1,32 @@
 #include "sparse/format/lines.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/element.hpp"
 #include "dense/rows.hpp"
 #include "kernels/index/scan.hpp"
-#include "sparse/format/match.hpp"
+#include "kernels/index/tabulate.hpp"
 
 namespace sprat {
 
 using kernels::Indices;
 
 SparseTensor take_lines(const SparseTensor& a, const Geometry& geometry, Indices lines) {
-  const Joined joined =
-      join_ranges(lines.size(), [=, offsets = Indices{a.indptr()}](std::int64_t i) {
-        return Range{offsets[lines[i]], offsets[lines[i] + 1]};
-      });
-  const DType dtype = std::max(a.index_dtype(), index_dtype_for(joined.positions.numel()));
-  return make_tensor(geometry, joined.offsets.astype(dtype),
-                     take(a.indices(), joined.positions).astype(dtype),
-                     take(a.values(), joined.positions));
+  const Array starts = take(a.indptr(), lines);
+  const Array offsets = Array::empty({saturating_sum(lines.size(), 1)}, DType::int64);
+  auto* offset = offsets.mutable_data<std::int64_t>();
+  offset[0] = 0;
+  kernels::tabulate_into(offsets.narrow(0, 1, lines.size()),
+                         [lines, all = Indices{a.indptr()}](std::int64_t i) {
+                           return all[lines[i] + 1] - all[lines[i]];
+                         });
+  std::partial_sum(offset, offset + offsets.numel(), offset,
+                   [](std::int64_t x, std::int64_t y) { return saturating_sum(x, y); });
+  const DType dtype = std::max(a.index_dtype(), index_dtype_for(offset[lines.size()]));
+  return make_tensor(geometry, offsets.astype(dtype),
+                     take_runs(a.indices(), starts, offsets).astype(dtype),
+                     take_runs(a.values(), starts, offsets));
 }
 
 // The indices are copied, so that a small part does not keep a large pattern alive.

@@ -7,6 +7,7 @@
 #include "dense/overlap.hpp"
 #include "dense/rows.hpp"
 #include "kernels/index/positions.hpp"
+#include "kernels/index/scan.hpp"
 #include "kernels/index/tabulate.hpp"
 #include "sparse/format/entries.hpp"
 #include "sparse/format/lines.hpp"
@@ -40,6 +41,7 @@ SparseTensor select_lines(const SparseTensor& a, int dim, Indices chosen) {
   const Geometry& geometry = geometry_of(a);
   const Geometry result = geometry.resized(dim, chosen.size());
   const Dims lines = geometry.line_shape();
+  if (lines.size() == 1) return take_lines(a, result, chosen);
   const int line_dim = std::min(dim, geometry.batch_dim());
   const std::int64_t inner = volume(lines.after(line_dim + 1));
   const auto source_of = [=, size = lines[line_dim]](std::int64_t i) {
@@ -105,6 +107,31 @@ SparseTensor slice_entries(const SparseTensor& a, int dim, Steps steps) {
   return renumbered(kept, dim, steps);
 }
 
+// Of a compressed tensor's other axis, by an index that rises, and so keeps each line in order.
+SparseTensor filter_entries(const SparseTensor& a, int dim, Indices index) {
+  const Array table = kernels::tabulate(a.size(dim), a.index_dtype(), [](auto) { return -1; });
+  put(table, index, arange(index.size()).astype(table.dtype()));
+  return kernels::visit_index_dtype(a.index_dtype(), [&]<class I>(std::type_identity<I>) {
+    const I* place = table.data<I>();
+    const I* along = a.indices().data<I>();
+    const Array kept =
+        kernels::positions_where(a.nnz(), [=](std::int64_t p) { return place[along[p]] >= 0; });
+    return make_tensor(geometry_of(a).resized(dim, index.size()),
+                       kernels::count_below(kept, a.indptr(), a.index_dtype()),
+                       kernels::map_indices(kept, a.index_dtype(),
+                                            [=](std::int64_t p) { return place[along[p]]; }),
+                       take(a.values(), kept));
+  });
+}
+
+bool can_filter(const SparseTensor& a, int dim, Indices index) {
+  const Geometry& geometry = geometry_of(a);
+  if (!geometry.compressed() || geometry.blocked()) return false;
+  const kernels::IndexSummary summary = kernels::summarize(index);
+  return summary.sorted() && summary.repeats == 0 && kernels::table_pays(a.size(dim), a.nnz()) &&
+         index_dtype_for(index.size()) <= a.index_dtype();
+}
+
 // Each element is repeated for every place at which the index names its coordinate.
 SparseTensor select_entries(const SparseTensor& a, int dim, const Array& index) {
   const Entries entries = Entries::of(a);
@@ -142,7 +169,8 @@ SparseTensor take_slices(const SparseTensor& a, int dim, const Array& index) {
   }
   const bool whole_lines =
       geometry.counts_lines(dim) && (!geometry.blocked() || dim < geometry.batch_dim());
-  return whole_lines ? select_lines(a, dim, index) : select_entries(a, dim, index);
+  if (whole_lines) return select_lines(a, dim, index);
+  return can_filter(a, dim, index) ? filter_entries(a, dim, index) : select_entries(a, dim, index);
 }
 
 SparseTensor detached(const SparseTensor& part, const SparseTensor& whole) {

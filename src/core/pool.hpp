@@ -1,0 +1,13 @@
+// sprat's own threads, for a process whose other thread pools are not OpenMP's.
+#pragma once
+
+#include "core/parallel.hpp"
+
+namespace sprat {
+
+/// Calls `work(0)`, and `work(i)` for each other `i` below `threads` whose thread is free to start
+/// before that returns. So `work(0)` must be able to do all the work. While one thread's call has
+/// the pool, another's runs alone.
+void run_on_pool(int threads, TaskRef work) noexcept;
+
+}  // namespace sprat

@@ -1,0 +1,142 @@
+// Method. As in a 1-d scatter, the entries are cut into chunks by the sizes alone. Each chunk adds
+// its terms into totals of its own, the first of which are the result, and they are folded in
+// order. A block of lines takes the loop that suits their lengths. All add in the same order.
+//
+// Workspace: a result for each later chunk.
+#include "kernels/spmm/transposed.hpp"
+
+#include <algorithm>
+#include <array>
+#include <complex>
+
+#include "core/element.hpp"
+#include "core/memory.hpp"
+#include "core/parallel.hpp"
+#include "core/thresholds.hpp"
+#include "kernels/cache.hpp"
+#include "kernels/index/chunks.hpp"
+#include "kernels/simd/scalar_lanes.hpp"
+#include "kernels/simd/targets.hpp"
+#include "kernels/views.hpp"
+
+namespace sprat::kernels {
+namespace {
+
+template <class T, class I>
+struct Lines {
+  using L = ScalarLanes<T>;
+  static constexpr std::int64_t kBlock = 256;             // lines
+  static constexpr std::int64_t kMostFlat = 2048;         // entries
+  static constexpr std::int64_t kShort = 64 / sizeof(T);  // entries of a line
+
+  void add_into(T* totals, Range chunk) const {
+    std::int64_t first = std::upper_bound(offsets, offsets + count, chunk.begin) - offsets - 1;
+    for (std::int64_t p = chunk.begin; p < chunk.end; first += kBlock) {
+      const Range lines{first, std::min(first + kBlock, count)};
+      const Range entries{p, std::min<std::int64_t>(offsets[lines.end], chunk.end)};
+      const std::int64_t steady = entries.size() / (1 + changes_of_length(lines));
+      if (!reaches(steady, "ragged_entries") && entries.size() <= kMostFlat) {
+        add_flat(totals, first, entries);
+      } else if (reaches(steady, "even_entries")) {
+        add_by_line<4>(totals, first, entries);
+      } else {
+        add_by_line<1>(totals, first, entries);
+      }
+      p = entries.end;
+    }
+  }
+
+  std::int64_t changes_of_length(Range lines) const {
+    I changes = 0;
+    for (std::int64_t g = lines.begin + 1; g < lines.end; ++g)
+      changes += offsets[g + 1] - offsets[g] != offsets[g] - offsets[g - 1] ? 1 : 0;
+    return changes;
+  }
+
+  // Entries of one line. Their targets are distinct, so all can be read before any is written.
+  template <int kCount>
+  [[gnu::always_inline]] void add(T* totals, std::int64_t p, T factor) const {
+    std::array<I, kCount> at;
+    std::array<T, kCount> sums;
+    SPRAT_UNROLL
+    for (std::size_t k = 0; k < kCount; ++k) {
+      at[k] = (targets + p)[k];
+      sums[k] = L::mul_add((weights + p)[k], factor, totals[at[k]]);
+    }
+    SPRAT_UNROLL
+    for (std::size_t k = 0; k < kCount; ++k) totals[at[k]] = sums[k];
+  }
+
+  template <int kUnrolled>
+  [[gnu::noinline]] void add_by_line(T* __restrict totals, std::int64_t g, Range entries) const {
+    for (std::int64_t p = entries.begin; p < entries.end; ++g) {
+      const std::int64_t end = std::min<std::int64_t>(offsets[g + 1], entries.end);
+      const T factor = x[g];
+      prefetch_entries(weights, p);
+      prefetch_entries(targets, p);
+      for (; kUnrolled > 1 && p + kUnrolled <= end; p += kUnrolled)
+        add<kUnrolled>(totals, p, factor);
+      for (; p < end; ++p) add<1>(totals, p, factor);
+    }
+  }
+
+  // A short line's factor is written out at a fixed length, without a branch. The next ones mend
+  // that.
+  [[gnu::noinline]] void add_flat(T* __restrict totals, std::int64_t g, Range entries) const {
+    alignas(kCacheLine) std::array<std::byte, (kMostFlat + kShort) * sizeof(T)> room;
+    T* factors = reinterpret_cast<T*>(room.data());
+    for (std::int64_t p = 0; p < entries.size(); ++g) {
+      const std::int64_t end = std::min<std::int64_t>(offsets[g + 1], entries.end) - entries.begin;
+      const T factor = x[g];
+      do {
+        std::fill_n(factors + p, kShort, factor);
+      } while ((p += kShort) < end);
+      p = end;
+    }
+    const std::int64_t size = entries.size();
+    SPRAT_UNROLL
+    for (std::int64_t p = 0; p < size; ++p) add<1>(totals, entries.begin + p, factors[p]);
+  }
+
+  std::int64_t count;
+  const I* offsets;
+  const I* targets;
+  const T* weights;
+  const T* x;
+};
+
+template <class T, class I>
+void multiply(const Lines<T, I>& lines, T* out, std::int64_t slots) {
+  const std::int64_t entries = lines.offsets[lines.count];
+  const std::int64_t chunks = chunk_count(entries / 2, slots);  // one thread pays for each too
+  const std::int64_t pitch = round_up(slots, kCacheLine);
+  const Scratch<T> later{(chunks - 1) * pitch};
+  parallel_for(chunks, [&](std::int64_t chunk) {
+    T* totals = chunk == 0 ? out : later.data() + (chunk - 1) * pitch;
+    std::fill_n(totals, slots, T{});
+    if (entries > 0) lines.add_into(totals, share_of(entries, chunks, chunk));
+  });
+  if (chunks == 1) return;
+  parallel_ranges(slots, 4 * kLightGrain / chunks, [&](Range range) {
+    for (std::int64_t chunk = 1; chunk < chunks; ++chunk) {
+      const T* totals = later.data() + (chunk - 1) * pitch;
+      for (std::int64_t slot = range.begin; slot < range.end; ++slot) out[slot] += totals[slot];
+    }
+  });
+}
+
+}  // namespace
+
+void transposed_spmv(const TransposedSpmv& job) {
+  visit_dtype(job.out.dtype(), [&]<class T>(std::type_identity<T>) {
+    if constexpr (takes_transposed(dtype_of<T>)) {
+      visit_index_dtype(job.offsets.dtype(), [&]<class I>(std::type_identity<I>) {
+        multiply<T, I>({job.x.numel(), job.offsets.data<I>(), job.targets.data<I>(),
+                        job.weights.data<T>(), job.x.data<T>()},
+                       job.out.mutable_data<T>(), job.out.numel());
+      });
+    }
+  });
+}
+
+}  // namespace sprat::kernels
