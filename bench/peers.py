@@ -26,6 +26,7 @@ st = _optional("sprat.torch")
 pyg = _optional("torch_geometric")
 mkl = _optional("sparse_dot_mkl")
 graphblas = _optional("graphblas")
+topn = _optional("sparse_dot_topn")
 
 
 def versions() -> dict[str, str | None]:
@@ -35,6 +36,7 @@ def versions() -> dict[str, str | None]:
         "pyg": pyg and pyg.__version__,
         "mkl": mkl and mkl.mkl_get_version_string().partition("Version ")[2].split()[0],
         "graphblas": graphblas and importlib.metadata.version("suitesparse-graphblas"),
+        "sparse_dot_topn": topn and importlib.metadata.version("sparse-dot-topn"),
         "scipy": importlib.metadata.version("scipy"),
         "numpy": np.__version__,
     }

@@ -16,6 +16,7 @@ from bench.peers import as_scipy
 LARGEST_ARRAY_BYTES = 2e9
 ROUNDS = 5
 TURN_SECONDS = 0.02
+OPENMP_SPIN_SECONDS = 0.01  # for which a peer's idle threads hold their cores after its turn
 MOST_CALLS_IN_A_TURN = 200
 HOPELESS = 2.0  # a peer this much slower than the fastest one sits out the later rounds
 
@@ -120,6 +121,7 @@ def _turn(call: Call) -> float:
 
 def _own_turn(case: Case) -> float:
     if case.around_sprat is None:
+        time.sleep(OPENMP_SPIN_SECONDS)
         return _turn(case.sprat)
     with case.around_sprat():
         case.sprat()

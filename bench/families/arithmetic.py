@@ -10,7 +10,7 @@ import scipy.sparse
 
 import sprat
 from bench.inputs import Input
-from bench.peers import finished, graphblas, graphblas_csr, mkl, torch, torch_csr
+from bench.peers import finished, graphblas, graphblas_csr, mkl, topn, torch, torch_csr
 from bench.race import Call, Case, Family, Reference, SparseReference
 
 MOST_PRODUCTS = 30_000_000
@@ -39,6 +39,9 @@ def squares(source: Input) -> Iterator[Case]:
     peers: dict[str, Call] = {"scipy": lambda: _sorted(left @ right)}
     if mkl:
         peers["mkl"] = partial(mkl.dot_product_mkl, left, right, reorder_output=True)
+    if topn:
+        threads = sprat.get_num_threads()
+        peers["sparse_dot_topn"] = lambda: _sorted(topn.sp_matmul(left, right, n_threads=threads))
     if graphblas:
         x, y = graphblas_csr(left), graphblas_csr(right)
         peers["graphblas"] = lambda: finished(x.mxm(y).new())
@@ -122,7 +125,7 @@ def values(source: Input) -> Iterator[Case]:
 
 
 FAMILIES = [
-    Family("sparse @ sparse", squares, floor=1.1, goal=2),
-    Family("add, multiply", merges, floor=1.2, goal=2.5),
+    Family("sparse @ sparse", squares, floor=1.1, goal=5),
+    Family("add, multiply", merges, floor=2.5, goal=4),
     Family("unary, reductions", values, floor=1, goal=2),
 ]

@@ -72,4 +72,4 @@ def conversions(source: Input) -> Iterator[Case]:
     yield compression(source)
 
 
-FAMILIES = [Family("CSR to CSC, COO to CSR", conversions, floor=1.5, goal=3)]
+FAMILIES = [Family("CSR to CSC, COO to CSR", conversions, floor=1.5, goal=4)]

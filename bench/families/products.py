@@ -129,10 +129,10 @@ def awkward(source: Input) -> Iterator[Case]:
 
 
 FAMILIES = [
-    Family("sparse @ dense, sum", partial(usual, "sum"), floor=2.5, goal=4),
-    Family("sparse @ dense, awkward shapes", awkward, floor=2, goal=4),
-    Family("sparse @ dense, max", partial(usual, "max"), floor=3.5, goal=6),
-    Family("sampled product", sampled, floor=2, goal=4),
+    Family("sparse @ dense, sum", partial(usual, "sum"), floor=3, goal=5),
+    Family("sparse @ dense, awkward shapes", awkward, floor=3.2, goal=5),
+    Family("sparse @ dense, max", partial(usual, "max"), floor=4.2, goal=6),
+    Family("sampled product", sampled, floor=2.6, goal=4),
     Family("block sparse @ dense", blocks, floor=1.5, goal=3),
     Family("a tiny call", tiny, floor=1, goal=2),
 ]

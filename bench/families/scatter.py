@@ -133,13 +133,13 @@ def row_gather(source: Input) -> Iterator[Case]:
 
 
 FAMILIES = [
-    Family("row scatter", partial(row_scatter, widths=WIDTHS), floor=3.5, goal=6),
+    Family("row scatter", partial(row_scatter, widths=WIDTHS), floor=4.6, goal=6),
     Family(
         "row scatter, Groups reused",
         partial(row_scatter, widths=WIDTHS, reuse=True),
-        floor=5,
+        floor=6.6,
         goal=8,
     ),
-    Family("narrow and general scatter", narrow_and_general, floor=1.2, goal=2.5),
-    Family("row gather", row_gather, floor=1.3, goal=3),
+    Family("narrow and general scatter", narrow_and_general, floor=1.2, goal=4),
+    Family("row gather", row_gather, floor=1.3, goal=8),
 ]

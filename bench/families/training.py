@@ -90,6 +90,6 @@ def steps(source: Input) -> Iterator[Case]:
         yield step_case(Training(kind, source))
 
 
-PRODUCTS = Family("forward and backward", products, floor=5, goal=12)
+PRODUCTS = Family("forward and backward", products, floor=6.5, goal=12)
 STEPS = Family("PyG training step", steps, floor=4, goal=15)
 FAMILIES = [PRODUCTS, STEPS]

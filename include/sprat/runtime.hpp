@@ -22,7 +22,7 @@ class Executor {
   virtual void run(std::int64_t count, const std::function<void(std::int64_t)>& task) = 0;
 };
 
-/// Borrows `executor`, which must outlive the calls made while it is set. Null restores OpenMP.
+/// Borrows `executor`, which must outlive the calls made while it is set. Null undoes that.
 void set_executor(Executor* executor) noexcept;
 
 /// Returns the freed blocks that sprat keeps for reuse to the system.

@@ -80,6 +80,8 @@ class IndexCache:
     @staticmethod
     def _limit_bytes(recent: dict[Hashable, Known | None]) -> None:
         """The two newest are one graph's, and stay whatever their size."""
+        if not KEPT_BYTES.is_reached_by(sum([x.nbytes for x in filter(None, recent.values())])):
+            return
         held = 0
         for key, known in [(key, x) for key, x in recent.items() if x is not None][-3::-1]:
             held += known.nbytes

@@ -53,6 +53,17 @@ class Pool {
     is_taken_ = false;
   }
 
+  // Ends the threads, unless they are at work. The next job starts new ones.
+  void dismiss() {
+    if (is_taken_.exchange(true)) return;
+    is_dismissed_ = true;
+    ++round_;
+    round_.notify_all();
+    while (size_ > 1) std::this_thread::yield();
+    is_dismissed_ = false;
+    is_taken_ = false;
+  }
+
  private:
   // Signals stay with the program's own threads. If the system refuses a thread, fewer do the work.
   void grow_to(int threads) {
@@ -63,16 +74,17 @@ class Pool {
     pthread_sigmask(SIG_BLOCK, &all, &before);
     try {
       for (; size_ < threads; ++size_)
-        std::thread{&Pool::serve, this, size_, round_.load()}.detach();
+        std::thread{&Pool::serve, this, size_.load(), round_.load()}.detach();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
-  [[noreturn]] void serve(int number, std::uint32_t seen) {
+  void serve(int number, std::uint32_t seen) {
     for (bool is_wanted = true;;) {
       is_wanted ? await_change(round_, seen) : round_.wait(seen);
       seen = round_;
+      if (is_dismissed_) break;
       ++working_;  // before it reads the job, which then stays until it is done
       if (const Job* job = job_) {
         is_wanted = number < job->threads;
@@ -80,10 +92,12 @@ class Pool {
       }
       if (--working_ == 0) working_.notify_one();
     }
+    --size_;
   }
 
   std::atomic<bool> is_taken_ = false;
-  int size_ = 1;  // with the caller
+  std::atomic<bool> is_dismissed_ = false;
+  std::atomic<int> size_ = 1;  // with the caller
   alignas(kCacheLine) std::atomic<const Job*> job_ = nullptr;
   std::atomic<std::uint32_t> round_ = 0;
   alignas(kCacheLine) std::atomic<std::uint32_t> working_ = 0;
@@ -91,9 +105,9 @@ class Pool {
 
 constinit Pool pool;
 
-// A child has none of the threads, so it starts afresh.
+// Python warns of a fork beside other threads. A child has none of them, so it starts afresh.
 [[maybe_unused]] const int kPoolForkHandler =
-    pthread_atfork(nullptr, nullptr, [] { std::construct_at(&pool); });
+    pthread_atfork([] { pool.dismiss(); }, nullptr, [] { std::construct_at(&pool); });
 
 }  // namespace
 

@@ -62,14 +62,14 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     {"digit_bits", 20, 2},
     // Up to this many digits, the line that a counting sort is writing for each stays in the cache.
     {"few_digits", 1024, 2},
+    // So it does unless this many of 32 sampled digits have no neighbour among the next.
+    {"lone_samples", 8, 1},
     // With more digits in all its threads' histograms, a sort first deals the entries into buckets.
     {"cached_digits", 1 << 18, 16},
     // So it does with more entries than this.
     {"cached_entries", 1 << 22, 8},
     // But never with only this many.
     {"few_entries", 1 << 14, 2},
-    // With fewer entries for each digit and thread, threads would write into the same cache lines.
-    {"unshared_entries", 16, 2},
     // A longer line is sorted by its digits, and not by comparing all pairs.
     {"short_line", 64, 3},
     // An operand of a sum with this many times fewer entries may well lie within the other.

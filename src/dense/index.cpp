@@ -21,6 +21,7 @@ Array as_indices(const Call& call, std::string_view argument, const Array& index
 }
 
 std::optional<std::int64_t> first_outside(const Array& indices, std::int64_t size) {
+  if (kernels::summarize(indices).within(size)) return std::nullopt;  // which is in SIMD
   return kernels::Indices{indices}.visit([&](const auto* index) {
     return parallel_find(indices.numel(),
                          [=](std::int64_t i) { return index[i] < 0 || index[i] >= size; });

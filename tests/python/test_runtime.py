@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -23,8 +24,28 @@ def run(code, **environment):
     ).stdout.strip()
 
 
-def test_importing_sprat_imports_neither_torch_nor_scipy():
-    assert run("import sprat, sys; print({'torch', 'scipy'} & set(sys.modules))") == "set()"
+def test_importing_sprat_imports_no_slow_package():
+    code = "import sprat, sys; print({'torch', 'scipy', 'ml_dtypes'} & set(sys.modules))"
+    assert run(code) == "set()"
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "sprat.eye(2, dtype='bfloat16')",
+        "sprat.eye(2).astype('bfloat16')",
+        "sprat.sparse(np.eye(2, dtype=__import__('ml_dtypes').bfloat16))",
+        "sprat.sparse(__import__('torch').eye(2).bfloat16())",
+        "sprat.load({folder!r} + '/a.npz')",
+        "pickle.load(open({folder!r} + '/a.pickle', 'rb'))",
+    ],
+)
+def test_bfloat16_is_there_when_it_is_first_met(made, tmp_path):
+    a = sprat.eye(2, dtype="bfloat16")
+    sprat.save(tmp_path / "a.npz", a)
+    (tmp_path / "a.pickle").write_bytes(pickle.dumps(a))
+    code = f"import pickle, numpy as np, sprat; a = {made}; print(a.dtype, a.values.sum())"
+    assert run(code.format(folder=str(tmp_path))) == "bfloat16 2"
 
 
 def test_the_thread_count():
@@ -141,6 +162,24 @@ def test_a_forked_child_works_while_its_parent_is_busy(first):
         print(statuses, works())
     """
     assert run(code) == "{0} True"
+
+
+def test_a_fork_finds_no_idle_threads_and_work_goes_on_after_it():
+    code = """
+        import os, time, numpy as np, sprat
+        sprat.set_num_threads(4)
+        src, index = np.ones((50_000, 16)), np.arange(50_000) % 5000
+        works = lambda: (sprat.aggregate(src, index) == 10).all()
+        threads = lambda: len(os.listdir("/proc/self/task"))
+        print(works(), threads())
+        if (child := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(child, 0)
+        for _ in range(500):
+            time.sleep(0.01 * (threads() > 1))
+        print(threads(), works(), threads())
+    """
+    assert run(code, OPENBLAS_NUM_THREADS="1").split() == ["True", "4", "1", "True", "4"]
 
 
 def test_the_process_exits_cleanly_while_a_daemon_thread_is_working():

@@ -8,6 +8,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "core/parallel.hpp"
@@ -40,6 +41,39 @@ IndexSummary summarize_range(Indices indices, Range range) {
   });
 }
 
+template <class K>
+void expand_range(Indices offsets, Range range, K* key) {
+  constexpr std::int64_t kShortRun = 16;
+  offsets.visit([=](const auto* offset) HWY_ATTR {
+    const std::int64_t first = offset[0];
+    std::int64_t k =
+        std::upper_bound(offset, offset + offsets.size(), first + range.begin) - offset - 1;
+    for (std::int64_t p = range.begin; p < range.end; ++k) {
+      const std::int64_t end = std::min(offset[k + 1] - first, range.end);
+      // A run is written in steps of a fixed length, so a short one has no branch. The next ones
+      // mend what that overshoots.
+      if (end + kShortRun <= range.end) {
+        do {
+          std::fill_n(key + p, kShortRun, static_cast<K>(k));
+        } while ((p += kShortRun) < end);
+      } else {
+        std::fill(key + p, key + end, static_cast<K>(k));
+      }
+      p = end;
+    }
+  });
+}
+
+bool same_range(Indices a, Indices b, Range range) {
+  return a.visit([=](const auto* x) HWY_ATTR {
+    return b.visit([=](const auto* y) HWY_ATTR {
+      decltype(*x ^ *y) differences = 0;
+      for (std::int64_t i = range.begin; i < range.end; ++i) differences |= x[i] ^ y[i];
+      return differences == 0;
+    });
+  });
+}
+
 }  // namespace
 }  // namespace sprat::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -66,11 +100,13 @@ IndexSummary summarize(Indices indices) {
 }
 
 bool same_indices(Indices a, Indices b) {
-  return a.size() == b.size() && a.visit([&](const auto* x) {
-    return b.visit([&](const auto* y) {
-      return !parallel_find(a.size(), [=](std::int64_t i) { return x[i] != y[i]; });
-    });
+  if (a.size() != b.size()) return false;
+  const auto kernel = SPRAT_DISPATCH(same_range);
+  std::atomic<bool> same = true;
+  parallel_ranges(a.size(), 4 * kLightGrain, [&](Range range) {
+    if (same && !kernel(a, b, range)) same = false;
   });
+  return same;
 }
 
 void keys_to_offsets(Indices keys, const Array& offsets) {
@@ -91,26 +127,10 @@ void keys_to_offsets(Indices keys, const Array& offsets) {
 }
 
 void offsets_to_keys(Indices offsets, const Array& keys) {
-  constexpr std::int64_t kShortRun = 32;
   visit_index_dtype(keys.dtype(), [&]<class K>(std::type_identity<K>) {
+    const auto kernel = SPRAT_DISPATCH(expand_range<K>);
     K* key = keys.mutable_data<K>();
-    offsets.visit([&](const auto* offset) {
-      parallel_ranges(keys.numel(), kLightGrain, [=](Range range) {
-        const std::int64_t first = offset[0];
-        std::int64_t k =
-            std::upper_bound(offset, offset + offsets.size(), first + range.begin) - offset - 1;
-        for (std::int64_t p = range.begin; p < range.end; ++k) {
-          const std::int64_t end = std::min(offset[k + 1] - first, range.end);
-          // A short run is written at a fixed length, without a branch. The next ones mend that.
-          if (end <= p + kShortRun && p + kShortRun <= range.end) {
-            std::fill_n(key + p, kShortRun, static_cast<K>(k));
-          } else {
-            std::fill(key + p, key + end, static_cast<K>(k));
-          }
-          p = end;
-        }
-      });
-    });
+    parallel_ranges(keys.numel(), kLightGrain, [=](Range range) { kernel(offsets, range, key); });
   });
 }
 

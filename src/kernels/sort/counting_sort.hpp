@@ -1,9 +1,10 @@
 // A stable, parallel counting sort.
 //
 // Method. Each stretch of the entries counts its digits, a prefix sum tells each stretch where its
-// entries with each digit go, and each then places its own. On a large input those writes
-// would miss the cache. So the entries are first dealt into buckets by their upper bits, and each
-// bucket is then sorted by one thread, within its own cache, unless it is crowded.
+// entries with each digit go, and each then places its own. On a large input those writes would
+// miss the cache, unless digits stay near those before them, as a mesh's do. So the entries are
+// first dealt into buckets by their upper bits, and each bucket is then sorted by one thread,
+// within its own cache, unless it is crowded.
 //
 // Workspace: histograms that together are no larger than the entries, or than one of them, and
 // with buckets, an item and an index for each entry.
@@ -11,6 +12,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -67,17 +69,36 @@ void distribute_alone(std::int64_t entries, std::int64_t digits, Digit digit, It
   for (std::int64_t i = 0; i < entries; ++i) sink.put(ends[digit(i)]++, item(i));
 }
 
+/// Whether there are many digits, and a sample of them mostly has no near neighbour among the next
+/// few. No result depends on it.
+template <class Digit>
+bool is_scattered(std::int64_t entries, std::int64_t digits, const Digit& digit) {
+  constexpr std::int64_t kSamples = 32;
+  constexpr std::int64_t kNext = 32;
+  if (!exceeds(digits, "few_digits")) return false;
+  std::int64_t alone = 0;
+  for (std::int64_t sample = 0; sample < kSamples && entries > 0; ++sample) {
+    const std::int64_t i = entries / kSamples * sample;
+    bool has_neighbour = false;
+    for (std::int64_t j = i + 1; j < std::min(i + kNext, entries); ++j)
+      has_neighbour |= std::abs(std::int64_t{digit(j)} - std::int64_t{digit(i)}) <= 1;
+    alone += has_neighbour ? 0 : 1;
+  }
+  return reaches(alone, "lone_samples");
+}
+
 /// `counting_sort`, in one step, into the positions from `next` on.
 template <class I, class Digit, class Item, class Sink>
 void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
                 I* starts, I next = 0) {
   constexpr std::int64_t kAhead = 32;
-  const std::int64_t least = std::max(digits, value_of("stretch_entries"));
+  const bool scattered = is_scattered(entries, digits, digit);
+  // With only an entry or two for each digit, threads would write into the same cache lines.
+  const std::int64_t least = std::max(digits * (scattered ? 3 : 1), value_of("stretch_entries"));
   const std::int64_t stretches =
       reaches(entries / 2, "stretch_entries")
           ? std::clamp<std::int64_t>(entries / least, 1, get_num_threads())
           : 1;
-  const bool prefetches = exceeds(digits, "few_digits");
   const std::int64_t pitch = round_up(digits, kCacheLine);
   const Scratch<I> histograms{stretches * pitch};
   I* const all = histograms.data();
@@ -103,7 +124,7 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
       positions[d] = starts[d] + (s == 0 ? 0 : positions[d]);
     const Range range = share_of(entries, stretches, s);
     std::int64_t i = range.begin;
-    for (; prefetches && i + kAhead < range.end; ++i) {
+    for (; scattered && i + kAhead < range.end; ++i) {
       sink.prefetch(positions[digit(i + kAhead)]);
       sink.put(positions[digit(i)]++, item(i));
     }
@@ -117,9 +138,10 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
                    I* starts) {
   constexpr int kBucketBits = 8;
   const bool buckets_pay =
-      exceeds(digits, "few_digits") && exceeds(entries, "few_entries") &&
+      exceeds(entries, "few_entries") &&
       (exceeds(saturating_product(digits, get_num_threads()), "cached_digits") ||
-       exceeds(entries, "cached_entries"));
+       exceeds(entries, "cached_entries")) &&
+      is_scattered(entries, digits, digit);
   if (!buckets_pay) {
     distribute(entries, digits, digit, item, sink, starts);
     return;

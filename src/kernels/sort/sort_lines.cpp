@@ -27,14 +27,35 @@ namespace {
 
 constexpr std::size_t kLongest = kThresholds[Threshold{"short_line"}.row].usual;
 
-// `keys` may be read up to `kCount`.
-template <std::size_t kCount, class I>
+// From place `kLongest - 1 - i` on, it has -1 in each lane after lane `i`.
+template <class I>
+constexpr auto kLater = [] {
+  std::array<I, 2 * kLongest> lanes{};
+  std::fill_n(lanes.begin() + kLongest, kLongest, -1);
+  return lanes;
+}();
+
+// `keys` may be read up to a vector past `count`.
+template <class I>
 HWY_INLINE void rank_into(const I* keys, const I* tags, I count, IntoBoth<I, I> to) {
-  std::array<I, kCount> ranks{};
-  for (I i = 0; i < count; ++i) {
-    const I key = keys[i];
-    for (std::size_t k = 0; k < kCount; ++k)
-      ranks[k] += key - (i < static_cast<I>(k) ? 1 : 0) < keys[k] ? 1 : 0;
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::ScalableTag<I> d;
+  constexpr auto kLanes = static_cast<I>(hn::MaxLanes(hn::ScalableTag<I>{}));
+  const auto minus_one_if = [&](auto mask) HWY_ATTR { return hn::VecFromMask(d, mask); };
+  std::array<I, kLongest> ranks;
+  for (I first = 0; first < count; first += kLanes) {
+    const auto own = hn::LoadU(d, keys + first);
+    auto rank = hn::Zero(d);
+    I i = 0;
+    // An equal key counts if it comes earlier.
+    for (; i < first; ++i) rank = hn::Sub(rank, minus_one_if(hn::Lt(hn::Set(d, keys[i] - 1), own)));
+    for (; i < std::min<I>(first + kLanes, count); ++i) {
+      const auto key = hn::Add(hn::Set(d, keys[i]),
+                               hn::LoadU(d, kLater<I>.data() + (kLongest - 1) - (i - first)));
+      rank = hn::Sub(rank, minus_one_if(hn::Lt(key, own)));
+    }
+    for (; i < count; ++i) rank = hn::Sub(rank, minus_one_if(hn::Lt(hn::Set(d, keys[i]), own)));
+    hn::StoreU(rank, d, ranks.data() + first);
   }
   for (I i = 0; i < count; ++i) to.put(ranks.data()[i], {tags[i], keys[i]});
 }
@@ -56,15 +77,8 @@ void sort_short_lines(const I* offsets, Range lines, std::int64_t longest, IntoB
       std::copy_n(all.keys.items + first, staged.size(), keys.data());
       std::copy_n(all.tags.items + first, staged.size(), tags.data());
     }
-    const I* key = keys.data() + (first - staged.begin);
-    const I* tag = tags.data() + (first - staged.begin);
-    if (count <= I{kLongest / 4}) {
-      rank_into<kLongest / 4>(key, tag, count, all.from(first));
-    } else if (count <= I{kLongest / 2}) {
-      rank_into<kLongest / 2>(key, tag, count, all.from(first));
-    } else {
-      rank_into<kLongest>(key, tag, count, all.from(first));
-    }
+    const std::int64_t place = first - staged.begin;
+    rank_into(keys.data() + place, tags.data() + place, count, all.from(first));
   }
 }
 

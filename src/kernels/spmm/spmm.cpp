@@ -185,10 +185,25 @@ class Reducer {
       const std::int64_t next =
           last_where(at.group + 1, std::min(kBatchGroups, end.group - at.group),
                      [&](std::int64_t g) { return slab.offsets[g] - first < 2 * piece_; });
+      if (is_column()) prefetch_groups(slab, at.group, next);
       kernel_.stage_bounds(slab.offsets.from(at.group), next - at.group, stage.bounds.data());
       reduce_batch(slab, {at.group, next}, {first, slab.offsets[next]}, kNoSlot, stage);
       at.group = next;
     }
+  }
+
+  // One column's offsets and results are touched in bursts, which the hardware does not foresee.
+  // These are for the next batch's offsets, and for this one's results.
+  [[gnu::always_inline]] void prefetch_groups(const Slab& slab, std::int64_t first,
+                                              std::int64_t next) const {
+    if (!far_entries_) return;
+    constexpr std::int64_t kStep = kCacheLine / 8;
+    const Rows out = job_.out.from(slab.number, 0);
+    for (std::int64_t g = first; g < next; g += kStep) __builtin_prefetch(out.row(g), 1);
+    slab.offsets.visit([&](const auto* offset) __attribute__((always_inline)) {
+      for (std::int64_t g = next; g < std::min(2 * next - first, job_.groups); g += kStep)
+        __builtin_prefetch(offset + g);
+    });
   }
 
   void reduce_blocks(const Slab& slab, std::int64_t group, Range entries, void* partial) const {

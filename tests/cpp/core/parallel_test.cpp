@@ -1,5 +1,10 @@
 #include "core/parallel.hpp"
 
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <thread>
+
 #include "testing.hpp"
 
 namespace sprat::testing {
@@ -15,6 +20,29 @@ TEST(ParallelFor, RunsEveryTaskOnceOnAnyNumberOfThreads) {
       EXPECT_EQ(std::count(runs.begin(), runs.end(), 1), count);
     }
   }
+  set_num_threads(before);
+}
+
+TEST(ParallelFor, RunsEveryTaskOnceOnItsOwnPoolForSeveralCallersAtOnce) {
+  const int before = get_num_threads();
+  prefer_own_pool(true);
+  std::atomic<int> wrong = 0;
+  for (const int threads : {5, 2}) {
+    set_num_threads(threads);
+    const auto call = [&wrong] {
+      for (int round = 0; round < 300; ++round) {
+        std::array<int, 40> runs{};
+        parallel_for(40, [&](std::int64_t i) { ++runs[static_cast<std::size_t>(i)]; });
+        wrong += std::ranges::count(runs, 1) == 40 ? 0 : 1;
+        if (round % 100 == 0) std::this_thread::sleep_for(std::chrono::milliseconds{3});
+      }
+    };
+    std::thread other{call};
+    call();
+    other.join();
+  }
+  EXPECT_EQ(wrong, 0);
+  prefer_own_pool(false);
   set_num_threads(before);
 }
 

@@ -54,7 +54,9 @@ def index_dtype_of(x: Tensor) -> torch.dtype:
 class _KnownPattern:
     def __init__(self, tensor: _core.SparseTensor) -> None:
         own = sprat.SparseTensor(tensor)
-        self.pattern = Pattern.of(tensor)
+        if max(own.nnz, *own.shape, 0) < 2**31:  # every later call then reads half the bytes
+            own = own.astype(None, "int32", copy=False)
+        self.pattern = Pattern.of(own._native)
         parts = [own.indices] if own.layout == "coo" else compressed_indices(own, own.layout)
         self.indices: list[Array] = [part.ravel() for part in parts]
         self.nbytes = 5 * sum(part.nbytes for part in self.indices)

@@ -1,0 +1,87 @@
+"""Sparse @ vector, whose loop depends on the layout and on the lengths of the lines."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sprat
+from reference import assert_same_bits_on_any_threads
+
+LENGTHS = {
+    "ragged": lambda rng, rows: rng.integers(6, size=rows),
+    "uneven": lambda rng, rows: rng.integers(30, size=rows),
+    "even": lambda rng, rows: np.full(rows, rng.integers(1, 12)),
+    "mostly empty": lambda rng, rows: rng.integers(4, size=rows) * (rng.random(rows) < 0.1),
+    "one full row": lambda rng, rows: np.where(np.arange(rows) == rows // 2, 10**6, 1),
+}
+DTYPES = ["float32", "float64", "complex64", "complex128", "int32"]
+
+
+def whole_numbers(rng, size, dtype):
+    """Their sums are exact, in any order."""
+    real, imaginary = rng.integers(-3, 4, (2, size))
+    return (real + 1j * imaginary if "complex" in dtype else real).astype(dtype)
+
+
+def matrix(rng, kind, shape, dtype):
+    lengths = LENGTHS[kind](rng, shape[0]).clip(max=shape[1])
+    rows = np.repeat(np.arange(shape[0]), lengths)
+    steps = np.arange(len(rows)) - np.repeat(lengths.cumsum() - lengths, lengths)
+    columns = (rng.integers(shape[1], size=shape[0])[rows] + 7 * steps) % shape[1]
+    result = scipy.sparse.csr_array((np.ones(len(rows), dtype), (rows, columns)), shape)
+    result.data[:] = whole_numbers(rng, result.nnz, dtype)
+    return result
+
+
+def check_both_ways(rng, theirs, index_dtype):
+    a = sprat.sparse(theirs).astype(None, index_dtype)
+    y, x = (whole_numbers(rng, size, theirs.dtype.name) for size in theirs.shape)
+    np.testing.assert_array_equal(a @ x, theirs @ x, strict=True)
+    np.testing.assert_array_equal(a.T @ y, theirs.T @ y, strict=True)
+    np.testing.assert_array_equal(y @ a, theirs.T @ y, strict=True)
+    out = np.full((len(x), 2), 7, x.dtype)
+    sprat.matmul(a.T, np.repeat(y, 2)[::2], out=out[:, 0])
+    np.testing.assert_array_equal(out, np.stack([theirs.T @ y, np.full_like(x, 7)], 1))
+
+
+@settings(max_examples=100)
+@given(
+    seed=st.integers(0, 2**32),
+    kind=st.sampled_from(list(LENGTHS)),
+    shape=st.tuples(st.integers(1, 40), st.integers(1, 40)),
+    dtype=st.sampled_from(DTYPES),
+    index_dtype=st.sampled_from(["int32", "int64"]),
+)
+def test_small_matrices(seed, kind, shape, dtype, index_dtype):
+    rng = np.random.default_rng(seed)
+    check_both_ways(rng, matrix(rng, kind, shape, dtype), index_dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize("kind", LENGTHS)
+def test_many_batches_and_chunks(isa, kind, dtype):
+    rng = np.random.default_rng(0)
+    check_both_ways(rng, matrix(rng, kind, (20_000, 5003), dtype), "int32")
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize("kind", LENGTHS)
+def test_the_bits_depend_on_neither_threads_nor_strides_nor_the_index_dtype(isa, kind, dtype):
+    rng = np.random.default_rng(1)
+    own = sprat.sparse(matrix(rng, kind, (20_000, 5003), dtype))
+    for a in (own, own.T):
+        x = rng.standard_normal(a.shape[1]).astype(dtype)
+        assert_same_bits_on_any_threads(lambda a=a, x=x: a @ x)
+        other = a.astype(None, "int64") @ np.repeat(x, 2)[::2]
+        assert other.tobytes() == (a @ x).tobytes()
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize("spoilt", ["value", "x"])
+def test_a_nan_stays_out_of_the_rows_before_it(isa, spoilt, dtype):
+    theirs = scipy.sparse.csr_array(np.eye(9, dtype=dtype)[[0, 1, 2, 2, 3, 4, 5, 6, 7, 8]])
+    x = np.ones(9, dtype)
+    (x if spoilt == "x" else theirs.data)[[3, -1]] = np.nan, np.inf
+    np.testing.assert_array_equal(sprat.sparse(theirs) @ x, theirs @ x)
