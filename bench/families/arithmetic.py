@@ -39,12 +39,13 @@ def squares(source: Input) -> Iterator[Case]:
     peers: dict[str, Call] = {"scipy": lambda: _sorted(left @ right)}
     if mkl:
         peers["mkl"] = partial(mkl.dot_product_mkl, left, right, reorder_output=True)
-    if topn:
-        threads = sprat.get_num_threads()
-        peers["sparse_dot_topn"] = lambda: _sorted(topn.sp_matmul(left, right, n_threads=threads))
     if graphblas:
         x, y = graphblas_csr(left), graphblas_csr(right)
         peers["graphblas"] = lambda: finished(x.mxm(y).new())
+    if topn:  # last, since it has an OpenMP runtime of its own, whose threads spin after its turn
+        older = map(scipy.sparse.csr_matrix, (left, right))
+        product = partial(topn.sp_matmul, *older, n_threads=sprat.get_num_threads())
+        peers["sparse_dot_topn"] = lambda: _sorted(product())
     a, b, expected = sprat.sparse(left), sprat.sparse(right), left.astype(np.float64) @ right
     yield Case(
         label="A @ A.T",

@@ -28,7 +28,6 @@ from sprat.torch._functional._steps import (
     elements_of,
     from_elements,
     grouping_into,
-    is_constant,
     pattern_of,
     stand_in,
 )
@@ -46,7 +45,7 @@ def reduce_stored(
     x = as_sparse(a, f"{name}: a")
     wanted = x.dtype if dtype is None else to_torch_dtype(dtype, f"{name}: dtype")
     function = partial(sprat.reduce_stored, reduce=reduce, dim=dim, keepdim=keepdim)
-    if not is_inexact(wanted) or (dtype is None and is_constant(x)):
+    if not is_inexact(wanted):
         return computed(partial(function, dtype=to_numpy_dtype(dtype)), [x])
 
     x, dims = unique(x, wanted), _dims(name, dim, x.ndim)

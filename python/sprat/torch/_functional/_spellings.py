@@ -19,7 +19,7 @@ from sprat.torch._bridge import is_inexact
 from sprat.torch._functional import _elementwise, _moves, _products, _reductions
 from sprat.torch._functional._arguments import deliver, dimension
 from sprat.torch._functional._exchange import LAYOUTS
-from sprat.torch._functional._steps import computed
+from sprat.torch._functional._steps import computed, is_constant
 from sprat.torch._tensor import SparseTensor
 
 # Products
@@ -104,8 +104,12 @@ def _prod(input: Any, dim: int | None = None, keepdim: bool = False, *, dtype: A
 
 
 def _sparse_sum(input: Any, dim: Any = None, *, dtype: Any = None) -> Any:
-    a = input if _dims(dim) is None else input.to("coo")
-    return _reductions.reduce_stored(a, "sum", _dims(dim), dtype=dtype)
+    """`reduce_stored` gives the same bits with a gradient and without, at the cost of a map from
+    old entries to new. PyTorch's function need not."""
+    a, dims = input if _dims(dim) is None else input.to("coo"), _dims(dim)
+    if is_constant(a) and dtype is None:
+        return computed(lambda own: sprat.reduce_stored(own, "sum", dims), [a])
+    return _reductions.reduce_stored(a, "sum", dims, dtype=dtype)
 
 
 def _softmax(function: Callable[..., Any], input: Any, dim: int, dtype: Any = None) -> Any:
