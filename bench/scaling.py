@@ -90,7 +90,7 @@ OPERATIONS: Operations = {
 class Profile(NamedTuple):
     serial_share: float
     speed_up: float
-    """At most, if each round of tasks took the longer of its longest and of its mean share."""
+    """Over one thread, if each round of tasks took the longer of its longest and its mean share."""
     scratch_bytes: int
 
 
@@ -104,9 +104,16 @@ def scratch_bytes(call: Call) -> int:
     return cached
 
 
+def seconds(call: Call) -> float:
+    call()
+    return statistics.median(timed(call)[0] for _ in range(3))
+
+
 def profile(call: Call) -> Profile:
     """The work is cut up for `MANY_THREADS`, and its tasks are timed one after another."""
     threads = sprat.get_num_threads()
+    sprat.set_num_threads(1)
+    alone = seconds(call)
     sprat.set_num_threads(MANY_THREADS)
     scratch: list[int] = []
     _core.time_tasks(lambda: scratch.append(scratch_bytes(call)))
@@ -117,15 +124,10 @@ def profile(call: Call) -> Profile:
         whole = wholes.pop()
         serial = whole - sum(map(sum, rounds))
         parallel = sum(max(*tasks, sum(tasks) / MANY_THREADS) for tasks in rounds)
-        runs.append((serial / whole, whole / (serial + parallel)))
+        runs.append((serial / whole, min(alone, whole) / (serial + parallel)))
     sprat.set_num_threads(threads)
     serial_share, speed_up = np.median(runs, 0).tolist()
     return Profile(serial_share, speed_up, scratch[0])
-
-
-def nanoseconds(call: Call, entries: int) -> float:
-    call()
-    return statistics.median(timed(call)[0] for _ in range(3)) / entries * 1e9
 
 
 def main() -> None:
@@ -162,7 +164,7 @@ def by_size(operations: Operations, nodes: int) -> Iterator[list[str]]:
         for graph in graphs:
             call = make(graph)
             scratch.append(f"{scratch_bytes(call) / graph.a.nnz:.1f}")
-            times.append(nanoseconds(call, graph.a.nnz))
+            times.append(seconds(call) / graph.a.nnz * 1e9)
             del call
             sprat.release_memory()
         yield [name, *(f"{figure:.2f}" for figure in (*times, times[1] / times[0])), *scratch]

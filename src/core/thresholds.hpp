@@ -47,8 +47,10 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     {"task_work", 1 << 14, 2},
     // A thread of a counting sort has at least this many entries, to repay its histogram.
     {"stretch_entries", 1 << 14, 2},
-    // A bucket with more entries than this, and than two threads' share, is sorted by them all.
+    // A bucket with more entries than this, and than half a thread's share, is sorted by them all.
     {"crowded_bucket", 1 << 16, 2},
+    // With more threads for each chunk of a 1-d scatter, its entries are first dealt by slot.
+    {"threads_per_chunk", 4, 0},
     // Sorting a row's products is this many times the work of a table, so it needs more threads.
     {"long_row_cost", 8, 0},
     // And it needs more products than this.

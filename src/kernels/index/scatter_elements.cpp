@@ -3,7 +3,7 @@
 // kept wide and compact, and then joined to `out`, rounding once. Where lanes are too few to share
 // out, the entries are cut into chunks, by the shapes alone; each has totals of its own, and they
 // are folded in order. Where slots far outnumber entries and totals are needed, the named
-// slots are gathered first, and put back after.
+// slots are gathered first, and put back after. slot_buckets.hpp cuts chunks further.
 //
 // Workspace: the totals of one panel for each thread or chunk, and any gathered slots. Both
 // follow the size of the index, however large the result.
@@ -16,6 +16,7 @@
 #include "kernels/index/named_slots.hpp"
 #include "kernels/index/scan.hpp"
 #include "kernels/index/scatter_plan.hpp"
+#include "kernels/index/slot_buckets.hpp"
 #include "kernels/spmm/policies-inl.hpp"
 #include "sprat/runtime.hpp"
 
@@ -52,8 +53,9 @@ class Scatterer {
   using Tally = std::conditional_t<kMean, std::int64_t, bool>;
 
  public:
-  explicit Scatterer(const ScatterElements& job)
+  Scatterer(const ScatterElements& job, const SlotBuckets* buckets)
       : job_(job),
+        buckets_(buckets),
         plan_(job),
         src_(static_cast<const T*>(job.src.data())),
         out_(static_cast<T*>(job.out.mutable_data())),
@@ -117,18 +119,35 @@ class Scatterer {
     });
   }
 
+  // Calls `body(chunk, entries, totals)` for each chunk, or each bucket of one, on any threads.
+  template <class Body>
+  void for_each_part(const Body& body) const {
+    const std::int64_t each = buckets_ != nullptr ? buckets_->count : 1;
+    parallel_for(plan_.chunks * each, [&](std::int64_t part) {
+      if (buckets_ == nullptr) {
+        body(part, share_of(plan_.entries, plan_.chunks, part), Range{0, pitch_});
+        return;
+      }
+      const std::int64_t* bounds = buckets_->bounds.data() + part;
+      const std::int64_t first = part % each * buckets_->span;
+      body(part / each, Range{bounds[0], bounds[1]},
+           Range{first, std::min(first + buckets_->span, plan_.slots)});
+    });
+  }
+
   void scatter_panel(const Panel& panel, Workspace space) const {
     if constexpr (std::is_same_v<T, Number>) {
       if (direct_) {
-        accumulate(panel, {0, plan_.entries}, out_ + panel.out, plan_.out);
+        for_each_part([&](std::int64_t, Range entries, Range) {
+          accumulate(panel, entries, out_ + panel.out, plan_.out);
+        });
         return;
       }
     }
-    parallel_for(plan_.chunks, [&](std::int64_t chunk) {
+    for_each_part([&](std::int64_t chunk, Range entries, Range totals) {
       const Workspace own{space.totals + chunk * pitch_,
                           tallied_ ? space.tallies + chunk * pitch_ : nullptr};
-      const Range entries = share_of(plan_.entries, plan_.chunks, chunk);
-      clear(own);
+      clear(own, totals);
       accumulate(panel, entries, own.totals, plan_.totals);
       if (!tallied_) return;
       plan_.walk(panel, entries, own.tallies, plan_.totals,
@@ -148,9 +167,9 @@ class Scatterer {
     return slot * plan_.totals.along + lane * plan_.totals.lane;
   }
 
-  void clear(Workspace space) const {
-    std::fill_n(space.totals, pitch_, kIdentity);
-    if (tallied_) std::fill_n(space.tallies, pitch_, Tally{});
+  void clear(Workspace space, Range totals) const {
+    std::fill_n(space.totals + totals.begin, totals.size(), kIdentity);
+    if (tallied_) std::fill_n(space.tallies + totals.begin, totals.size(), Tally{});
   }
 
   [[gnu::noinline]] void accumulate(const Panel& panel, Range entries, Number* totals,
@@ -193,6 +212,7 @@ class Scatterer {
   }
 
   const ScatterElements& job_;
+  const SlotBuckets* buckets_;  // optional
   ScatterPlan plan_;
   const T* src_;
   T* out_;
@@ -203,9 +223,11 @@ class Scatterer {
 
 // Calls `body` with the `Scatterer` for this dtype and reduction.
 template <class Body>
-bool visit_scatterer(const ScatterElements& job, const Body& body) {
+bool visit_scatterer(const ScatterElements& job, const SlotBuckets* buckets, const Body& body) {
   return visit_dtype(job.out.dtype(), [&]<class T>(std::type_identity<T>) {
-    const auto with = [&]<class Policy>(Policy) { return body(Scatterer<T, Policy>{job}); };
+    const auto with = [&]<class Policy>(Policy) {
+      return body(Scatterer<T, Policy>{job, buckets});
+    };
     if (!job.reduce) return with(Assign{});
     if constexpr (!ComplexElement<T>) {
       if (job.reduce == Reduce::max) return with(Extreme<true, false>{});
@@ -216,13 +238,16 @@ bool visit_scatterer(const ScatterElements& job, const Body& body) {
   });
 }
 
+bool scatter(const ScatterElements& job, const SlotBuckets* buckets = nullptr) {
+  return visit_scatterer(job, buckets, [](const auto& scatterer) { return scatterer.run(); });
+}
+
 bool scatter_into_named_slots(const ScatterElements& job) {
   if (!summarize(job.index.values).within(job.out.size(job.dim))) return false;
   const NamedSlots named{job.index, job.dim};
   const Array part = named.read(job.initial, job.out.dtype(), job.index.shape[job.dim]);
   const StridedIndex index = named.index();
-  visit_scatterer({job.reduce, job.include_initial, job.dim, index, job.src, part, part},
-                  [](const auto& scatterer) { return scatterer.run(); });
+  scatter({job.reduce, job.include_initial, job.dim, index, job.src, part, part});
   named.write(part, job.initial, job.out);
   return true;
 }
@@ -239,7 +264,13 @@ bool scatter_elements(const ScatterElements& job) {
     return true;
   }
   if (job.out.numel() == 0) return false;
-  return visit_scatterer(job, [&](const auto& scatterer) {
+  if (const auto buckets = deal_by_slot(job)) {
+    const auto index = StridedIndex::along(buckets->index, job.index.shape, job.dim);
+    return scatter(
+        {job.reduce, job.include_initial, job.dim, index, buckets->src, job.initial, job.out},
+        &*buckets);
+  }
+  return visit_scatterer(job, nullptr, [&](const auto& scatterer) {
     return scatterer.wastes_totals() ? scatter_into_named_slots(job) : scatterer.run();
   });
 }

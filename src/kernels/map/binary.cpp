@@ -27,13 +27,13 @@ struct alignas(kCacheLine) Block : std::array<std::byte, kBlock * kWidest> {};
 // One task's reader of an operand.
 class Stage {
  public:
-  Stage(const Operand& operand, std::int64_t width)
-      : values_(static_cast<const std::byte*>(operand.values.data())),
-        rows_(operand.rows),
+  Stage(const Array& values, std::optional<Indices> rows, std::int64_t width)
+      : values_(static_cast<const std::byte*>(values.data())),
+        rows_(rows),
         width_(width),
-        bytes_(size_of(operand.values.dtype())) {
-    const DType wide = wide_dtype(operand.values.dtype());
-    if (wide != operand.values.dtype()) widen_ = cast_run(operand.values.dtype(), wide);
+        bytes_(size_of(values.dtype())) {
+    const DType wide = wide_dtype(values.dtype());
+    if (wide != values.dtype()) widen_ = cast_run(values.dtype(), wide);
   }
 
   // What meets those elements of `out`, in the wide type.
@@ -150,23 +150,36 @@ void combine(const MapBinary& job, const Number* x, const Number* y, Number* out
   }
 }
 
+// Some elements of `out`, counted from its row `first`, as the operands' rows are.
+struct Part {
+  std::int64_t first;
+  Range elements;
+  std::optional<Indices> x_rows;
+  std::optional<Indices> y_rows;
+};
+
+std::int64_t width_of(const Array& out) { return out.ndim() == 0 ? 1 : out.numel() / out.size(0); }
+
 template <class Number>
-void map_range(const MapBinary& job, std::int64_t width, Range range) {
+void map_part_as(const MapBinary& job, const Part& part) {
+  const Range range = part.elements;
+  const std::int64_t width = width_of(job.out);
   const DType dtype = job.out.dtype();
   const CastRun narrow = dtype == dtype_of<Number> ? nullptr : cast_run(dtype_of<Number>, dtype);
-  Stage x{job.x, width};
+  Stage x{job.x.values, part.x_rows, width};
   std::optional<Stage> y;
   Block constant;
   Block results;
   if (const auto* operand = std::get_if<Operand>(&job.y)) {
-    y.emplace(*operand, width);
+    y.emplace(operand->values, part.y_rows, width);
   } else {
     std::fill_n(reinterpret_cast<Number*>(constant.data()), std::min(kBlock, range.size()),
                 scalar_as<Number>(std::get<Scalar>(job.y)));
   }
   for (std::int64_t i = range.begin; i < range.end; i += kBlock) {
     const Range block{i, std::min(i + kBlock, range.end)};
-    void* out = static_cast<std::byte*>(job.out.mutable_data()) + i * size_of(dtype);
+    void* out =
+        static_cast<std::byte*>(job.out.mutable_data()) + (part.first * width + i) * size_of(dtype);
     combine(job, static_cast<const Number*>(x.read(block)),
             static_cast<const Number*>(y ? y->read(block) : constant.data()),
             static_cast<Number*>(narrow == nullptr ? out : results.data()), block.size());
@@ -174,14 +187,23 @@ void map_range(const MapBinary& job, std::int64_t width, Range range) {
   }
 }
 
+void map_part(const MapBinary& job, const Part& part) {
+  visit_dtype(job.out.dtype(),
+              []<class T>(std::type_identity<T>) { return &map_part_as<Wide<T>>; })(job, part);
+}
+
 }  // namespace
 
 void map_binary(const MapBinary& job) {
-  if (job.out.numel() == 0) return;
-  const auto map = visit_dtype(job.out.dtype(),
-                               []<class T>(std::type_identity<T>) { return &map_range<Wide<T>>; });
-  const std::int64_t width = job.out.ndim() == 0 ? 1 : job.out.numel() / job.out.size(0);
-  parallel_ranges(job.out.numel(), kLightGrain, [&](Range range) { map(job, width, range); });
+  const auto* y = std::get_if<Operand>(&job.y);
+  parallel_ranges(job.out.numel(), kLightGrain, [&](Range range) {
+    map_part(job, {0, range, job.x.rows, y != nullptr ? y->rows : std::nullopt});
+  });
+}
+
+void map_binary_rows(const MapBinary& job, std::int64_t first, Indices x_rows, Indices y_rows) {
+  if (job.out.numel() > 0)
+    map_part(job, {first, {0, x_rows.size() * width_of(job.out)}, x_rows, y_rows});
 }
 
 }  // namespace sprat::kernels

@@ -47,4 +47,8 @@ struct MapBinary {
 /// The arithmetic, and the numbers, are in the wide type.
 void map_binary(const MapBinary& job);
 
+/// On this thread, the rows of `out` from `first` on, whose operands' rows are these in place of
+/// the job's own.
+void map_binary_rows(const MapBinary& job, std::int64_t first, Indices x_rows, Indices y_rows);
+
 }  // namespace sprat::kernels

@@ -1,19 +1,20 @@
 // Method. The lines and entries of both operands measure the work, which is cut into equal shares,
-// inside a line if need be. Each task merges its share, without a branch on the indices, into the
-// room that it could need at most. The results are then moved together.
+// inside a line if need be. Each task merges its share, without a branch on the indices, and notes
+// only which operands each step took from. That sizes the result. The steps are then replayed, a
+// block at a time and with no regard to lines, into the places that the map engine reads.
 //
-// Workspace: three indices for each entry that the result could have.
+// Workspace: a byte for each entry of the operands.
 #include "kernels/merge/merge.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <limits>
-#include <numeric>
-#include <vector>
 
-#include "core/memory.hpp"
+#include "core/element.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
+#include "core/shape.hpp"
 #include "kernels/views.hpp"
 
 namespace sprat::kernels {
@@ -33,72 +34,22 @@ struct Side {
   const I* indices;
 };
 
-// A place in both operands, before which all indices in that line are less than any after it.
-struct Cut {
-  std::int64_t line;
-  std::int64_t i;
-  std::int64_t j;
-};
+using Cut = Merge::Cut;
+
+// A step is the sum of those that it takes from.
+constexpr std::uint8_t kFromFirst = 1;
+constexpr std::uint8_t kFromSecond = 2;
+// The rest of a line is noted this many steps at a time, so that a short one costs no branch.
+constexpr std::int64_t kStepsAtOnce = 32;
 
 template <class I>
-struct Columns {
-  I* indices;
-  I* left;
-  I* right;
-};
-
-template <class I, Keep kKeep>
-class Merger {
+class Walker {
  public:
-  Merger(const SortedLines& a, const SortedLines& b)
+  Walker(const SortedLines& a, const SortedLines& b)
       : a_(a), b_(b), lines_(a.offsets.numel() - 1) {}
 
-  Merged run() const {
-    const std::int64_t tasks = task_count(work_before(lines_), kLightGrain / 2);
-    std::vector<Cut> all_cuts(static_cast<std::size_t>(tasks) + 1);
-    Cut* cuts = all_cuts.data();
-    for (std::int64_t t = 1; t < tasks; ++t)
-      cuts[t] = cut_at(share_of(work_before(lines_), tasks, t).begin);
-    cuts[tasks] = {lines_, a_.offsets[lines_], b_.offsets[lines_]};
-
-    // An intersection writes each candidate before it knows whether to keep it.
-    const auto room_before = [&](std::int64_t t) {
-      return (kKeep == Keep::both ? cuts[t].i : cuts[t].i + cuts[t].j) + t;
-    };
-    const std::int64_t room = room_before(tasks);
-    const Scratch<I> scratch{3 * room};
-    const Array offsets = Array::empty({lines_ + 1}, dtype_of<I>);
-    I* offset = offsets.mutable_data<I>();
-    std::vector<std::int64_t> all_starts(static_cast<std::size_t>(tasks) + 1);
-    std::int64_t* starts = all_starts.data();
-    parallel_for(tasks, [&](std::int64_t t) {
-      I* first = scratch.data() + room_before(t);
-      starts[t + 1] =
-          merge_share(cuts[t], cuts[t + 1], {first, first + room, first + 2 * room}, offset);
-    });
-    std::partial_sum(all_starts.begin(), all_starts.end(), all_starts.begin());
-
-    const auto make = [&] { return Array::empty({starts[tasks]}, dtype_of<I>); };
-    Merged merged{{offsets, make()}, make(), make()};
-    offset[0] = 0;
-    parallel_for(tasks, [&](std::int64_t t) {
-      const I* from = scratch.data() + room_before(t);
-      std::int64_t column = 0;
-      for (const Array* to : {&merged.lines.indices, &merged.left, &merged.right}) {
-        std::copy_n(from + room * column++, starts[t + 1] - starts[t],
-                    to->mutable_data<I>() + starts[t]);
-      }
-      const auto start = static_cast<I>(starts[t]);
-      for (std::int64_t line = cuts[t].line, end = cuts[t + 1].line; line < end; ++line)
-        offset[line + 1] += start;
-    });
-    return merged;
-  }
-
- private:
-  std::int64_t work_before(std::int64_t line) const {
-    return std::int64_t{a_.offsets[line]} + b_.offsets[line] + line;
-  }
+  std::int64_t work() const { return work_before(lines_); }
+  Cut end() const { return {lines_, a_.offsets[lines_], b_.offsets[lines_]}; }
 
   Cut cut_at(std::int64_t work) const {
     const std::int64_t line =
@@ -112,56 +63,72 @@ class Merger {
     }));
   }
 
-  // Returns the entries that it wrote, and notes how many it had at the end of each line.
-  std::int64_t merge_share(Cut from, Cut to, Columns<I> out, I* offset) const {
+  // Returns how many steps it took, and calls `at_end(end, steps)` after each whole line.
+  template <class AtEnd>
+  std::int64_t walk(Cut from, Cut to, std::uint8_t* steps, AtEnd at_end) const {
     const Side<I> a = a_;
     const Side<I> b = b_;
-    std::int64_t count = 0;
+    std::uint8_t* next = steps;
     for (Cut at = from;; ++at.line) {
       const bool is_last = at.line == to.line;
       const Cut end = is_last ? to : Cut{at.line, a.offsets[at.line + 1], b.offsets[at.line + 1]};
-      count = merge_line(a.indices, b.indices, at, end, out, count);
-      if (is_last) return count;
-      offset[at.line + 1] = static_cast<I>(count);
+      next = walk_line(a.indices, b.indices, at, end, next);
+      if (is_last) return next - steps;
+      at_end(end, next - steps);
       at = end;
     }
   }
 
-  static std::int64_t merge_line(const I* a, const I* b, Cut from, Cut to, Columns<I> out,
-                                 std::int64_t count) {
+ private:
+  std::int64_t work_before(std::int64_t line) const {
+    return std::int64_t{a_.offsets[line]} + b_.offsets[line] + line;
+  }
+
+  static std::uint8_t* walk_line(const I* a, const I* b, Cut from, Cut to, std::uint8_t* next) {
     std::int64_t i = from.i;
     std::int64_t j = from.j;
     while ((i < to.i) & (j < to.j)) {
-      const I x = a[i];
-      const I y = b[j];
-      const std::int64_t from_a = x <= y ? 1 : 0;
-      const std::int64_t from_b = y <= x ? 1 : 0;
-      out.indices[count] = std::min(x, y);
-      out.left[count] = static_cast<I>(i | (from_a - 1));
-      out.right[count] = static_cast<I>(j | (from_b - 1));
-      count += kKeep == Keep::both ? from_a & from_b : 1;
+      const std::int64_t from_a = a[i] <= b[j] ? 1 : 0;
+      const std::int64_t from_b = b[j] <= a[i] ? 1 : 0;
+      *next++ = static_cast<std::uint8_t>(from_a * kFromFirst + from_b * kFromSecond);
       i += from_a;
       j += from_b;
     }
-    if constexpr (kKeep == Keep::either) {
-      const bool a_is_left = i < to.i;
-      const I* rest = a_is_left ? a : b;
-      I* present = a_is_left ? out.left : out.right;
-      I* absent = a_is_left ? out.right : out.left;
-      for (std::int64_t p = a_is_left ? i : j, end = a_is_left ? to.i : to.j; p < end;
-           ++p, ++count) {
-        out.indices[count] = rest[p];
-        present[count] = static_cast<I>(p);
-        absent[count] = -1;
-      }
-    }
-    return count;
+    const std::uint8_t step = i < to.i ? kFromFirst : kFromSecond;
+    std::uint8_t* const end = next + (to.i - i) + (to.j - j);
+    do {
+      std::fill_n(next, kStepsAtOnce, step);
+    } while ((next += kStepsAtOnce) < end);
+    return end;
   }
 
   Side<I> a_;
   Side<I> b_;
   std::int64_t lines_;
 };
+
+template <Keep kKeep>
+void replay(std::span<const std::uint8_t> steps, Cut at, std::int64_t first_entry,
+            std::span<const MapBinary> jobs) {
+  constexpr std::size_t kBlock = 512;
+  std::array<std::int64_t, kBlock> left;
+  std::array<std::int64_t, kBlock> right;
+  for (std::size_t done = 0; done < steps.size(); done += kBlock) {
+    std::int64_t count = 0;
+    for (const std::uint8_t step : steps.subspan(done, std::min(kBlock, steps.size() - done))) {
+      const std::int64_t from_a = step % kFromSecond;
+      const std::int64_t from_b = step / kFromSecond;
+      left.data()[count] = kKeep == Keep::both ? at.i : at.i | (from_a - 1);
+      right.data()[count] = kKeep == Keep::both ? at.j : at.j | (from_b - 1);
+      count += kKeep == Keep::both ? from_a & from_b : 1;
+      at.i += from_a;
+      at.j += from_b;
+    }
+    for (const MapBinary& job : jobs)
+      map_binary_rows(job, first_entry, {left.data(), count}, {right.data(), count});
+    first_entry += count;
+  }
+}
 
 // Bisects without a branch on the indices.
 template <class I>
@@ -194,10 +161,58 @@ std::optional<Array> find_all(const SortedLines& part, const SortedLines& whole)
   return has_all ? std::optional{places} : std::nullopt;
 }
 
-Merged merge(Keep keep, const SortedLines& a, const SortedLines& b) {
-  return visit_index_dtype(a.indices.dtype(), [&]<class I>(std::type_identity<I>) {
-    return keep == Keep::both ? Merger<I, Keep::both>{a, b}.run()
-                              : Merger<I, Keep::either>{a, b}.run();
+Merge::Merge(Keep keep, const SortedLines& a, const SortedLines& b, std::int64_t width)
+    : keep_(keep), offsets_(Array::empty(a.offsets.shape(), a.offsets.dtype())) {
+  visit_index_dtype(offsets_.dtype(),
+                    [&]<class I>(std::type_identity<I>) { walk<I>(a, b, width); });
+}
+
+template <class I>
+void Merge::walk(const SortedLines& a, const SortedLines& b, std::int64_t width) {
+  const Walker<I> walker{a, b};
+  const std::int64_t tasks =
+      std::min(task_count(saturating_product(walker.work(), 1 + width / 4), kLightGrain / 2),
+               std::max<std::int64_t>(walker.work(), 1));
+  shares_.resize(static_cast<std::size_t>(tasks) + 1);
+  Share* const shares = shares_.data();
+  for (std::int64_t t = 1; t < tasks; ++t)
+    shares[t].from = walker.cut_at(share_of(walker.work(), tasks, t).begin);
+  shares[tasks].from = walker.end();
+
+  const auto room_before = [=](std::int64_t t) {
+    return shares[t].from.i + shares[t].from.j + t * kStepsAtOnce;
+  };
+  steps_ = Array::empty({room_before(tasks)}, DType::uint8);
+  I* const offset = offsets_.mutable_data<I>();
+  parallel_for(tasks, [&](std::int64_t t) {
+    Share& share = shares[t];
+    // A step that takes from both is one fewer than the entries that it passes.
+    const auto entries = [start = share.from.i + share.from.j, keep = keep_](Cut at,
+                                                                             std::int64_t steps) {
+      return keep == Keep::either ? steps : at.i + at.j - start - steps;
+    };
+    share.steps = steps_.mutable_data<std::uint8_t>() + room_before(t);
+    share.step_count =
+        walker.walk(share.from, shares[t + 1].from, share.steps, [=](Cut end, std::int64_t steps) {
+          offset[end.line + 1] = static_cast<I>(entries(end, steps));
+        });
+    shares[t + 1].first_entry = entries(shares[t + 1].from, share.step_count);
+  });
+
+  for (std::int64_t t = 0; t < tasks; ++t) shares[t + 1].first_entry += shares[t].first_entry;
+  offset[0] = 0;
+  parallel_for(tasks, [=](std::int64_t t) {
+    const auto start = static_cast<I>(shares[t].first_entry);
+    for (std::int64_t line = shares[t].from.line, end = shares[t + 1].from.line; line < end; ++line)
+      offset[line + 1] += start;
+  });
+}
+
+void Merge::map(std::span<const MapBinary> jobs) const {
+  const auto run = keep_ == Keep::both ? replay<Keep::both> : replay<Keep::either>;
+  parallel_for(std::ssize(shares_) - 1, [&](std::int64_t t) {
+    const Share& share = shares_[static_cast<std::size_t>(t)];
+    run({share.steps, share.steps + share.step_count}, share.from, share.first_entry, jobs);
   });
 }
 

@@ -3,7 +3,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <vector>
 
+#include "kernels/map/binary.hpp"
 #include "sprat/array.hpp"
 
 namespace sprat::kernels {
@@ -16,15 +19,44 @@ struct SortedLines {
   Array indices;
 };
 
-struct Merged {
-  SortedLines lines;
-  /// Where each entry is in the first operand and in the second, or -1 if it is not.
-  Array left;
-  Array right;
-};
+/// Which entries of two operands meet in each entry of the result.
+class Merge {
+ public:
+  /// The operands have as many lines, and one dtype, which can count all their entries together.
+  /// An entry's values have `width` elements.
+  Merge(Keep keep, const SortedLines& a, const SortedLines& b, std::int64_t width);
 
-/// The operands have as many lines, and one dtype, which can count all their entries together.
-Merged merge(Keep keep, const SortedLines& a, const SortedLines& b);
+  const Array& offsets() const noexcept { return offsets_; }
+  std::int64_t entries() const noexcept { return shares_.back().first_entry; }
+
+  /// Runs jobs whose `x`, `y` and `out` have a row for each entry of the first operand, of the
+  /// second and of the result. Where an operand has no entry, it gives a row of zeros.
+  void map(std::span<const MapBinary> jobs) const;
+
+  /// A place in both operands, before which all indices in that line are less than any after it.
+  struct Cut {
+    std::int64_t line;
+    std::int64_t i;
+    std::int64_t j;
+  };
+
+ private:
+  // One task's part. One more marks the end.
+  struct Share {
+    Cut from{};
+    std::int64_t first_entry = 0;
+    std::uint8_t* steps = nullptr;
+    std::int64_t step_count = 0;
+  };
+
+  template <class I>
+  void walk(const SortedLines& a, const SortedLines& b, std::int64_t width);
+
+  Keep keep_;
+  Array offsets_;
+  Array steps_;
+  std::vector<Share> shares_;
+};
 
 /// Where each entry of `part` is in `whole`, if all are there. They have as many lines, and one
 /// dtype.

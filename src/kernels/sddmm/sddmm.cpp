@@ -19,6 +19,7 @@
 #include "core/search.hpp"
 #include "core/thresholds.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/index/locality.hpp"
 #include "kernels/simd/lanes-inl.hpp"
 #include "kernels/spmm/stage-inl.hpp"
 
@@ -147,7 +148,7 @@ std::int64_t stage_runs(const I* runs, std::int64_t row, std::int64_t first, std
 
 // How many dots ahead to prefetch, or 0.
 std::int64_t lead_for(const DotOperand& side, std::int64_t bytes) {
-  if (!exceeds(side.scattered_bytes, "near_rows_bytes")) return 0;
+  if (side.scattered_bytes == 0) return 0;
   return rows_ahead(bytes, lines_in_flight(side.scattered_bytes));
 }
 
@@ -230,8 +231,21 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace sprat::kernels {
+namespace {
 
-void sddmm(const Sddmm& job) {
+bool needs_prefetches(const DotOperand& side) {
+  return exceeds(side.scattered_bytes, "near_rows_bytes") && side.index.visit([&](const auto* row) {
+    return jumps_about(side.index.size(), [row](std::int64_t i) { return row[i]; });
+  });
+}
+
+}  // namespace
+
+void sddmm(const Sddmm& given) {
+  Sddmm job = given;
+  for (DotOperand* side : {&job.a, &job.b}) {
+    if (!needs_prefetches(*side)) side->scattered_bytes = 0;
+  }
   const auto kernel = visit_dtype(job.dtype, []<class T>(std::type_identity<T>) {
     if constexpr (kind_of(dtype_of<T>) == Kind::floating) {
       return SPRAT_DISPATCH(vector_dot_pairs<T>);

@@ -3,22 +3,22 @@
 // Method. Each stretch of the entries counts its digits, a prefix sum tells each stretch where its
 // entries with each digit go, and each then places its own. On a large input those writes would
 // miss the cache, unless digits stay near those before them, as a mesh's do. So the entries are
-// first dealt into buckets by their upper bits, and each bucket is then sorted by one thread,
-// within its own cache, unless it is crowded.
+// first dealt into buckets by their upper bits, in the result itself. Each bucket is then copied
+// aside and sorted back by one thread, within its own cache, unless it is crowded.
 //
 // Workspace: histograms that together are no larger than the entries, or than one of them, and
-// with buckets, an item and an index for each entry.
+// with buckets, two bytes for each entry, and the largest bucket for each thread or for all.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <numeric>
 #include <utility>
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/thresholds.hpp"
+#include "kernels/index/locality.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
@@ -26,6 +26,7 @@ namespace sprat::kernels {
 /// Where sorted items go, if that is one array. Any type with these members will do.
 template <class T>
 struct Into {
+  T get(std::int64_t position) const { return items[position]; }
   void put(std::int64_t position, T item) const { items[position] = item; }
   [[gnu::always_inline]] void prefetch(std::int64_t position) const {
     __builtin_prefetch(items + position, 1);
@@ -45,6 +46,9 @@ struct Tagged {
 /// Where those go, as two arrays.
 template <class I, class Tag>
 struct IntoBoth {
+  Tagged<I, Tag> get(std::int64_t position) const {
+    return {tags.get(position), keys.get(position)};
+  }
   void put(std::int64_t position, Tagged<I, Tag> item) const {
     tags.put(position, item.tag);
     keys.put(position, item.key);
@@ -69,22 +73,10 @@ void distribute_alone(std::int64_t entries, std::int64_t digits, Digit digit, It
   for (std::int64_t i = 0; i < entries; ++i) sink.put(ends[digit(i)]++, item(i));
 }
 
-/// Whether there are many digits, and a sample of them mostly has no near neighbour among the next
-/// few. No result depends on it.
+/// Whether the lines that a sort writes to would not stay in the cache.
 template <class Digit>
 bool is_scattered(std::int64_t entries, std::int64_t digits, const Digit& digit) {
-  constexpr std::int64_t kSamples = 32;
-  constexpr std::int64_t kNext = 32;
-  if (!exceeds(digits, "few_digits")) return false;
-  std::int64_t alone = 0;
-  for (std::int64_t sample = 0; sample < kSamples && entries > 0; ++sample) {
-    const std::int64_t i = entries / kSamples * sample;
-    bool has_neighbour = false;
-    for (std::int64_t j = i + 1; j < std::min(i + kNext, entries); ++j)
-      has_neighbour |= std::abs(std::int64_t{digit(j)} - std::int64_t{digit(i)}) <= 1;
-    alone += has_neighbour ? 0 : 1;
-  }
-  return reaches(alone, "lone_samples");
+  return exceeds(digits, "few_digits") && jumps_about(entries, digit);
 }
 
 /// `counting_sort`, in one step, into the positions from `next` on.
@@ -132,6 +124,23 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
   });
 }
 
+/// A sink for items that come with the lower bits of their digits.
+template <class Sink>
+struct WithRests {
+  template <class Item>
+  void put(std::int64_t position, Tagged<std::uint16_t, Item> item) const {
+    sink.put(position, item.tag);
+    rests.put(position, item.key);
+  }
+  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
+    sink.prefetch(position);
+    rests.prefetch(position);
+  }
+
+  Sink sink;
+  Into<std::uint16_t> rests;
+};
+
 /// Puts each `item(i)` in `sink`, sorted by `digit(i)`, and the start of each digit in `starts`.
 template <class I, class Digit, class Item, class Sink>
 void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
@@ -147,53 +156,65 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
     return;
   }
 
-  struct Dealt {
-    decltype(item(0)) moved;
-    std::uint32_t rest;  // the digit's lower bits
-  };
-  const int shift = std::clamp(bit_width(digits - 1) - kBucketBits, 1, 31);
+  using Moved = decltype(item(0));
+  const int shift = std::clamp(bit_width(digits - 1) - kBucketBits, 1, 16);
   const std::int64_t span = std::int64_t{1} << shift;
   const std::int64_t buckets = ceil_div(digits, span);
   const Scratch<I> bounds{buckets + 1};
-  const Scratch<Dealt> scratch{entries};
-  Dealt* const dealt = scratch.data();
+  const Scratch<std::uint16_t> rests{entries};
   bounds[buckets] = static_cast<I>(entries);
   distribute(
       entries, buckets, [=](std::int64_t i) { return std::int64_t{digit(i)} >> shift; },
       [=](std::int64_t i) {
-        return Dealt{item(i), static_cast<std::uint32_t>(digit(i) & (span - 1))};
+        return Tagged<std::uint16_t, Moved>{item(i),
+                                            static_cast<std::uint16_t>(digit(i) & (span - 1))};
       },
-      Into{dealt}, bounds.data());
+      WithRests<Sink>{sink, {rests.data()}}, bounds.data());
 
-  const auto is_crowded = [share = 2 * entries / get_num_threads()](Range bucket) {
+  const auto is_crowded = [share = entries / 2 / get_num_threads()](Range bucket) {
     return bucket.size() > share && exceeds(bucket.size(), "crowded_bucket");
   };
   const auto digits_in = [=](std::int64_t bucket) {
     return std::min(span, digits - bucket * span);
   };
+  const auto set_aside = [sink](Range from, Moved* to) {
+    for (std::int64_t p = from.begin; p < from.end; ++p) to[p - from.begin] = sink.get(p);
+  };
+  std::int64_t room = 0;
   for (std::int64_t bucket = 0; bucket < buckets; ++bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};
-    if (!is_crowded(range)) continue;
-    const Dealt* from = dealt + range.begin;
+    if (!is_crowded(range)) {
+      room = std::max(room, range.size());
+      continue;
+    }
+    const Scratch<Moved> spare{range.size()};
+    parallel_ranges(range.size(), kLightGrain, [&](Range part) {
+      set_aside({range.begin + part.begin, range.begin + part.end}, spare.data() + part.begin);
+    });
     distribute(
-        range.size(), digits_in(bucket), [=](std::int64_t i) { return from[i].rest; },
-        [=](std::int64_t i) { return from[i].moved; }, sink, starts + bucket * span,
+        range.size(), digits_in(bucket),
+        [rest = rests.data() + range.begin](std::int64_t i) { return rest[i]; },
+        [from = spare.data()](std::int64_t i) { return from[i]; }, sink, starts + bucket * span,
         bounds[bucket]);
   }
+
   // Filled from the back, each digit's end turns into its start.
-  parallel_for(buckets, [&](std::int64_t bucket) {
+  const std::int64_t workers = std::min<std::int64_t>(buckets, get_num_threads());
+  const Scratch<Moved> spares{workers * room};
+  parallel_workers(workers, buckets, [&](std::int64_t worker, std::int64_t bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};
     if (is_crowded(range)) return;
-    const Dealt* from = dealt;
+    Moved* const from = spares.data() + worker * room;
+    set_aside(range, from);
+    const std::uint16_t* rest = rests.data() + range.begin;
     const Sink to = sink;
     I* ends = starts + bucket * span;
     const std::int64_t own = digits_in(bucket);
     std::fill_n(ends, own, 0);
-    for (std::int64_t p = range.begin; p < range.end; ++p) ++ends[from[p].rest];
+    for (std::int64_t p = 0; p < range.size(); ++p) ++ends[rest[p]];
     I end = bounds[bucket];
     for (std::int64_t d = 0; d < own; ++d) ends[d] = end += ends[d];
-    for (std::int64_t p = range.end; p-- > range.begin;)
-      to.put(--ends[from[p].rest], from[p].moved);
+    for (std::int64_t p = range.size(); p-- > 0;) to.put(--ends[rest[p]], from[p]);
   });
 }
 

@@ -5,7 +5,7 @@
 // threads waiting goes to long_row.hpp.
 //
 // Workspace: two offsets for each row, and a table for each worker. There are no more workers than
-// the products can pay a table for.
+// have a product for every second slot of theirs.
 #include "kernels/spgemm/spgemm.hpp"
 
 #include <algorithm>
@@ -118,7 +118,7 @@ class Schedule {
     std::partial_sum(work_.data(), work_.data() + rows + 1, work_.data(), saturating_sum);
     least_entries = least;
     tasks_ = task_count(work_[rows], kLightGrain / 4);
-    workers = std::clamp<std::int64_t>(work_[rows] / (columns + 1), 1,
+    workers = std::clamp<std::int64_t>(work_[rows] / (columns / 2 + 1), 1,
                                        std::min<std::int64_t>(tasks_, get_num_threads()));
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "core/element.hpp"
 #include "core/thresholds.hpp"
@@ -35,12 +36,14 @@ Array paired_values(const Combination& how, const Array& x, const Array& x_rows,
   return mapped(how, {x.contiguous(), x_rows}, Operand{y.contiguous(), y_rows});
 }
 
-kernels::Merged merge_lines(Keep keep, const kernels::SortedLines& a,
-                            const kernels::SortedLines& b) {
+kernels::Merge merge_lines(Keep keep, const kernels::SortedLines& a, const kernels::SortedLines& b,
+                           std::int64_t width) {
   const DType dtype = std::max({a.indices.dtype(), b.indices.dtype(),
                                 index_dtype_for(a.indices.numel() + b.indices.numel())});
-  return kernels::merge(keep, {a.offsets.astype(dtype), a.indices.astype(dtype)},
-                        {b.offsets.astype(dtype), b.indices.astype(dtype)});
+  return {keep,
+          {a.offsets.astype(dtype), a.indices.astype(dtype)},
+          {b.offsets.astype(dtype), b.indices.astype(dtype)},
+          width};
 }
 
 // Two coalesced COO tensors, each as one line of numbers that rise with the entries' positions.
@@ -86,27 +89,34 @@ SparseTensor merged(const Combination& how, const SparseTensor& a, const SparseT
                                    ? std::pair{kernels::SortedLines{a.indptr(), a.indices()},
                                                kernels::SortedLines{b.indptr(), b.indices()}}
                                    : as_lines(a.pattern(), b.pattern());
-  const kernels::Merged both = merge_lines(keep, first, second);
-  const Array values = paired_values(how, a.values(), both.left, b.values(), both.right);
+  const Dims& value_shape = a.values().shape();
+  const kernels::Merge merge = merge_lines(keep, first, second, volume(value_shape.after(1)));
 
-  DType dtype = std::max(a.index_dtype(), b.index_dtype());
-  if (geometry.compressed()) {
-    dtype = std::max(dtype, index_dtype_for(values.size(0)));
-    return make_tensor(geometry, both.lines.offsets.astype(dtype), both.lines.indices.astype(dtype),
-                       values);
-  }
+  const bool compressed = geometry.compressed();
+  const DType dtype = std::max(
+      {a.index_dtype(), b.index_dtype(), index_dtype_for(compressed ? merge.entries() : 0)});
+  const Array indices =
+      Array::empty(a.indices().shape().with(compressed ? 0 : 1, merge.entries()), dtype);
+  const Array values = Array::empty(value_shape.with(0, merge.entries()), a.dtype());
+  std::vector<kernels::MapBinary> jobs{{how.op,
+                                        {a.values().contiguous()},
+                                        Operand{b.values().contiguous()},
+                                        how.second_factor,
+                                        how.first_factor,
+                                        values}};
   // Where both have an entry their coordinates agree, and an absent one reads as 0.
-  const Array indices = Array::empty({geometry.ndim(), values.size(0)}, dtype);
-  const auto along = [dtype](const SparseTensor& tensor, int d) {
-    return tensor.indices().select(0, d).astype(dtype);
-  };
-  for (int d = 0; d < geometry.ndim(); ++d) {
-    kernels::map_binary({.op = Binary::maximum,
-                         .x = {along(a, d), both.left},
-                         .y = Operand{along(b, d), both.right},
-                         .out = indices.select(0, d)});
+  for (int d = 0; d < (compressed ? 1 : geometry.ndim()); ++d) {
+    const auto along = [&](const Array& all) {
+      return (compressed ? all : all.select(0, d)).astype(dtype);
+    };
+    jobs.push_back({.op = Binary::maximum,
+                    .x = {along(a.indices())},
+                    .y = Operand{along(b.indices())},
+                    .out = along(indices)});
   }
-  return make_tensor(geometry, {}, indices, values);
+  merge.map(jobs);
+  return make_tensor(geometry, compressed ? merge.offsets().astype(dtype) : Array{}, indices,
+                     values);
 }
 
 // Broadcasting first could make far more entries than the product has. So the entries are paired

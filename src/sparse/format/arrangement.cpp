@@ -3,20 +3,17 @@
 #include "sparse/format/arrangement.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "core/element.hpp"
 #include "dense/rows.hpp"
-#include "kernels/index/positions.hpp"
 #include "kernels/index/scan.hpp"
+#include "kernels/sort/unique_pairs.hpp"
 #include "kernels/spmm/spmm.hpp"
 #include "sparse/format/match.hpp"
 
 namespace sprat {
 namespace {
-
-using kernels::Indices;
 
 // Elements, with their dimensions in the order by which they are to be sorted.
 struct Unsorted {
@@ -79,25 +76,16 @@ Arrangement arrange_compactly(const Unsorted& elements) {
   return result;
 }
 
-// The start of each run of equal pairs, and then their count. Nothing if no two are equal.
-std::optional<Array> runs_of(const kernels::SortedPairs& pairs) {
-  const std::int64_t count = pairs.minors.numel();
-  const Scratch<bool> marks{count + 1};
-  bool* const is_first = marks.data();
-  Indices{pairs.minors}.visit([&](const auto* index) {
-    parallel_ranges(std::max<std::int64_t>(count - 1, 0), 4 * kLightGrain, [=](Range range) {
-      std::transform(index + range.begin, index + range.end, index + range.begin + 1,
-                     is_first + range.begin + 1, std::not_equal_to{});
-    });
-  });
-  const Indices offsets = pairs.by_major.offsets;
-  is_first[count] = true;
-  parallel_ranges(offsets.size() - 1, kLightGrain, [=](Range lines) {
-    for (std::int64_t line = lines.begin; line < lines.end; ++line)
-      if (offsets[line] < offsets[line + 1]) is_first[offsets[line]] = true;
-  });
-  if (!parallel_find(count, [=](std::int64_t p) { return !is_first[p]; })) return std::nullopt;
-  return kernels::positions_where(count + 1, [=](std::int64_t p) { return is_first[p]; });
+// Makes one entry of the elements at each position.
+void join_duplicates(Arrangement& sorted) {
+  const std::int64_t count = sorted.entries();
+  const DType dtype = std::max(sorted.indptr.dtype(), sorted.indices.dtype());
+  const auto unique =
+      kernels::unique_pairs(sorted.indptr.astype(dtype), sorted.indices.astype(dtype));
+  if (!unique) return;
+  sorted.indptr = unique->offsets;
+  sorted.indices = unique->indices;
+  note_runs(sorted, {unique->runs.astype(index_dtype_for(count)), sorted.firsts}, count);
 }
 
 Arrangement arrange_as_pairs(const Unsorted& elements, Order order,
@@ -105,19 +93,15 @@ Arrangement arrange_as_pairs(const Unsorted& elements, Order order,
   const int last = elements.last();
   const Dims line_shape = elements.line_shape();
   const Array lines = linearize(elements.coordinates.first(last), elements.count, line_shape);
-  const kernels::SortedPairs pairs =
+  kernels::SortedPairs pairs =
       kernels::sort_pairs({.major = {lines, volume(line_shape)},
                            .minor = {elements.coordinates[last], elements.sizes[last]},
                            .minors_rise = order == Order::canonical,
                            .dtype = elements.index_dtype,
                            .tags = tags});
 
-  Arrangement result{pairs.by_major.offsets, pairs.minors, pairs.by_major.order};
-  if (const auto runs = order == Order::any ? runs_of(pairs) : std::nullopt) {
-    note_runs(result, {*runs, pairs.by_major.order}, elements.count);
-    result.indptr = kernels::count_below(*runs, result.indptr, result.indptr.dtype());
-    result.indices = take(result.indices, runs->narrow(0, 0, runs->numel() - 1));
-  }
+  Arrangement result{pairs.by_major.offsets, std::move(pairs.minors), pairs.by_major.order};
+  if (order == Order::any) join_duplicates(result);
 
   const std::int64_t entries = result.entries();
   const DType dtype = elements.dtype_for(entries);
