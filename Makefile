@@ -56,7 +56,7 @@ docs: extension .venv/test.installed
 bench bench-layers bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.installed
 bench:
 	$(BIN)/python -m bench $(ARGS)
-	$(if $(ARGS),,$(BIN)/python -m bench.page whole build/bench.json)
+	$(if $(ARGS),,$(BIN)/python -m bench.page build/bench.json)
 	$(if $(ARGS),,$(BIN)/python -m bench.small_graphs --page)
 	$(if $(ARGS),,$(BIN)/python -m bench.sparse_programs --page)
 
@@ -66,7 +66,6 @@ bench-layers:
 bench-avx2:
 	SPRAT_ISA=avx2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2 $(BIN)/python -m bench \
 	  --input 'amazon|Enron|usroads|law-1M' --json build/bench-avx2.json
-	$(BIN)/python -m bench.page avx2 build/bench-avx2.json
 
 bench-scaling:
 	$(BIN)/python -m bench.scaling cores --page

@@ -41,7 +41,6 @@ def headlines(results: list[Result]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.page", description=__doc__)
-    parser.add_argument("part", choices=["whole", "avx2"])
     parser.add_argument("json", type=Path, help="from python -m bench")
     options = parser.parse_args()
     run = json.loads(options.json.read_text())
@@ -49,11 +48,10 @@ def main() -> None:
     results = [Result(**{k: v for k, v in each.items() if k != "ratio"}) for each in run["results"]]
 
     summary = report.summary(FAMILIES, results, machine["streaming_read"])
-    write(options.part, f"{report.machine_line(machine)}\n\n{summary}")
-    if options.part == "whole":
-        write("losses", report.losses(results))
-        write("headlines", headlines(results), ROOT / "README.md")
-        chart.draw(FAMILIES, results, PAGE.with_name("speed.png"))
+    write("whole", f"{report.machine_line(machine)}\n\n{summary}")
+    write("losses", report.losses(results))
+    write("headlines", headlines(results), ROOT / "README.md")
+    chart.draw(FAMILIES, results, PAGE.with_name("speed.png"))
 
 
 if __name__ == "__main__":

@@ -92,6 +92,7 @@ class Result:
     peer_seconds: dict[str, float]
     inaccurate_peers: list[str]
     least_bytes: int
+    entries: int
 
     @property
     def fastest_peer(self) -> str:
@@ -165,4 +166,5 @@ def run(family: Family, source: Input, case: Case, hopeless: float = HOPELESS) -
         peer_seconds={name: statistics.median(times) for name, times in turns.items()},
         inaccurate_peers=inaccurate,
         least_bytes=case.least_bytes,
+        entries=source.matrix.nnz,
     )

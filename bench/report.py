@@ -4,6 +4,7 @@ from collections import defaultdict
 from statistics import geometric_mean
 from typing import Any
 
+from bench.inputs import LEAST_RATED_ENTRIES
 from bench.race import Family, Result
 
 LOSS = 0.9
@@ -68,9 +69,10 @@ def summary(families: list[Family], results: list[Result], streaming_read: float
 
 
 def losses(results: list[Result]) -> str:
-    """A row for each kind of case in which sprat is ever under `LOSS`."""
+    """A row for each kind of case in which sprat is ever under `LOSS` on a large input."""
+    large = [result for result in results if result.entries >= LEAST_RATED_ENTRIES]
     kinds = defaultdict(list)
-    for result in results:
+    for result in large:
         kinds[result.family, result.label].append(result)
     rows = [["family", "case", "inputs", "worst", "on", "against", "mean on all inputs"]]
     for kind, own in kinds.items():
@@ -78,8 +80,12 @@ def losses(results: list[Result]) -> str:
             worst = min(lost, key=lambda result: result.ratio)
             where = f"{worst.ratio:.2f}", worst.input.partition("_")[0], worst.fastest_peer
             rows.append([*kind, f"{len(lost)} of {len(own)}", *where, _mean_and_worst(own)[0]])
-    count = sum(result.ratio < LOSS for result in results)
-    return f"Of {len(results):,} cases, {count} are under {LOSS}.\n\n{markdown(rows)}"
+    in_all, in_large = (sum(result.ratio < LOSS for result in own) for own in (results, large))
+    return (
+        f"Of {len(large):,} cases with {LEAST_RATED_ENTRIES:,} entries or more, {in_large} are "
+        f"under {LOSS}. So are {in_all - in_large} of {len(results) - len(large):,} smaller ones, "
+        f"which the table leaves out.\n\n{markdown(rows)}"
+    )
 
 
 def markdown(rows: list[list[str]]) -> str:

@@ -66,7 +66,7 @@ def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
 
 
 def test_a_ratio_is_against_the_fastest_peer():
-    result = Result("", "", "", True, 2.0, 9.0, {"slow": 10.0, "fast": 3.0}, [], 0)
+    result = Result("", "", "", True, 2.0, 9.0, {"slow": 10.0, "fast": 3.0}, [], 0, 0)
     assert (result.fastest_peer, result.ratio) == ("fast", 1.5)
 
 

@@ -12,7 +12,6 @@
 #include "core/element.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
-#include "kernels/index/row_copy.hpp"
 #include "kernels/map/cast_run.hpp"
 #include "kernels/simd/scalar_lanes.hpp"
 
@@ -24,16 +23,21 @@ constexpr std::size_t kWidest = sizeof(std::complex<double>);
 
 struct alignas(kCacheLine) Block : std::array<std::byte, kBlock * kWidest> {};
 
+struct Source {
+  const void* values;
+  std::optional<Indices> rows = {};
+};
+
 // One task's reader of an operand.
 class Stage {
  public:
-  Stage(const Array& values, std::optional<Indices> rows, std::int64_t width)
-      : values_(static_cast<const std::byte*>(values.data())),
-        rows_(rows),
+  Stage(const Source& source, DType dtype, std::int64_t width)
+      : values_(static_cast<const std::byte*>(source.values)),
+        rows_(source.rows),
         width_(width),
-        bytes_(size_of(values.dtype())) {
-    const DType wide = wide_dtype(values.dtype());
-    if (wide != values.dtype()) widen_ = cast_run(values.dtype(), wide);
+        bytes_(size_of(dtype)) {
+    const DType wide = wide_dtype(dtype);
+    if (wide != dtype) widen_ = cast_run(dtype, wide);
   }
 
   // What meets those elements of `out`, in the wide type.
@@ -64,17 +68,18 @@ class Stage {
   }
 
   // Which rows are absent is as good as random, so that must not be a branch.
+  template <std::int64_t kBytes = 1>
   void gather_scalars(Indices rows, std::int64_t count, std::byte* to) const {
-    static constexpr std::array<std::byte, kWidest> kZero{};
-    const std::int64_t bytes = bytes_;
+    if constexpr (kBytes < std::int64_t{kWidest}) {
+      if (bytes_ > kBytes) return gather_scalars<2 * kBytes>(rows, count, to);
+    }
+    static constexpr std::array<std::byte, kBytes> kZero{};
     const std::array<const std::byte*, 2> bases{values_, kZero.data()};
-    with_row_copier(bytes, [&](auto copy) {
-      rows.visit([=](const auto* row) {
-        for (std::int64_t i = 0; i < count; ++i) {
-          const std::int64_t absent = std::int64_t{row[i]} >> 63;
-          copy(to + i * bytes, bases.data()[-absent] + (row[i] & ~absent) * bytes);
-        }
-      });
+    rows.visit([=](const auto* row) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        const std::int64_t absent = std::int64_t{row[i]} >> 63;
+        std::memcpy(to + i * kBytes, bases.data()[-absent] + (row[i] & ~absent) * kBytes, kBytes);
+      }
     });
   }
 
@@ -154,8 +159,8 @@ void combine(const MapBinary& job, const Number* x, const Number* y, Number* out
 struct Part {
   std::int64_t first;
   Range elements;
-  std::optional<Indices> x_rows;
-  std::optional<Indices> y_rows;
+  Source x;
+  Source y;  // unless it is a scalar
 };
 
 std::int64_t width_of(const Array& out) { return out.ndim() == 0 ? 1 : out.numel() / out.size(0); }
@@ -166,12 +171,12 @@ void map_part_as(const MapBinary& job, const Part& part) {
   const std::int64_t width = width_of(job.out);
   const DType dtype = job.out.dtype();
   const CastRun narrow = dtype == dtype_of<Number> ? nullptr : cast_run(dtype_of<Number>, dtype);
-  Stage x{job.x.values, part.x_rows, width};
+  Stage x{part.x, dtype, width};
   std::optional<Stage> y;
   Block constant;
   Block results;
-  if (const auto* operand = std::get_if<Operand>(&job.y)) {
-    y.emplace(operand->values, part.y_rows, width);
+  if (std::holds_alternative<Operand>(job.y)) {
+    y.emplace(part.y, dtype, width);
   } else {
     std::fill_n(reinterpret_cast<Number*>(constant.data()), std::min(kBlock, range.size()),
                 scalar_as<Number>(std::get<Scalar>(job.y)));
@@ -195,15 +200,17 @@ void map_part(const MapBinary& job, const Part& part) {
 }  // namespace
 
 void map_binary(const MapBinary& job) {
-  const auto* y = std::get_if<Operand>(&job.y);
+  const auto source = [](const Operand* of) {
+    return of != nullptr ? Source{of->values.data(), of->rows} : Source{nullptr};
+  };
   parallel_ranges(job.out.numel(), kLightGrain, [&](Range range) {
-    map_part(job, {0, range, job.x.rows, y != nullptr ? y->rows : std::nullopt});
+    map_part(job, {0, range, source(&job.x), source(std::get_if<Operand>(&job.y))});
   });
 }
 
-void map_binary_rows(const MapBinary& job, std::int64_t first, Indices x_rows, Indices y_rows) {
+void map_binary_rows(const MapBinary& job, Range rows, const void* x, const void* y) {
   if (job.out.numel() > 0)
-    map_part(job, {first, {0, x_rows.size() * width_of(job.out)}, x_rows, y_rows});
+    map_part(job, {rows.begin, {0, rows.size() * width_of(job.out)}, {x}, {y}});
 }
 
 }  // namespace sprat::kernels

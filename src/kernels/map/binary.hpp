@@ -5,6 +5,7 @@
 #include <optional>
 #include <variant>
 
+#include "core/parallel.hpp"
 #include "kernels/views.hpp"
 #include "sprat/array.hpp"
 #include "sprat/scalar.hpp"
@@ -47,8 +48,7 @@ struct MapBinary {
 /// The arithmetic, and the numbers, are in the wide type.
 void map_binary(const MapBinary& job);
 
-/// On this thread, the rows of `out` from `first` on, whose operands' rows are these in place of
-/// the job's own.
-void map_binary_rows(const MapBinary& job, std::int64_t first, Indices x_rows, Indices y_rows);
+/// On this thread, those rows of `out`, from as many at `x` and `y` in place of the job's operands.
+void map_binary_rows(const MapBinary& job, Range rows, const void* x, const void* y);
 
 }  // namespace sprat::kernels

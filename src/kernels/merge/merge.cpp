@@ -1,13 +1,12 @@
 // Method. The lines and entries of both operands measure the work, which is cut into equal shares,
 // inside a line if need be. Each task merges its share, without a branch on the indices, and notes
-// only which operands each step took from. That sizes the result. The steps are then replayed, a
-// block at a time and with no regard to lines, into the places that the map engine reads.
+// only which operands each step took from. That sizes the result. The steps are then replayed, with
+// no regard to lines, by replay.hpp.
 //
 // Workspace: a byte for each entry of the operands.
 #include "kernels/merge/merge.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <limits>
 
@@ -36,9 +35,6 @@ struct Side {
 
 using Cut = Merge::Cut;
 
-// A step is the sum of those that it takes from.
-constexpr std::uint8_t kFromFirst = 1;
-constexpr std::uint8_t kFromSecond = 2;
 // The rest of a line is noted this many steps at a time, so that a short one costs no branch.
 constexpr std::int64_t kStepsAtOnce = 32;
 
@@ -88,8 +84,9 @@ class Walker {
     std::int64_t i = from.i;
     std::int64_t j = from.j;
     while ((i < to.i) & (j < to.j)) {
-      const std::int64_t from_a = a[i] <= b[j] ? 1 : 0;
-      const std::int64_t from_b = b[j] <= a[i] ? 1 : 0;
+      // By sign bits, as a compiler turns comparisons back into a branch.
+      const std::int64_t from_a = 1 + ((std::int64_t{b[j]} - a[i]) >> 63);
+      const std::int64_t from_b = 1 + ((std::int64_t{a[i]} - b[j]) >> 63);
       *next++ = static_cast<std::uint8_t>(from_a * kFromFirst + from_b * kFromSecond);
       i += from_a;
       j += from_b;
@@ -106,29 +103,6 @@ class Walker {
   Side<I> b_;
   std::int64_t lines_;
 };
-
-template <Keep kKeep>
-void replay(std::span<const std::uint8_t> steps, Cut at, std::int64_t first_entry,
-            std::span<const MapBinary> jobs) {
-  constexpr std::size_t kBlock = 512;
-  std::array<std::int64_t, kBlock> left;
-  std::array<std::int64_t, kBlock> right;
-  for (std::size_t done = 0; done < steps.size(); done += kBlock) {
-    std::int64_t count = 0;
-    for (const std::uint8_t step : steps.subspan(done, std::min(kBlock, steps.size() - done))) {
-      const std::int64_t from_a = step % kFromSecond;
-      const std::int64_t from_b = step / kFromSecond;
-      left.data()[count] = kKeep == Keep::both ? at.i : at.i | (from_a - 1);
-      right.data()[count] = kKeep == Keep::both ? at.j : at.j | (from_b - 1);
-      count += kKeep == Keep::both ? from_a & from_b : 1;
-      at.i += from_a;
-      at.j += from_b;
-    }
-    for (const MapBinary& job : jobs)
-      map_binary_rows(job, first_entry, {left.data(), count}, {right.data(), count});
-    first_entry += count;
-  }
-}
 
 // Bisects without a branch on the indices.
 template <class I>
@@ -191,11 +165,13 @@ void Merge::walk(const SortedLines& a, const SortedLines& b, std::int64_t width)
                                                                              std::int64_t steps) {
       return keep == Keep::either ? steps : at.i + at.j - start - steps;
     };
-    share.steps = steps_.mutable_data<std::uint8_t>() + room_before(t);
+    std::uint8_t* const steps = steps_.mutable_data<std::uint8_t>() + room_before(t);
+    share.steps = steps;
     share.step_count =
-        walker.walk(share.from, shares[t + 1].from, share.steps, [=](Cut end, std::int64_t steps) {
-          offset[end.line + 1] = static_cast<I>(entries(end, steps));
+        walker.walk(share.from, shares[t + 1].from, steps, [=](Cut end, std::int64_t count) {
+          offset[end.line + 1] = static_cast<I>(entries(end, count));
         });
+    std::fill_n(steps + share.step_count, kStepsTogether, 0);
     shares[t + 1].first_entry = entries(shares[t + 1].from, share.step_count);
   });
 
@@ -208,11 +184,10 @@ void Merge::walk(const SortedLines& a, const SortedLines& b, std::int64_t width)
   });
 }
 
-void Merge::map(std::span<const MapBinary> jobs) const {
-  const auto run = keep_ == Keep::both ? replay<Keep::both> : replay<Keep::either>;
+void Merge::fill(std::span<const MergedCoordinate> coordinates, const MapBinary& values) const {
   parallel_for(std::ssize(shares_) - 1, [&](std::int64_t t) {
-    const Share& share = shares_[static_cast<std::size_t>(t)];
-    run({share.steps, share.steps + share.step_count}, share.from, share.first_entry, jobs);
+    const auto& [from, first_entry, steps, count] = shares_[static_cast<std::size_t>(t)];
+    replay(keep_, {steps, count, {from.i, from.j}, first_entry}, coordinates, values);
   });
 }
 

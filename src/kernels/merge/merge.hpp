@@ -6,12 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "kernels/map/binary.hpp"
+#include "kernels/merge/replay.hpp"
 #include "sprat/array.hpp"
 
 namespace sprat::kernels {
-
-enum class Keep : std::uint8_t { either, both };
 
 /// Contiguous arrays of one index dtype. The indices rise strictly along each line.
 struct SortedLines {
@@ -29,9 +27,8 @@ class Merge {
   const Array& offsets() const noexcept { return offsets_; }
   std::int64_t entries() const noexcept { return shares_.back().first_entry; }
 
-  /// Runs jobs whose `x`, `y` and `out` have a row for each entry of the first operand, of the
-  /// second and of the result. Where an operand has no entry, it gives a row of zeros.
-  void map(std::span<const MapBinary> jobs) const;
+  /// Writes the result's entries. See `replay`.
+  void fill(std::span<const MergedCoordinate> coordinates, const MapBinary& values) const;
 
   /// A place in both operands, before which all indices in that line are less than any after it.
   struct Cut {
@@ -45,7 +42,7 @@ class Merge {
   struct Share {
     Cut from{};
     std::int64_t first_entry = 0;
-    std::uint8_t* steps = nullptr;
+    const std::uint8_t* steps = nullptr;
     std::int64_t step_count = 0;
   };
 

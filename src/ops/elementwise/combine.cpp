@@ -98,23 +98,19 @@ SparseTensor merged(const Combination& how, const SparseTensor& a, const SparseT
   const Array indices =
       Array::empty(a.indices().shape().with(compressed ? 0 : 1, merge.entries()), dtype);
   const Array values = Array::empty(value_shape.with(0, merge.entries()), a.dtype());
-  std::vector<kernels::MapBinary> jobs{{how.op,
-                                        {a.values().contiguous()},
-                                        Operand{b.values().contiguous()},
-                                        how.second_factor,
-                                        how.first_factor,
-                                        values}};
-  // Where both have an entry their coordinates agree, and an absent one reads as 0.
+  std::vector<kernels::MergedCoordinate> coordinates;
   for (int d = 0; d < (compressed ? 1 : geometry.ndim()); ++d) {
     const auto along = [&](const Array& all) {
       return (compressed ? all : all.select(0, d)).astype(dtype);
     };
-    jobs.push_back({.op = Binary::maximum,
-                    .x = {along(a.indices())},
-                    .y = Operand{along(b.indices())},
-                    .out = along(indices)});
+    coordinates.push_back({{along(a.indices()), along(b.indices())}, along(indices)});
   }
-  merge.map(jobs);
+  merge.fill(coordinates, {how.op,
+                           {a.values().contiguous()},
+                           Operand{b.values().contiguous()},
+                           how.second_factor,
+                           how.first_factor,
+                           values});
   return make_tensor(geometry, compressed ? merge.offsets().astype(dtype) : Array{}, indices,
                      values);
 }
