@@ -85,6 +85,7 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
                 I* starts, I next = 0) {
   constexpr std::int64_t kAhead = 32;
   const bool scattered = is_scattered(entries, digits, digit);
+  const bool has_few_digits = !exceeds(digits, "few_digits");
   // With only an entry or two for each digit, threads would write into the same cache lines.
   const std::int64_t least = std::max(digits * (scattered ? 3 : 1), value_of("stretch_entries"));
   const std::int64_t stretches =
@@ -115,10 +116,17 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
     for (std::int64_t d = 0; d < digits; ++d)
       positions[d] = starts[d] + (s == 0 ? 0 : positions[d]);
     const Range range = share_of(entries, stretches, s);
+    const std::int64_t last = std::int64_t{next} - 1;
     std::int64_t i = range.begin;
     for (; scattered && i + kAhead < range.end; ++i) {
       sink.prefetch(positions[digit(i + kAhead)]);
       sink.put(positions[digit(i)]++, item(i));
+    }
+    // Each digit is then a stream of writes, and the processor follows only a few by itself.
+    for (; has_few_digits && i < range.end; ++i) {
+      const std::int64_t position = positions[digit(i)]++;
+      sink.prefetch(std::min(position + kAhead, last));
+      sink.put(position, item(i));
     }
     for (; i < range.end; ++i) sink.put(positions[digit(i)]++, item(i));
   });
