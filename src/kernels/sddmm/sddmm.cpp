@@ -241,8 +241,7 @@ bool needs_prefetches(const DotOperand& side) {
 
 }  // namespace
 
-void sddmm(const Sddmm& given) {
-  Sddmm job = given;
+void sddmm(Sddmm job) {
   for (DotOperand* side : {&job.a, &job.b}) {
     if (!needs_prefetches(*side)) side->scattered_bytes = 0;
   }

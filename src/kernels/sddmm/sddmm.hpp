@@ -28,6 +28,6 @@ struct Sddmm {
 };
 
 /// The order of each sum depends on the width alone.
-void sddmm(const Sddmm& job);
+void sddmm(Sddmm job);
 
 }  // namespace sprat::kernels

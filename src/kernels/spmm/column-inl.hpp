@@ -219,7 +219,7 @@ void reduce_column(const Batch& batch) {
   const std::int64_t groups = batch.groups;
   const std::int32_t* bounds = batch.bounds;
   alignas(kCacheLine) Number totals[kBatchGroups + L::kLanes];
-  if (2 * bounds[groups] < groups) {
+  if (2 * std::int64_t{bounds[groups]} < groups) {
     write_few_totals<L, Policy>(batch, totals);
   } else {
     write_totals<L, Policy>(batch, bounds, groups, totals);
