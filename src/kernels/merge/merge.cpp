@@ -11,10 +11,12 @@
 #include <limits>
 
 #include "core/element.hpp"
+#include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
 #include "core/shape.hpp"
 #include "kernels/views.hpp"
+#include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -185,9 +187,15 @@ void Merge::walk(const SortedLines& a, const SortedLines& b, std::int64_t width)
 }
 
 void Merge::fill(std::span<const MergedCoordinate> coordinates, const MapBinary& values) const {
-  parallel_for(std::ssize(shares_) - 1, [&](std::int64_t t) {
+  const std::int64_t tasks = std::ssize(shares_) - 1;
+  const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+  const std::int64_t each =
+      replay_workspace(std::ranges::max(shares_, {}, &Share::step_count).step_count, values);
+  const Scratch<std::byte> workspace{workers * each};
+  parallel_workers(workers, tasks, [&](std::int64_t worker, std::int64_t t) {
     const auto& [from, first_entry, steps, count] = shares_[static_cast<std::size_t>(t)];
-    replay(keep_, {steps, count, {from.i, from.j}, first_entry}, coordinates, values);
+    replay(keep_, {steps, count, {from.i, from.j}, first_entry}, coordinates, values,
+           workspace.data() + worker * each);
   });
 }
 

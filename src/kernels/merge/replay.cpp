@@ -3,7 +3,7 @@
 // lists a block of each operand's values is lined up with the result, for the map engine to
 // combine.
 //
-// Workspace: a block of values for each operand, in each task.
+// Workspace: a block of values for each operand.
 #include "kernels/merge/replay.hpp"
 
 #include <algorithm>
@@ -92,15 +92,21 @@ class List {
   Places<kMostSteps + kStepsTogether> places_;
 };
 
+std::int64_t row_bytes(const Array& values) {
+  return volume(values.shape().after(1)) * size_of(values.dtype());
+}
+
+std::int64_t steps_in_block(std::int64_t bytes) {
+  return std::min(round_up(kBlockBytes / (bytes + 1) + 1, kStepsTogether), kMostSteps);
+}
+
 template <Keep kKeep>
-void replay_as(Steps steps, std::span<const MergedCoordinate> coordinates, const MapBinary& job) {
+void replay_as(Steps steps, std::span<const MergedCoordinate> coordinates, const MapBinary& job,
+               std::byte* workspace) {
   const std::array values{&job.x.values, &std::get<Operand>(job.y).values};
-  const std::int64_t bytes = volume(job.out.shape().after(1)) * size_of(job.out.dtype());
-  const std::int64_t block =
-      std::min(round_up(kBlockBytes / (bytes + 1) + 1, kStepsTogether), kMostSteps);
-  const std::int64_t room = std::min(block, steps.count) * bytes;
-  const Scratch<std::byte> scratch{2 * room};
-  const std::array lined_up{scratch.data(), scratch.data() + room};
+  const std::int64_t bytes = row_bytes(job.out);
+  const std::int64_t block = steps_in_block(bytes);
+  const std::array lined_up{workspace, workspace + std::min(block, steps.count) * bytes};
 
   for (std::int64_t done = 0; done < steps.count; done += block) {
     std::int64_t made = 0;
@@ -124,10 +130,15 @@ void replay_as(Steps steps, std::span<const MergedCoordinate> coordinates, const
 
 }  // namespace
 
+std::int64_t replay_workspace(std::int64_t steps, const MapBinary& values) {
+  const std::int64_t bytes = row_bytes(values.out);
+  return round_up(2 * std::min(steps_in_block(bytes), steps) * bytes, kCacheLine);
+}
+
 void replay(Keep keep, Steps steps, std::span<const MergedCoordinate> coordinates,
-            const MapBinary& values) {
-  (keep == Keep::both ? replay_as<Keep::both> : replay_as<Keep::either>)(steps, coordinates,
-                                                                         values);
+            const MapBinary& values, std::byte* workspace) {
+  const auto run = keep == Keep::both ? replay_as<Keep::both> : replay_as<Keep::either>;
+  run(steps, coordinates, values, workspace);
 }
 
 }  // namespace sprat::kernels

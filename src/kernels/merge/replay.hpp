@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -31,9 +32,12 @@ struct MergedCoordinate {
   Array to;
 };
 
+/// The bytes that `replay` needs for up to that many steps.
+std::int64_t replay_workspace(std::int64_t steps, const MapBinary& values);
+
 /// The `x`, `y` and `out` of `values` have a row for each entry of the first operand, of the second
 /// and of the result. Where an operand has no entry, it gives a row of zeros.
 void replay(Keep keep, Steps steps, std::span<const MergedCoordinate> coordinates,
-            const MapBinary& values);
+            const MapBinary& values, std::byte* workspace);
 
 }  // namespace sprat::kernels

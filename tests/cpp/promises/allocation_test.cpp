@@ -74,6 +74,29 @@ TEST_P(OutOfMemory, ThrowsAndLeavesOutAsItWas) {
   fail_each_allocation(operands, GetParam().run(operands, {}));
 }
 
+// A task that threw would end the process.
+TEST_P(OutOfMemory, NeverEscapesATask) {
+  struct Starver : Executor {
+    void run(std::int64_t count, const std::function<void(std::int64_t)>& task) override {
+      for (std::int64_t i = 0; i < count; ++i) {
+        allocations_left = 0;
+        EXPECT_NO_THROW(task(i));
+        allocations_left = -1;
+      }
+    }
+  } starver;
+  const std::string expected = bits_of(GetParam().run(Operands{4400, 60'000}, {}));
+  const Operands operands{4400, 60'000};  // which have kept nothing yet
+  set_num_threads(12);
+  set_executor(&starver);
+  try {
+    EXPECT_TRUE(bits_of(GetParam().run(operands, {})) == expected);
+  } catch (const std::bad_alloc&) {
+    SUCCEED() << "a task passed it on to the caller";
+  }
+  set_executor(nullptr);
+}
+
 INSTANTIATE_TEST_SUITE_P(AtAnyPoint, OutOfMemory, ::testing::ValuesIn(all_calls()),
                          ::testing::PrintToStringParamName());
 
