@@ -473,3 +473,17 @@ def test_every_function_of_sprat_is_there():
     assert set(sprat.__all__) - set(st.__all__) == {"Config"}
     members = {name for name in dir(sprat.SparseTensor) if not name.startswith("_")}
     assert members <= set(dir(st.eye(1)))
+
+
+def test_a_tensor_of_pytorchs_keeps_its_index_dtype():
+    tensors = [
+        torch.sparse_csr_tensor(
+            *torch.tensor([[0, 1, 3], [1, 0, 1]], dtype=dtype),
+            torch.ones(3),
+            (2, 2),
+            check_invariants=True,
+        )
+        for dtype in (torch.int64, torch.int32)
+    ]
+    found = [st.sin(a).to_torch().crow_indices().dtype for a in tensors]
+    assert found == [torch.int64, torch.int32]

@@ -31,7 +31,7 @@ def as_operand(x: object, name: str) -> Any:
 @on_core
 def _converted(x: object, name: str) -> Operand:
     if isinstance(x, Tensor) and _torch.is_sparse(x):
-        return from_torch(x, name)
+        return from_torch(x, name, narrows=False)
     source = _operands.sparse_or_none(x, name)
     return (
         as_dense(x, name)

@@ -52,9 +52,9 @@ def index_dtype_of(x: Tensor) -> torch.dtype:
 
 
 class _KnownPattern:
-    def __init__(self, tensor: _core.SparseTensor) -> None:
+    def __init__(self, tensor: _core.SparseTensor, narrows: bool) -> None:
         own = sprat.SparseTensor(tensor)
-        if max(own.nnz, *own.shape, 0) < 2**31:  # every later call then reads half the bytes
+        if narrows and max(own.nnz, *own.shape, 0) < 2**31:
             own = own.astype(None, "int32", copy=False)
         self.pattern = Pattern.of(own._native)
         parts = [own.indices] if own.layout == "coo" else compressed_indices(own, own.layout)
@@ -62,7 +62,7 @@ class _KnownPattern:
         self.nbytes = 5 * sum(part.nbytes for part in self.indices)
 
 
-def _viewed(x: Tensor) -> SparseTensor:
+def _viewed(x: Tensor, narrows: bool = True) -> SparseTensor:
     """On its values, with no gradient, and with the sorts of any earlier tensor of its pattern.
 
     Raises:
@@ -76,26 +76,31 @@ def _viewed(x: Tensor) -> SparseTensor:
 
     def checked() -> _KnownPattern:
         if layout == "coo":
-            return _KnownPattern(_core.coo(parts[0], to_array(values), shape, None, True))
+            return _KnownPattern(_core.coo(parts[0], to_array(values), shape, None, True), narrows)
         flags = {"check": True, "borrow": False, "canonicalize": False}
         return _KnownPattern(
-            _core.compressed(layout, parts[0], parts[1], to_array(values), shape, None, **flags)
+            _core.compressed(layout, parts[0], parts[1], to_array(values), shape, None, **flags),
+            narrows,
         )
 
-    form = layout, shape, values.shape, *(part.shape for part in parts)
+    index_dtype = None if narrows else parts[0].dtype
+    form = layout, shape, values.shape, index_dtype, *(part.shape for part in parts)
     known = KNOWN.get(form, [part.ravel() for part in parts], checked)
     KNOWN.hold(owner, known)
     flat = values if layout == "coo" else values.flatten(0, parts[0].ndim - 1)
     return SparseTensor(known.pattern, flat.detach())  # Dynamo fails on a view of a sparse tensor
 
 
-def from_torch(x: Tensor, name: str, is_canonical: bool = False) -> SparseTensor:
+def from_torch(
+    x: Tensor, name: str, is_canonical: bool = False, narrows: bool = True
+) -> SparseTensor:
     """It is checked, and if it requires a gradient, that is a sparse tensor of the same layout.
 
-    Compressed indices are sorted if they must be, unless it is said that it `is_canonical`.
+    Compressed indices are sorted if they must be, unless it is said that it `is_canonical`. If it
+    `narrows`, they may become int32, so that every later call reads half the bytes.
     """
     try:
-        a = _viewed(x if x.is_cpu else x.detach().cpu()).to(x.device)
+        a = _viewed(x if x.is_cpu else x.detach().cpu(), narrows).to(x.device)
     except (IndexError, ValueError):
         if is_canonical:
             raise
