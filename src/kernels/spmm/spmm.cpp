@@ -7,6 +7,9 @@
 //
 // One column and dense blocks have paths of their own.
 //
+// Rows that do not start on a cache line can cost a fifth more. Copying the operand to align it
+// costs as much as it saves, so that is not done.
+//
 // Workspace: one wide row for each piece's worth of entries, touched only for long groups.
 #include "kernels/spmm/spmm.hpp"
 
