@@ -8,10 +8,11 @@ CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch
 CHECKED_BUILDS := $(addprefix check-,thread fuzz clang highway no-openmp aarch64)
 # torch-PyG: the oldest that are supported, a pair between, and whatever is newest.
 VERSIONS := 2.9-2.6 2.11-2.7 newest
+SCIPY_VERSIONS := 1.13 1.17
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: demo test lint format docs bench bench-layers bench-avx2 bench-scaling extension system clean
-.PHONY: coverage check-address check-tidy check-versions check-install check-huge check-no-avx $(CHECKED_BUILDS)
+.PHONY: demo test lint format docs bench bench-layers bench-scipy bench-avx2 bench-scaling extension system clean
+.PHONY: coverage check-address check-tidy check-versions check-scipy check-install check-huge check-no-avx $(CHECKED_BUILDS)
 .NOTPARALLEL:
 
 demo: GRAPH ?= $(wildcard ../shared/data/graphs/coauthor-cs)
@@ -53,7 +54,7 @@ docs: extension .venv/test.installed
 	$(BIN)/python scripts/api_reference.py
 
 # A whole run rewrites its part of docs/performance.md. For less: make bench ARGS="--input pubmed"
-bench bench-layers bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.installed
+bench bench-layers bench-scipy bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.installed
 bench:
 	$(BIN)/python -m bench $(ARGS)
 	$(if $(ARGS),,$(BIN)/python -m bench.page build/bench.json)
@@ -62,6 +63,10 @@ bench:
 
 bench-layers:
 	$(BIN)/python -m bench.layers $(or $(ARGS),--page)
+
+bench-scipy:
+	$(BIN)/python -m bench.scipy_jobs $(or $(ARGS),--page)
+	$(if $(ARGS),,$(BIN)/python -m bench.partial_products --page)
 
 bench-avx2:
 	SPRAT_ISA=avx2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2 $(BIN)/python -m bench \
@@ -76,6 +81,9 @@ check-install: .venv/package.installed
 
 check-versions: extension
 	PYTHON=$(PYTHON) scripts/check_versions.sh $(VERSIONS)
+
+check-scipy: extension
+	PYTHON=$(PYTHON) scripts/check_scipy.sh $(SCIPY_VERSIONS)
 
 check-huge: extension .venv/test.installed
 	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises tests/python/pytorch/test_conv_layers.py

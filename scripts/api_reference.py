@@ -15,7 +15,8 @@ Every name in `sprat`. `help()` gives each one's arguments, and [Arrays and sett
 rules that they share. [`sprat.torch`](pytorch.md) has the same names on torch tensors, and adds
 `accelerate`, `restore`, `report`, `from_edge_index` and `SparseBuffer`. Its tensors also have
 `device`, `size`, `dim`, `clone`, `detach`, `requires_grad`, `requires_grad_`, `resize_as_`, `float`
-and its like, `to` a device or a dtype, and [PyTorch's spellings](torch-sparse.md). For
+and its like, `to` a device or a dtype, and [PyTorch's spellings](torch-sparse.md).
+[`sprat.scipy`](scipy.md) has only `accelerate`, `restore` and `report`. For
 C++, the headers in [`include/sprat`](../include/sprat) are the reference.
 
 All of these are stable: a program that uses them keeps working in later releases. Only
@@ -56,7 +57,7 @@ def entries(name: str, thing: Any) -> Iterator[tuple[str, str]]:
     if thing is not sprat.SparseTensor:
         yield name + ("" if is_plain else signature(thing)), summary(thing)
     if inspect.isclass(thing) and not is_plain:
-        for member in vars(thing):
+        for member in [name for owner in thing.__mro__ for name in vars(owner)]:
             if not member.startswith("_"):
                 yield from entries(f".{member}", getattr(thing, member))
 

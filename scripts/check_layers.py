@@ -52,6 +52,7 @@ PYTHON_PARTS = [
     "_arguments",
     "_runtime",
     "_known",
+    "_accelerate",
     "_exchange",
     "_sparse",
     "_message",
@@ -144,7 +145,7 @@ def faults(root: Path) -> Iterator[str]:
         for path in sorted((root / layer).rglob("*.[ch]pp")):
             yield from cpp_faults(path, layer)
     for path in sorted((root / "python/sprat").rglob("*.py")):
-        if not path.is_relative_to(root / "python/sprat/torch"):
+        if not any(path.is_relative_to(root / "python/sprat" / name) for name in OPTIONAL_MODULES):
             yield from python_faults(path)
     yield from import_faults(root / "python")
 

@@ -65,7 +65,8 @@ inline SparseTensor mul(const Array& a, const SparseTensor& b,
   return mul(b, a, options);
 }
 
-/// True division: integers give float64.
+/// True division of the stored values: integers give float64.
+SparseTensor div(const SparseTensor& a, const Array& b, const SparseOutOptions& options = {});
 SparseTensor div(const SparseTensor& a, Scalar b, const SparseOutOptions& options = {});
 /// The exponent is positive, so that zeros stay zeros.
 SparseTensor pow(const SparseTensor& a, Scalar exponent, const SparseOutOptions& options = {});

@@ -2,6 +2,7 @@
 // dense dimensions. A sparse result has the layout of the first sparse operand.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "sprat/array.hpp"
@@ -31,6 +32,21 @@ Array matmul(const Array& a, const SparseTensor& b, const OutOptions& options = 
 /// rows, and the columns of `b`'s, or else as many of `a`'s as divide the shape.
 SparseTensor matmul(const SparseTensor& a, const SparseTensor& b,
                     const SparseOutOptions& options = {});
+
+struct LargestOptions {
+  std::optional<std::int64_t> top_k = {};  ///< The most that a row keeps.
+  std::optional<double> threshold = {};    ///< What is kept is greater.
+  SparseTensor* out = nullptr;
+};
+
+/// The largest non-zeros along the last dimension of `a @ b`, which is never held whole. NaN is the
+/// largest, and a tie goes to the lower column. The result has no blocks.
+SparseTensor matmul_largest(const SparseTensor& a, const SparseTensor& b,
+                            const LargestOptions& options);
+
+/// `a @ b` at the pattern of `mask` only, and in its layout. The values of `mask` are not read.
+SparseTensor matmul_masked(const SparseTensor& a, const SparseTensor& b, const SparseTensor& mask,
+                           const SparseOutOptions& options = {});
 
 struct DenseAddmmOptions {
   Scalar beta = 1;  ///< If 0, `c` is not read.

@@ -36,6 +36,11 @@ using Subscript = std::variant<std::int64_t, Slice, Array, Ellipsis, NewAxis>;
 std::variant<SparseTensor, Array> subscript(const SparseTensor& a,
                                             const std::vector<Subscript>& subscripts);
 
+/// The matrix's elements on and below, or on and above, the diagonal that is `offset` above the
+/// main one. BSR and BSC give CSR and CSC.
+SparseTensor tril(const SparseTensor& a, std::int64_t offset = 0);
+SparseTensor triu(const SparseTensor& a, std::int64_t offset = 0);
+
 // The tensors to be joined may differ in layout and dtype. The result has the first one's layout,
 // without its blocks if they do not divide every shape.
 

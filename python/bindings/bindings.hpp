@@ -33,6 +33,7 @@ void bind_reductions(nb::module_& m);
 void bind_products(nb::module_& m);
 void bind_gradients(nb::module_& m);
 void bind_operators(nb::module_& m);
+void bind_foreign_lines(nb::module_& m);
 void bind_io(nb::module_& m);
 
 /// A sparse `out`. An operation changes this copy, and the package gives the result to the

@@ -75,6 +75,10 @@ void bind_elementwise(nb::module_& m) {
   bind_pairing<SparseTensor, SparseTensor>(m);
   bind_pairing<SparseTensor, Array>(m);
   bind_pairing<Array, SparseTensor>(m);
+  m.def(
+      "div",
+      [](const SparseTensor& a, const Array& b, SparseOut out) { return div(a, b, {target(out)}); },
+      "a"_a, "b"_a, "out"_a, WithoutGil{});
   bind_with_number<SparseTensor, SparseOutOptions>(m, "mul", mul);
   bind_with_number<SparseTensor, SparseOutOptions>(m, "div", div);
   bind_with_number<SparseTensor, SparseOutOptions>(m, "pow", pow);

@@ -48,5 +48,6 @@ NB_MODULE(_core, m) {
   bind_products(m);
   bind_gradients(m);
   bind_operators(m);
+  bind_foreign_lines(m);
   bind_io(m);
 }

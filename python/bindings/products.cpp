@@ -28,6 +28,21 @@ void bind_by_sparse(nb::module_& m) {
       "a"_a, "b"_a, "out"_a, WithoutGil{});
 }
 
+void bind_in_part(nb::module_& m) {
+  m.def(
+      "matmul_largest",
+      [](const SparseTensor& a, const SparseTensor& b, std::optional<std::int64_t> top_k,
+         std::optional<double> threshold,
+         SparseOut out) { return matmul_largest(a, b, {top_k, threshold, target(out)}); },
+      "a"_a, "b"_a, "top_k"_a, "threshold"_a, "out"_a, WithoutGil{});
+  m.def(
+      "matmul_masked",
+      [](const SparseTensor& a, const SparseTensor& b, const SparseTensor& mask, SparseOut out) {
+        return matmul_masked(a, b, mask, {target(out)});
+      },
+      "a"_a, "b"_a, "mask"_a, "out"_a, WithoutGil{});
+}
+
 template <class A, class B, class... C>
 void bind_addmm(nb::module_& m) {
   (m.def(
@@ -54,6 +69,7 @@ void bind_products(nb::module_& m) {
   bind_by_dense(m);
   bind_by_sparse<Array>(m);
   bind_by_sparse<SparseTensor>(m);
+  bind_in_part(m);
   bind_addmm<SparseTensor, Array, Array, SparseTensor>(m);
   bind_addmm<Array, SparseTensor, Array, SparseTensor>(m);
   bind_addmm<SparseTensor, SparseTensor, Array, SparseTensor>(m);

@@ -45,6 +45,8 @@ void bind_selection(nb::module_& m) {
         return subscript(a, subscripts);
       },
       "a"_a, "items"_a);
+  m.def("tril", tril, "a"_a, "offset"_a, WithoutGil{});
+  m.def("triu", triu, "a"_a, "offset"_a, WithoutGil{});
   m.def("cat", cat, "tensors"_a, "dim"_a, WithoutGil{});
   m.def("stack", stack, "tensors"_a, "dim"_a, WithoutGil{});
   m.def("block_diag", block_diag, "tensors"_a, WithoutGil{});

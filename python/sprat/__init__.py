@@ -59,14 +59,16 @@ from sprat._ops._unary import (
 )
 from sprat._runtime import Config, config, get_num_threads, release_memory, set_num_threads
 from sprat._sparse._construct import bsc, bsr, compressed, coo, csc, csr, sparse
-from sprat._sparse._join import block_diag, cat, stack
+from sprat._sparse._join import block, block_diag, cat, kron, stack, tril, triu
 from sprat._sparse._make import (
     diag,
+    diags,
     empty_like,
     eye,
     indices_to_indptr,
     indptr_to_indices,
     ones_like,
+    random,
     zeros,
     zeros_like,
 )
@@ -92,6 +94,7 @@ __all__ = [
     "at_target",
     "atan",
     "atanh",
+    "block",
     "block_diag",
     "bsc",
     "bsr",
@@ -105,6 +108,7 @@ __all__ = [
     "csr",
     "deg2rad",
     "diag",
+    "diags",
     "div",
     "edge_dot",
     "empty_like",
@@ -128,6 +132,7 @@ __all__ = [
     "isnan",
     "isneginf",
     "isposinf",
+    "kron",
     "le",
     "load",
     "log1p",
@@ -145,6 +150,7 @@ __all__ = [
     "pow",
     "propagate",
     "rad2deg",
+    "random",
     "reduce_stored",
     "release_memory",
     "relu",
@@ -169,6 +175,8 @@ __all__ = [
     "tan",
     "tanh",
     "threshold_backward",
+    "tril",
+    "triu",
     "trunc",
     "zeros",
     "zeros_like",

@@ -161,6 +161,12 @@ def as_dims(dim: Dims, name: str) -> tuple[int, ...] | None:
     return tuple(as_dim(each, name) for each in (dim if isinstance(dim, tuple | list) else [dim]))
 
 
+def dim_or_axis(name: str, dim: Any, axis: Any) -> Any:
+    if dim is not None and axis is not None:
+        raise TypeError(f"{name}: give dim or axis, not both")
+    return axis if dim is None else dim
+
+
 def as_shape(shape: Shape, name: str) -> tuple[int, ...]:
     if not isinstance(shape, Iterable):
         raise TypeError(f"{name} must be a sequence of sizes, not {shape!r}")

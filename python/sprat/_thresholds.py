@@ -60,6 +60,24 @@ PARTS = Threshold(64, 3)
 DEPTH, STEPS = Threshold(100, 5), Threshold(4096, 12)
 """So is an expression whose tree is this deep, or this large."""
 
+SCIPY_ENTRIES = Threshold(1 << 12, 1)
+"""With fewer, a call stays with SciPy before anything else is looked at."""
+
+SCIPY_WORK = Threshold(1 << 16, 1)
+"""So it does with fewer products, or fewer entries to sort, merge or move."""
+
+SCIPY_THREADS = Threshold(2, 1)
+"""SciPy merges and moves entries as quickly as one thread of sprat's."""
+
+SCIPY_ENTRIES_PER_ROW = Threshold(4, 0)
+"""With fewer, CSC @ vector is one chunk, which has one thread."""
+
+SCIPY_WIDTH = Threshold(8, 1)
+"""CSC @ fewer columns does not repay a sort."""
+
+SCIPY_PRODUCTS_PERCENT = Threshold(40, 0)
+"""Of both factors' entries, all of which are checked. With fewer products, SciPy reads less."""
+
 KEPT_INDICES = Threshold(256, 3)
 """The indices that are remembered."""
 

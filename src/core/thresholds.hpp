@@ -119,6 +119,8 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
 
     // Memory.
 
+    // A product's largest entries are counted first, if they could outnumber its factors' by this.
+    {"spare_entries", 1 << 24, -(std::int64_t{1} << 62)},
     // An index of this size needs int64.
     {"wide_index", std::int64_t{1} << 31, 5},
 #ifdef SPRAT_SANITIZE

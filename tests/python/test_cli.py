@@ -174,7 +174,8 @@ def test_a_terminal_gets_progress(run):
 
 
 SCRIPT = """
-import sys, torch, neighbour
+import sys, scipy.sparse, torch, neighbour
+scipy.sparse.eye_array(10**5, format="csr").sum(1)
 a = torch.eye(2).to_sparse_csc()
 print(__name__, sys.argv[1:], neighbour.WORD, (a + a.clone()).values().tolist())
 sys.exit(3)
@@ -190,6 +191,7 @@ def test_a_script_is_run_accelerated_as_python_would_run_it(tmp_path):
     )
     assert (done.returncode, done.stdout) == (3, "__main__ ['--report', 'x'] beside [2.0, 2.0]\n")
     assert "1  add.Tensor: on sprat" in done.stderr
+    assert "1  csr sum: on sprat" in done.stderr
 
 
 def test_a_script_that_is_not_there(run):

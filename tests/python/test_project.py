@@ -90,6 +90,27 @@ def test_each_program_on_torch_sparse_is_raced():
     assert len(re.findall(r"\| \d+\.\d\d +\|", printed)) == 5
 
 
+def test_the_jobs_on_scipy_are_raced(tmp_path):
+    data = f"j.Data(pathlib.Path({str(tmp_path)!r}), 0.01)"
+    script = f"import pathlib, bench.scipy_jobs as j; print(j.table({data}, 'conj|eig|Page|cell'))"
+    assert len(re.findall(r"% +\| \d+\.\d\d +\|", run("-c", script))) == 4
+
+
+def test_the_partial_products_are_raced(tmp_path):
+    data = f"p.Data(pathlib.Path({str(tmp_path)!r}), 0.01)"
+    printed = run("-c", f"import pathlib, bench.partial_products as p; print(p.table({data}))")
+    assert len(re.findall(r"\| \d+ +\|", printed)) == 10
+
+
+def test_pagerank_finds_the_same_nodes_with_and_without_sprat():
+    if not (graph := DATA / "graphs/email-Enron.mtx.gz").exists():
+        pytest.skip("no public data folder")
+    printed = run("examples/pagerank.py", graph)
+    stock, accelerated = re.findall(r"top nodes (.*)", printed)
+    assert stock == accelerated
+    assert "csc @ vector: on sprat" in printed
+
+
 def test_the_new_layer_gives_what_plain_pytorch_does():
     assert (
         float(re.search(r"differ by (\S+)", run("examples/new_layer.py", "--nodes", 4000))[1])

@@ -21,6 +21,7 @@ from sprat._sparse._operands import (
     as_sparse_out,
     promoted_with,
 )
+from sprat._sparse._operators import NO_SPARSE_DIVISOR
 from sprat._sparse._tensor import SparseTensor, delivered
 
 
@@ -49,14 +50,21 @@ def mul(a: object, b: object, *, out: SparseTensor | None = None) -> SparseTenso
     return delivered(_core.mul(*_commuting("mul", a, b), as_sparse_out(out, "mul: out")), out)
 
 
-def div(a: object, b: Number, *, out: SparseTensor | None = None) -> SparseTensor:
-    """The stored values of `a`, divided by a number. Integers give float64."""
-    return delivered(_core.div(*_with_number("div", a, b, out)), out)
+def div(a: object, b: object, *, out: SparseTensor | None = None) -> SparseTensor:
+    """The stored values of `a`, divided by a number or by a dense array. Integers give float64."""
+    tensor = as_sparse(a, "div: a")
+    divisor = as_number(b, "div: b") if is_python_number(b) else as_operand(b, "div: b")
+    if isinstance(divisor, _core.SparseTensor):
+        raise TypeError(NO_SPARSE_DIVISOR)
+    return delivered(_core.div(tensor, divisor, as_sparse_out(out, "div: out")), out)
 
 
 def pow(a: object, b: Number, *, out: SparseTensor | None = None) -> SparseTensor:
     """The stored values of `a`, to a positive power."""
-    return delivered(_core.pow(*_with_number("pow", a, b, out)), out)
+    tensor, number = as_sparse(a, "pow: a"), as_number(b, "pow: b")
+    return delivered(
+        _core.pow(promoted_with(tensor, b), number, as_sparse_out(out, "pow: out")), out
+    )
 
 
 def sparse_mask(x: object, mask: object, *, out: SparseTensor | None = None) -> SparseTensor:
@@ -100,10 +108,3 @@ def _extreme(
 ) -> tuple[Operand, Operand | complex, Operand | None]:
     operands = _commuting(name, a, b)
     return *operands, as_out_for(out, f"{name}: out", *operands)
-
-
-def _with_number(
-    name: str, a: object, b: object, out: object
-) -> tuple[_core.SparseTensor, complex, _core.SparseTensor | None]:
-    tensor, number = as_sparse(a, f"{name}: a"), as_number(b, f"{name}: b")
-    return promoted_with(tensor, b), number, as_sparse_out(out, f"{name}: out")

@@ -18,6 +18,7 @@ from sprat._arguments import (
     as_number,
     as_out,
     as_reduce,
+    as_size,
     for_mean,
     shares_ties,
 )
@@ -30,15 +31,39 @@ def matmul(
     a: object, b: object, reduce: Reduce, *, return_arg: Literal[True], out: ArrayLike | None = ...
 ) -> tuple[Array, Array]: ...
 @overload
-def matmul(a: SparseTensor, b: SparseTensor, *, out: SparseTensor | None = ...) -> SparseTensor: ...
+def matmul(
+    a: SparseTensor,
+    b: SparseTensor,
+    *,
+    top_k: int | None = ...,
+    threshold: float | None = ...,
+    mask: object = ...,
+    out: SparseTensor | None = ...,
+) -> SparseTensor: ...
 @overload
 def matmul(a: object, b: Array, reduce: Reduce = ..., *, out: ArrayLike | None = ...) -> Array: ...
 @overload
 def matmul(
-    a: object, b: object, reduce: Reduce = ..., *, return_arg: bool = ..., out: object = ...
+    a: object,
+    b: object,
+    reduce: Reduce = ...,
+    *,
+    return_arg: bool = ...,
+    top_k: int | None = ...,
+    threshold: float | None = ...,
+    mask: object = ...,
+    out: object = ...,
 ) -> Any: ...
 def matmul(
-    a: object, b: object, reduce: Reduce = "sum", *, return_arg: bool = False, out: object = None
+    a: object,
+    b: object,
+    reduce: Reduce = "sum",
+    *,
+    return_arg: bool = False,
+    top_k: int | None = None,
+    threshold: float | None = None,
+    mask: object = None,
+    out: object = None,
 ) -> Any:
     """`a @ b`, where either or both are sparse. The result is sparse if both are, in `a`'s layout.
 
@@ -51,8 +76,15 @@ def matmul(
             1 for "prod".
         return_arg: For "max" and "min", also return the int64 position of each first winner in the
             flattened `a.values`, which is that array's size for an empty row.
+        top_k: For sparse @ sparse: keeps that many of each row's largest non-zeros. The whole
+            product is never held. NaN is the largest, and a tie goes to the lower column.
+        threshold: The same, but keeps those that are greater than this. Both may be given.
+        mask: For sparse @ sparse: only its pattern is worked out, and the result has its layout.
         out: Receives the result, and is untouched after an error.
     """
+    if top_k is not None or threshold is not None or mask is not None:
+        expect_part(reduce, return_arg, top_k, threshold, mask)
+        return delivered(_part(a, b, top_k, threshold, mask, out), out)
     # The usual call skips the conversions, which would be a third of a tiny product's time.
     is_usual = out is None and not return_arg and type(reduce) is str and reduce != "mean"
     if is_usual and type(a) is SparseTensor and type(b) is np.ndarray and _core.can_view(b):
@@ -71,6 +103,30 @@ def matmul(
         )
     result = _core.matmul_by_sparse(first, second, as_out_for(out, "matmul: out", first))
     return delivered(result, out)
+
+
+def expect_part(
+    reduce: object, return_arg: bool, top_k: object, threshold: object, mask: object
+) -> None:
+    """That the options make sense for a part of a product."""
+    if reduce not in ("sum", "add") or return_arg:
+        raise ValueError("matmul: top_k, threshold and mask take no reduce but 'sum', and no arg")
+    if mask is not None and (top_k is not None or threshold is not None):
+        raise ValueError("matmul: give a mask, or top_k and threshold, but not both")
+
+
+def _part(
+    a: object, b: object, top_k: int | None, threshold: object, mask: object, out: object
+) -> _core.SparseTensor:
+    factors = as_sparse(a, "matmul: a"), as_sparse(b, "matmul: b")
+    target = as_sparse_out(out, "matmul: out")
+    if mask is not None:
+        return _core.matmul_masked(*factors, as_sparse(mask, "matmul: mask"), target)
+    least = None if threshold is None else as_number(threshold, "matmul: threshold")
+    if least is not None and least.imag:
+        raise TypeError(f"matmul: threshold must be real, not {least}")
+    above = None if least is None else float(least.real)
+    return _core.matmul_largest(*factors, as_size(top_k, "matmul: top_k"), above, target)
 
 
 def addmm(

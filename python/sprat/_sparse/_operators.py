@@ -1,4 +1,4 @@
-"""Python's operators and NumPy's ufuncs, as calls of the package's functions."""
+"""Python's operators and NumPy's functions, as calls of the package's functions."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 import sprat  # whose functions are looked up when they are called, since they need the tensor
 from sprat._arguments import Number
-from sprat._exchange import _scipy
+from sprat._exchange import _numpy, _scipy
 
 # NumPy's names that are not sprat's. Its `sign` differs at NaN, so it has none.
 _RENAMED = {
@@ -33,6 +33,7 @@ _RENAMED = {
     "sign": "",
     "subtract": "sub",
 }
+NO_SPARSE_DIVISOR = "div: a sparse tensor cannot be a divisor, as most of it is zeros"
 
 
 class Operators:
@@ -47,10 +48,17 @@ class Operators:
         (out, *_) = options.pop("out", [None])
         if ufunc is np.matmul and out is inputs[0]:
             options.pop("axes", None)  # by which `x @= a` names the usual ones
+        if ufunc is np.square:
+            ufunc, inputs = np.multiply, inputs * 2
         name = _RENAMED.get(ufunc.__name__, ufunc.__name__)
         if method != "__call__" or options or name not in sprat.__all__:
             return NotImplemented
         return getattr(self._functions, name)(*inputs, out=out)
+
+    def __array_function__(
+        self, function: Any, types: object, arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> Any:
+        return _numpy.answer(self, function, arguments, options)
 
     def __bool__(self: Any) -> bool:
         if math.prod(self.shape) != 1:
@@ -88,6 +96,8 @@ class Operators:
         return self._functions.add(self, other)
 
     def __radd__(self, other: object) -> Any:
+        if type(other) is int and other == 0:  # with which Python's `sum` starts
+            return self._functions.mul(self, 1)
         return self._functions.add(other, self)
 
     def __iadd__(self, other: object) -> Any:
@@ -120,10 +130,10 @@ class Operators:
     def __imatmul__(self, other: object) -> Any:
         return self._functions.matmul(self, other, out=self)
 
-    def __truediv__(self, other: Number) -> Any:
+    def __truediv__(self, other: object) -> Any:
         return self._functions.div(self, other)
 
-    def __itruediv__(self, other: Number) -> Any:
+    def __itruediv__(self, other: object) -> Any:
         return self._functions.div(self, other, out=self)
 
     def __pow__(self, other: Number) -> Any:
@@ -133,7 +143,7 @@ class Operators:
         return self._functions.pow(self, other, out=self)
 
     def __rtruediv__(self, other: object) -> NoReturn:
-        raise TypeError("div: a sparse tensor cannot be a divisor, as most of it is zeros")
+        raise TypeError(NO_SPARSE_DIVISOR)
 
 
 def _factor(other: object) -> object:

@@ -32,18 +32,19 @@ from sprat._arguments import (
     as_out,
     as_reduce,
     as_shape,
+    dim_or_axis,
     for_mean,
 )
 from sprat._exchange import _scipy, _torch
-from sprat._sparse import _pickle, _spy
-from sprat._sparse._operands import Operand, as_sparse
-from sprat._sparse._operators import Operators
+from sprat._sparse import _pickle, _positions, _spy
+from sprat._sparse._composed import Composed
+from sprat._sparse._operands import Operand, as_sparse, sparse_or_none
 
 if TYPE_CHECKING:
     import numpy.typing as npt
 
 
-class SparseTensor(Operators):
+class SparseTensor(Composed):
     """A pattern, which is immutable and shared, and the values stored at it, which may be written.
 
     Make one with `sparse`, `csr`, `coo`, `zeros`, `load` or their like. A compressed tensor has
@@ -122,6 +123,9 @@ class SparseTensor(Operators):
         """Whether the indices are sorted and unique, which only a COO tensor's may not be."""
         return self._native.is_coalesced()
 
+    def _is_floating(self) -> bool:
+        return self.dtype.kind not in "biuc"
+
     # Storage
 
     @property
@@ -154,6 +158,18 @@ class SparseTensor(Operators):
     def with_values(self, values: ArrayLike) -> SparseTensor:
         """The same pattern with other values, which are shared."""
         return SparseTensor(self._native.with_values(as_array(values, "with_values: values")))
+
+    @property
+    def real(self) -> SparseTensor:
+        """The real parts, which are shared."""
+        return self.with_values(self.values.real)
+
+    @property
+    def imag(self) -> SparseTensor:
+        """The imaginary parts, which are shared. A real tensor has no entries there."""
+        if self.dtype.kind == "c":
+            return self.with_values(self.values.imag)
+        return SparseTensor(_core.zeros_like(self._native, None))
 
     def crow_indices(self) -> Array:
         """CSR's or BSR's `indptr` in PyTorch's shape, `(*batch, rows + 1)`. Read-only.
@@ -237,6 +253,16 @@ class SparseTensor(Operators):
         """A matrix as a SciPy `LinearOperator`, which multiplies with sprat."""
         return _scipy.as_operator(self._native)
 
+    def matvec(self, x: ArrayLike) -> Any:
+        """`self @ x`. With this and the next two, SciPy's iterative solvers take a matrix."""
+        return self @ x
+
+    def rmatvec(self, x: ArrayLike) -> Any:
+        """The conjugate transpose, by a vector or by a matrix."""
+        return (self.T @ as_array(x, "rmatvec: x").conj()).conj()
+
+    rmatmat = rmatvec
+
     if not TYPE_CHECKING:  # which would take a tensor for an array
 
         def __array__(self, dtype: object = None, copy: object = None) -> Array:
@@ -244,7 +270,8 @@ class SparseTensor(Operators):
             if _scipy.is_in_operator(sys._getframe(1)):
                 return np.empty((), object)
             raise TypeError(
-                "a SparseTensor is not made dense by itself; use .to_dense(), or .to_scipy()"
+                "a SparseTensor is not made dense by itself; for SciPy and scikit-learn, pass "
+                ".to_scipy(), and for an array, .to_dense()"
             )
 
     # Copies
@@ -321,12 +348,14 @@ class SparseTensor(Operators):
         return SparseTensor(self._native.select(*place, None if copy is None else bool(copy)))
 
     def __getitem__(self, key: object) -> Any:
-        """A copy, by NumPy's rules.
+        """A copy, by NumPy's rules. The key may also be a sparse mask.
 
         It is dense if positions, or index arrays that pick points, take every sparse dimension.
         It keeps the layout if both of the matrix's dimensions stay in place, though a cut through
         blocks gives CSR or CSC. Otherwise it is COO.
         """
+        if (mask := sparse_or_none(key, "subscript: the mask")) is not None:
+            key = _positions.picked_by(mask.tensor, self.shape)
         items = [
             item
             if item is None or item is Ellipsis or isinstance(item, slice)
@@ -338,6 +367,14 @@ class SparseTensor(Operators):
     def diagonal(self, offset: int = 0) -> Array:
         """The matrix's diagonal, or the one `offset` above it, as `(*batch, length, *dense)`."""
         return self._native.diagonal(as_int(offset, "diagonal: offset"))
+
+    def reshape(self, *shape: SupportsIndex | Shape) -> SparseTensor:
+        """A copy as COO, with the same elements in row-major order. One size may be -1."""
+        return SparseTensor(_positions.reshaped(self._native, shape))
+
+    def nonzero(self) -> tuple[Array, ...]:
+        """For each dimension, the positions of the elements that are not 0, in row-major order."""
+        return _positions.nonzero(self._native)
 
     # Reductions, which count the zeros too. `axis` is another name for `dim`.
 
@@ -389,6 +426,18 @@ class SparseTensor(Operators):
         """The dense minimum along some dimensions, or all. NaN propagates."""
         return _reduced("min", self._native, dim, axis, keepdim, dtype, out)
 
+    def argmax(
+        self, dim: int | None = None, *, keepdim: bool = False, axis: int | None = None
+    ) -> Any:
+        """The position of the first maximum, or NaN, along one dimension, or in the flat tensor."""
+        return _positions.arg_extreme("max", self, dim_or_axis("argmax", dim, axis), bool(keepdim))
+
+    def argmin(
+        self, dim: int | None = None, *, keepdim: bool = False, axis: int | None = None
+    ) -> Any:
+        """The position of the first minimum, or NaN, along one dimension, or in the flat tensor."""
+        return _positions.arg_extreme("min", self, dim_or_axis("argmin", dim, axis), bool(keepdim))
+
     # Display
 
     def __repr__(self) -> str:
@@ -429,9 +478,7 @@ def _reduced(
     dtype: npt.DTypeLike | None,
     out: ArrayLike | None,
 ) -> Any:
-    if dim is not None and axis is not None:
-        raise TypeError(f"{name}: give dim or axis, not both")
-    dims = as_dims(axis if dim is None else dim, f"{name}: dim")
+    dims = as_dims(dim_or_axis(name, dim, axis), f"{name}: dim")
     cast = as_optional_dtype(dtype, f"{name}: dtype")
     result = getattr(_core, name)(tensor, dims, bool(keepdim), cast, as_out(out, f"{name}: out"))
     return delivered(result, out)

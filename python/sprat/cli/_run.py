@@ -1,4 +1,4 @@
-"""Run an unchanged Python script, with PyTorch and PyG accelerated."""
+"""Run an unchanged Python script, with PyTorch, PyG and SciPy accelerated."""
 
 from __future__ import annotations
 
@@ -8,6 +8,16 @@ import importlib.util
 import runpy
 import sys
 from pathlib import Path
+from types import ModuleType
+
+
+def _libraries() -> list[str]:
+    return [name for name in ("torch", "scipy") if importlib.util.find_spec(name)]
+
+
+def _print_reports(layers: list[ModuleType]) -> None:
+    for layer in layers:
+        print(f"{layer.__name__}:\n{layer.report()}", file=sys.stderr)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,17 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def problem_with(options: argparse.Namespace) -> str | None:
     if not options.script.is_file():
         return f"{options.script}: no such script"
-    has_torch = importlib.util.find_spec("torch")
-    return None if has_torch else "there is nothing to accelerate: PyTorch is not installed"
+    return None if _libraries() else "there is nothing to accelerate: install PyTorch or SciPy"
 
 
 def run(options: argparse.Namespace) -> None:
     """The script's errors and exit status are its own."""
-    import sprat.torch as st  # noqa: PLC0415 (an optional dependency)
-
-    st.accelerate()
+    layers = [importlib.import_module(f"sprat.{name}") for name in _libraries()]
+    for layer in layers:
+        layer.accelerate()
     if options.report:
-        atexit.register(lambda: print(st.report(), file=sys.stderr))
+        atexit.register(_print_reports, layers)
     sys.argv = [str(options.script), *options.arguments]
     if not sys.flags.safe_path:
         sys.path[0] = str(options.script.resolve().parent)

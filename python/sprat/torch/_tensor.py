@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from typing import Any, Self, get_args
+from typing import Any, ClassVar, Self, get_args
 
 import torch
 from torch import Tensor
 
 import sprat
-from sprat._arguments import Blocksize, Dims, Layout, Number, Reduce, Shape
+from sprat._arguments import Blocksize, Dims, Layout, Number, Reduce, Shape, dim_or_axis
 from sprat._sparse import _spy
-from sprat._sparse._operators import Operators
+from sprat._sparse._composed import Composed
 from sprat._sparse._tensor import described
 from sprat.torch import _compat
 from sprat.torch._bridge import as_dense, on_core, to_own_tensor
@@ -50,12 +50,20 @@ def _reduction(name: str) -> Any:
         axis: Dims = None,
         out: Tensor | None = None,
     ) -> Tensor:
-        if dim is not None and axis is not None:
-            raise TypeError(f"{name}: give dim or axis, not both")
-        dims = axis if dim is None else dim
+        dims = dim_or_axis(name, dim, axis)
         return self._functions.reduce_with_zeros(name, self, dims, keepdim, dtype, out)
 
     method.__doc__ = getattr(sprat.SparseTensor, name).__doc__
+    return method
+
+
+def _position(name: str) -> Any:
+    own = getattr(sprat.SparseTensor, name)
+
+    def method(self: SparseTensor, *arguments: Any, **options: Any) -> Tensor:
+        return self._functions.computed(lambda a: own(a, *arguments, **options), [self])
+
+    method.__doc__ = own.__doc__
     return method
 
 
@@ -63,7 +71,7 @@ def _cast(dtype: torch.dtype) -> Any:
     return lambda self: self.to(dtype)
 
 
-class SparseTensor(Operators, Movable):
+class SparseTensor(Composed, Movable):
     """A shared pattern, and a torch tensor of `values`. Its gradient is that of the values.
 
     Make one with `sparse`, `csr`, `coo` or their like. Its members are those of
@@ -72,6 +80,7 @@ class SparseTensor(Operators, Movable):
 
     __module__ = "sprat.torch"  # the name by which pickles know it
     __array_ufunc__ = None  # type: ignore[assignment]
+    _arrays: ClassVar[Any] = torch
     __torch_function__ = _compat.TorchFunction()
     _functions: Any  # type: ignore[misc]
     """`_functional`, which needs this class, and so puts itself here."""
@@ -145,6 +154,9 @@ class SparseTensor(Operators, Movable):
 
     is_coalesced = _fact("is_coalesced")
 
+    def _is_floating(self) -> bool:
+        return self.dtype.is_floating_point
+
     # Storage
 
     indptr = property(_indices("indptr"))
@@ -162,6 +174,16 @@ class SparseTensor(Operators, Movable):
                 f"with_values: values has shape {tuple(given.shape)}, but must start with {leading}"
             )
         return SparseTensor(self._pattern.on(given.device), given)
+
+    @property
+    def real(self) -> SparseTensor:
+        return SparseTensor(self._pattern, self.values.real)
+
+    @property
+    def imag(self) -> SparseTensor:
+        if self.dtype.is_complex:
+            return SparseTensor(self._pattern, self.values.imag)
+        return self._functions.zeros_like(self)
 
     def detach(self) -> SparseTensor:
         """The same pattern and memory, with no gradient."""
@@ -216,6 +238,14 @@ class SparseTensor(Operators, Movable):
 
     def as_operator(self) -> Any:
         return self._functions.without_gradient(self, "as_operator")
+
+    def matvec(self, x: object) -> Tensor:
+        return self @ x
+
+    def rmatvec(self, x: object) -> Tensor:
+        return (self.T @ as_dense(x, "rmatvec: x").conj()).conj().resolve_conj()
+
+    rmatmat = rmatvec
 
     # Copies
 
@@ -305,12 +335,22 @@ class SparseTensor(Operators, Movable):
     def diagonal(self, offset: int = 0) -> Tensor:
         return self._functions.moved(lambda a: a.diagonal(offset), [self])
 
+    def reshape(self, *shape: Any) -> SparseTensor:
+        return self._functions.moved(lambda a: a.reshape(*shape), [self])
+
+    def nonzero(self, *, as_tuple: bool = False) -> Any:
+        """As PyTorch's: a row for each element that is not 0, or with `as_tuple`, as `sprat`'s."""
+        indices = self.detach().reshape(self.shape).drop_zeros().indices.long()
+        return indices.unbind() if as_tuple else indices.T
+
     # Reductions. Elements that tie for a maximum or a minimum, zeros too, share its gradient.
 
     sum = _reduction("sum")
     mean = _reduction("mean")
     max = _reduction("max")
     min = _reduction("min")
+    argmax = _position("argmax")
+    argmin = _position("argmin")
 
     # Display
 

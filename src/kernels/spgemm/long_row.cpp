@@ -2,7 +2,7 @@
 // sort keeps. That is several times the work of a table, but every step is parallel.
 //
 // Workspace: a few indices and a value for each product, of which there are no more than `b` has
-// entries.
+// entries, if `a` is canonical.
 #include "kernels/spgemm/long_row.hpp"
 
 #include <array>

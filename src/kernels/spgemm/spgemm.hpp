@@ -14,11 +14,12 @@ struct SparseRows {
   Array offsets;
   Array indices;
   Array values;
+  bool is_canonical = true;  ///< Whether the indices rise strictly along each row.
 };
 
-/// The operands' dtypes agree, and the indices of `b` rise strictly along each row, below
-/// `columns`. So do the result's, whose offsets are int64. Its sums run in the order of `a`'s
-/// entries. It throws `std::bad_alloc`, before the arithmetic, if the result cannot fit in memory.
+/// The operands' dtypes agree, and the indices of `b` are below `columns`. The result is canonical,
+/// and its offsets are int64. Its sums run in the order of `a`'s entries. It throws
+/// `std::bad_alloc`, before the arithmetic, if the result cannot fit in memory.
 SparseRows spgemm(const SparseRows& a, const SparseRows& b, std::int64_t columns);
 
 }  // namespace sprat::kernels

@@ -37,7 +37,7 @@ struct Lines {
       const std::int64_t steady = entries.size() / (1 + changes_of_length(lines));
       if (!reaches(steady, "ragged_entries") && entries.size() <= kMostFlat) {
         add_flat(totals, first, entries);
-      } else if (reaches(steady, "even_entries")) {
+      } else if (are_distinct && reaches(steady, "even_entries")) {
         add_by_line<4>(totals, first, entries);
       } else {
         add_by_line<1>(totals, first, entries);
@@ -53,7 +53,7 @@ struct Lines {
     return changes;
   }
 
-  // Entries of one line. Their targets are distinct, so all can be read before any is written.
+  // Entries of one line, whose targets are distinct, so all can be read before any is written.
   template <int kCount>
   [[gnu::always_inline]] void add(T* totals, std::int64_t p, T factor) const {
     std::array<I, kCount> at;
@@ -103,6 +103,7 @@ struct Lines {
   const I* targets;
   const T* weights;
   const T* x;
+  bool are_distinct;
 };
 
 template <class T, class I>
@@ -132,7 +133,7 @@ void transposed_spmv(const TransposedSpmv& job) {
     if constexpr (takes_transposed(dtype_of<T>)) {
       visit_index_dtype(job.offsets.dtype(), [&]<class I>(std::type_identity<I>) {
         multiply<T, I>({job.x.numel(), job.offsets.data<I>(), job.targets.data<I>(),
-                        job.weights.data<T>(), job.x.data<T>()},
+                        job.weights.data<T>(), job.x.data<T>(), job.are_distinct},
                        job.out.mutable_data<T>(), job.out.numel());
       });
     }

@@ -10,11 +10,12 @@ namespace sprat::kernels {
 struct TransposedSpmv {
   // All are contiguous.
   Array offsets;  ///< From 0.
-  Array targets;  ///< Of the same dtype. Those of a line are distinct.
+  Array targets;  ///< Of the same dtype.
   /// The rest have one dtype, which `takes_transposed`.
   Array weights;
   Array x;
   Array out;
+  bool are_distinct = true;  ///< The targets of each line.
 };
 
 /// Its sums are made in the result, so that must be wide enough for them.

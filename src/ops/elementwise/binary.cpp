@@ -66,6 +66,17 @@ Array extreme(const Call& call, Binary op, const SparseTensor& a, Scalar b,
   return extreme(call, op, a, number, out);
 }
 
+// For an operation that is linear in `a`.
+SparseTensor on_stored(const Call& call, const Combination& how, const SparseTensor& a,
+                       const Array& b, SparseTensor* out) {
+  const Dims shape = call.broadcast(a.shape(), b.shape());
+  const auto apply = [&](const SparseTensor& tensor) {
+    const SparseTensor whole = broadcast_to(tensor.astype(how.dtype), shape);
+    return whole.with_values(combine(how, whole.values(), values_on(b, whole).astype(how.dtype)));
+  };
+  return deliver(call, linearly(a, apply), out);
+}
+
 }  // namespace
 
 SparseTensor add(const SparseTensor& a, const SparseTensor& b, const SparseAddOptions& options) {
@@ -95,14 +106,13 @@ SparseTensor mul(const SparseTensor& a, const SparseTensor& b, const SparseOutOp
 SparseTensor mul(const SparseTensor& a, const Array& b, const SparseOutOptions& options) {
   const DType dtype = promote(a.dtype(), b.dtype());
   if (b.ndim() == 0) return mul(a.astype(dtype), scalar_of(b), options);
-  const Call call{"mul"};
-  const Dims shape = call.broadcast(a.shape(), b.shape());
-  const auto multiply = [&](const SparseTensor& tensor) {
-    const SparseTensor whole = broadcast_to(tensor.astype(dtype), shape);
-    return whole.with_values(
-        combine({Binary::mul, dtype}, whole.values(), values_on(b, whole).astype(dtype)));
-  };
-  return deliver(call, linearly(a, multiply), options.out);
+  return on_stored(Call{"mul"}, {Binary::mul, dtype}, a, b, options.out);
+}
+
+SparseTensor div(const SparseTensor& a, const Array& b, const SparseOutOptions& options) {
+  const DType dtype = promote_weakly(promote(a.dtype(), b.dtype()), DType::float64);
+  if (b.ndim() == 0) return div(a.astype(dtype), scalar_of(b), options);
+  return on_stored(Call{"div"}, {Binary::div, dtype}, a, b, options.out);
 }
 
 SparseTensor maximum(const SparseTensor& a, const SparseTensor& b,

@@ -1,4 +1,5 @@
 // `matmul` and `addmm`, for each pairing of sparse and dense.
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -107,6 +108,18 @@ SparseTensor matmul(const SparseTensor& a, const SparseTensor& b, const SparseOu
   const ProductShape shape = product_shape(kMatmul, a, b);
   const DType dtype = promote(a.dtype(), b.dtype());
   return deliver(kMatmul, cast(multiply_sparse(a, b, shape, dtype), dtype), options.out);
+}
+
+SparseTensor matmul_largest(const SparseTensor& a, const SparseTensor& b,
+                            const LargestOptions& options) {
+  const ProductShape shape = product_shape(kMatmul, a, b);
+  if (shape.right_is_vector && !shape.left_is_vector) return matmul_largest(b, a.T(), options);
+  const DType dtype = promote(a.dtype(), b.dtype());
+  if (kind_of(dtype) == Kind::complex) kMatmul.fail<DTypeError>(dtype, " values have no largest");
+  const kernels::Largest kept{options.top_k.value_or(shape.columns), options.threshold};
+  if (kept.count < 0) kMatmul.fail("top_k must not be negative, but is ", kept.count);
+  if (std::isnan(kept.above.value_or(0))) kMatmul.fail("threshold must not be NaN");
+  return deliver(kMatmul, cast(multiply_sparse(a, b, shape, dtype, kept), dtype), options.out);
 }
 
 Array addmm(const Array& c, const SparseTensor& a, const Array& b,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 
 #include "core/element.hpp"
 #include "dense/cast.hpp"
@@ -121,17 +122,16 @@ Array samples(const Pattern& pattern, const SparseTensor& a, const SparseTensor&
 }
 
 template <class Operand>
-SparseTensor add_samples(const SparseTensor& c, const Operand& a, const Operand& b,
-                         const SparseAddmmOptions& options) {
-  const Call call{"sampled_addmm"};
+SparseTensor add_samples(const Call& call, std::string_view name, const SparseTensor& c,
+                         const Operand& a, const Operand& b, const SparseAddmmOptions& options) {
   if (a.ndim() < 2 || b.ndim() < 2) {
     call.fail("a and b must be matrices, but have shapes ", a.shape(), " and ", b.shape());
   }
   const ProductShape product = product_shape(call, a, b);
-  const Dims& own = factor_shape(call, "c", c);
+  const Dims& own = factor_shape(call, name, c);
   const Dims shape = call.broadcast(own.first(std::max(own.size() - 2, 0)), product.batch) +
                      Dims{product.rows, product.columns};
-  call.expect_broadcasts("c", own, "the product", shape);
+  call.expect_broadcasts(name, own, "the product", shape);
   const DType dtype = promote(c.dtype(), promote(a.dtype(), b.dtype()));
   Blend blend{{},
               checked_factor(call, "beta", options.beta, dtype),
@@ -164,12 +164,19 @@ Array sampled_dots(const Points& elements, const Array& a, const Array& b) {
 
 SparseTensor sampled_addmm(const SparseTensor& c, const Array& a, const Array& b,
                            const SparseAddmmOptions& options) {
-  return add_samples(c, a, b, options);
+  return add_samples(Call{"sampled_addmm"}, "c", c, a, b, options);
 }
 
 SparseTensor sampled_addmm(const SparseTensor& c, const SparseTensor& a, const SparseTensor& b,
                            const SparseAddmmOptions& options) {
-  return add_samples(c, a, b, options);
+  return add_samples(Call{"sampled_addmm"}, "c", c, a, b, options);
+}
+
+SparseTensor matmul_masked(const SparseTensor& a, const SparseTensor& b, const SparseTensor& mask,
+                           const SparseOutOptions& options) {
+  const SparseTensor places =
+      mask.with_values(Array::zeros({}, DType::boolean).expand(mask.values().shape()));
+  return add_samples(Call{"matmul"}, "mask", places, a, b, {.beta = 0, .out = options.out});
 }
 
 }  // namespace sprat

@@ -16,7 +16,7 @@ namespace sprat {
 namespace {
 
 kernels::SparseRows accumulate(const kernels::SparseRows& a, kernels::SparseRows b,
-                               std::int64_t columns) {
+                               std::int64_t columns, const std::optional<kernels::Largest>& kept) {
   std::optional<Array> used;
   if (!kernels::table_pays(columns, b.indices.numel())) {
     const Arrangement distinct =
@@ -27,23 +27,26 @@ kernels::SparseRows accumulate(const kernels::SparseRows& a, kernels::SparseRows
   }
   const DType dtype = std::max({a.offsets.dtype(), a.indices.dtype(), b.offsets.dtype(),
                                 b.indices.dtype(), index_dtype_for(a.offsets.numel())});
+  const auto indexed = [dtype](const kernels::SparseRows& x) -> kernels::SparseRows {
+    return {x.offsets.astype(dtype), x.indices.astype(dtype), x.values};
+  };
   kernels::SparseRows product =
-      kernels::spgemm({a.offsets.astype(dtype), a.indices.astype(dtype), a.values},
-                      {b.offsets.astype(dtype), b.indices.astype(dtype), b.values}, columns);
+      kept ? kernels::spgemm_largest(indexed(a), indexed(b), columns, *kept)
+           : kernels::spgemm(indexed(a), indexed(b), columns);
   if (used) product.indices = take(*used, product.indices);
   return product;
 }
 
 // As CSR or COO.
 SparseTensor by_rows(const SparseTensor& a, const SparseTensor& b, const Dims& batch, DType dtype,
-                     Layout layout) {
+                     Layout layout, const std::optional<kernels::Largest>& kept) {
   RowStack left = RowStack::of(broadcast_to(a, batch + a.shape().after(a.ndim() - 2)), dtype,
                                layout == Layout::csr);
   RowStack right = RowStack::of(b, dtype);
   const Coordinates members =
       b.ndim() == 2 ? Coordinates{} : left.places_of(left.rows.offsets).first(batch.size());
   left.rows.indices = right.find({members + Coordinates{left.rows.indices}, left.entries()});
-  const kernels::SparseRows product = accumulate(left.rows, right.rows, b.size(-1));
+  const kernels::SparseRows product = accumulate(left.rows, right.rows, b.size(-1), kept);
 
   const Geometry geometry{layout, left.shape + Dims{b.size(-1)}};
   const std::int64_t entries = product.indices.numel();
@@ -60,18 +63,20 @@ SparseTensor by_rows(const SparseTensor& a, const SparseTensor& b, const Dims& b
 }  // namespace
 
 SparseTensor multiply_sparse(const SparseTensor& a, const SparseTensor& b,
-                             const ProductShape& shape, DType dtype) {
+                             const ProductShape& shape, DType dtype,
+                             const std::optional<kernels::Largest>& kept) {
   const SparseTensor left = shape.left(a);
   const SparseTensor right = shape.right(b);
   const Geometry& form = geometry_of(left);
   const bool is_listed = !form.compressed() || shape.right_is_vector;
   SparseTensor product =
-      form.axis() == 1 && !is_listed
-          ? by_rows(right.T(), left.T(), shape.batch, dtype, Layout::csr).T()
-          : by_rows(left, right, shape.batch, dtype, is_listed ? Layout::coo : Layout::csr);
+      form.axis() == 1 && !is_listed && !kept
+          ? by_rows(right.T(), left.T(), shape.batch, dtype, Layout::csr, kept).T()
+          : by_rows(left, right, shape.batch, dtype, is_listed ? Layout::coo : Layout::csr, kept);
   if (shape.right_is_vector) product = product.select(-1, 0);
   if (shape.left_is_vector) product = product.select(shape.batch.size(), 0);
-  if (is_listed || !form.blocked()) return product;
+  if (is_listed) return product;
+  if (kept || !form.blocked()) return converted(product, {form.unblocked().layout, shape.full()});
 
   const std::int64_t width =
       b.blocksize() ? geometry_of(b).block[1] : std::gcd(form.block[1], shape.columns);

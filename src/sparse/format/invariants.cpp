@@ -38,24 +38,6 @@ void check_summarized_range(const Call& call, const Pattern& pattern,
             line_noun(geometry, 1 - geometry.axis()), "s");
 }
 
-// The indices are canonical if every step that does not rise is onto the start of a line.
-bool rises_within_lines(const Pattern& pattern, const kernels::IndexSummary& summary) {
-  const Indices offsets = pattern.indptr();
-  std::atomic<std::int64_t> at_starts = 0;
-  Indices{pattern.indices()}.visit([&]<class I>(const I* index) {
-    const I* offset = pattern.indptr().data<I>();
-    parallel_ranges(offsets.size() - 1, kLightGrain, [&](Range lines) {
-      std::int64_t count = 0;
-      for (std::int64_t line = lines.begin; line < lines.end; ++line) {
-        const I p = offset[line];
-        if (p > 0 && p < offset[line + 1]) count += index[p] <= index[p - 1] ? 1 : 0;
-      }
-      at_starts += count;
-    });
-  });
-  return at_starts == summary.falls + summary.repeats;
-}
-
 [[noreturn]] void report_disorder(const Call& call, const Pattern& pattern) {
   const Indices offsets = pattern.indptr();
   const Indices indices = pattern.indices();
@@ -99,6 +81,24 @@ void check_range(const Call& call, const Pattern& pattern) {
                 " is out of range for dimension ", d, " of size ", geometry.shape[d]);
     }
   }
+}
+
+// The indices are canonical if every step that does not rise is onto the start of a line.
+bool rises_within_lines(const Pattern& pattern, const kernels::IndexSummary& summary) {
+  const Indices offsets = pattern.indptr();
+  std::atomic<std::int64_t> at_starts = 0;
+  Indices{pattern.indices()}.visit([&]<class I>(const I* index) {
+    const I* offset = pattern.indptr().data<I>();
+    parallel_ranges(offsets.size() - 1, kLightGrain, [&](Range lines) {
+      std::int64_t count = 0;
+      for (std::int64_t line = lines.begin; line < lines.end; ++line) {
+        const I p = offset[line];
+        if (p > 0 && p < offset[line + 1]) count += index[p] <= index[p - 1] ? 1 : 0;
+      }
+      at_starts += count;
+    });
+  });
+  return at_starts == summary.falls + summary.repeats;
 }
 
 bool is_canonical(const Pattern& pattern) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/call.hpp"
+#include "kernels/index/scan.hpp"
 #include "sparse/format/pattern.hpp"
 
 namespace sprat {
@@ -14,6 +15,8 @@ void check_range(const Call& call, const Pattern& pattern);
 
 /// Whether a compressed pattern's indices rise strictly along each line.
 bool is_canonical(const Pattern& pattern);
+/// The same, given their summary.
+bool rises_within_lines(const Pattern& pattern, const kernels::IndexSummary& summary);
 
 /// The range, and for a compressed pattern, the order.
 void check_indices(const Call& call, const Pattern& pattern);

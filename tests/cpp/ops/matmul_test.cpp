@@ -30,6 +30,15 @@ TEST(Matmul, GivesOneArgInEitherDtype) {
   }
 }
 
+TEST(Matmul, KeepsTheLargestEntriesOrThoseOfAMask) {
+  const SparseTensor a = sparse(Array::of({1, 2, 0, 0, 1, -1}).reshape({2, 3}));
+  const SparseTensor b = sparse(Array::of({4, 0, 2, 0, 2, 1, 3, 2, 0}).reshape({3, 3}));
+  EXPECT_EQ(elements(matmul(a, b).to_dense()), (Numbers{4, 4, 4, -3, 0, 1}));
+  EXPECT_EQ(elements(matmul_largest(a, b, {.top_k = 2}).to_dense()), (Numbers{4, 4, 0, -3, 0, 1}));
+  EXPECT_EQ(elements(matmul_largest(a, b, {.threshold = 1}).values()), (Numbers{4, 4, 4}));
+  EXPECT_EQ(elements(matmul_masked(a, b, a).values()), (Numbers{4, 4, 0, 1}));
+}
+
 TEST(Matmul, MayWriteOverItsOperand) {
   const Array x = counting({2, 2});
   matmul(coo(Array::of({0, 1, 1, 0}).reshape({2, 2}), Array::of({1.0, 1.0})), x, {.out = x});

@@ -12,12 +12,13 @@ def random_matrix(shape, dtype):
     return scipy.sparse.random_array(shape, density=0.2, dtype=dtype, rng=np.random.default_rng(0))
 
 
+@pytest.mark.parametrize("given", [lambda a: a, sprat.SparseTensor.as_operator])
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
-def test_the_solvers_take_an_operator(layout, dtype):
+def test_the_solvers_take_a_tensor_or_its_operator(layout, dtype, given):
     tall = random_matrix((40, 25), dtype).toarray()
     definite, b = tall.conj().T @ tall + np.eye(25), np.arange(40.0)
-    square, oblong = (sprat.sparse(m, layout).as_operator() for m in (definite, tall))
+    square, oblong = (given(sprat.sparse(m, layout)) for m in (definite, tall))
     for found, expected in [
         (linalg.cg(square, b[:25], rtol=1e-12)[0], np.linalg.solve(definite, b[:25])),
         (np.sort(linalg.eigsh(square, 3)[0]), np.linalg.eigvalsh(definite)[-3:]),
@@ -25,6 +26,24 @@ def test_the_solvers_take_an_operator(layout, dtype):
         (linalg.lsqr(oblong, b, atol=0, btol=0, iter_lim=500)[0], np.linalg.lstsq(tall, b)[0]),
     ]:
         np.testing.assert_allclose(found, expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["bicg", "bicgstab", "cg", "cgs", "gcrotmk", "gmres", "lgmres", "minres", "qmr", "tfqmr"],
+)
+def test_each_iterative_solver_takes_a_tensor(name):
+    dense, b = random_matrix((20, 20), "float64").toarray(), np.arange(20.0)
+    dense += dense.T + 8 * np.eye(20)
+    found, status = getattr(linalg, name)(sprat.sparse(dense), b, rtol=1e-12)
+    assert status == 0
+    np.testing.assert_allclose(found, np.linalg.solve(dense, b), atol=1e-8)
+
+
+def test_a_function_that_needs_scipys_own_matrix_says_how_to_get_one():
+    with pytest.raises(ValueError, match="unrecognized") as raised:
+        linalg.spsolve(sprat.eye(3), np.ones(3))
+    assert "pass .to_scipy()" in str(raised.value.__cause__)
 
 
 X = np.arange(36.0).reshape(6, 6)

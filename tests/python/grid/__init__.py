@@ -1,6 +1,6 @@
 """The grid: operation x layout x kind of shape x dtype, each cell against its dense equivalent."""
 
-from grid import elementwise, products, reductions, structure
+from grid import elementwise, everyday, products, reductions, structure
 from grid.cell import OPERATIONS
 
-__all__ = ["OPERATIONS", "elementwise", "products", "reductions", "structure"]
+__all__ = ["OPERATIONS", "elementwise", "everyday", "products", "reductions", "structure"]

@@ -153,3 +153,33 @@ def sampled_addmm(c):
         check(result, expected, layout=c.layout, stored=np.broadcast_to(c.stored, expected.shape))
         x, y = sprat.sparse(x, "coo"), sprat.sparse(y, c.unblocked)
         check(sprat.sampled_addmm(c.a, x, y, beta=beta, alpha=3), expected, layout=c.layout)
+
+
+def largest(product, top_k, threshold):
+    """Which elements stay, by a stable sort of each row."""
+    product = np.atleast_1d(product)
+    is_wanted = (product != 0) & (threshold is None or product > threshold)
+    order = np.argsort(np.where(is_wanted, -product, np.inf), -1, kind="stable")
+    return is_wanted & (top_k is None or order.argsort(-1) < top_k)
+
+
+@operation("matmul(top_k, threshold)", dtypes="bif", hybrid=False)
+def largest_entries(c):
+    for shape in right_shapes(c):
+        other = sparse_factor(c, shape)
+        for top_k, threshold in ((2, None), (None, 1), (3, -1.5), (0, None), (2**40, None)):
+            found = sprat.matmul(c.a, other.tensor, top_k=top_k, threshold=threshold)
+            product = c.wide @ widened(other.dense)
+            kept = largest(product, top_k, threshold)
+            layout = c.unblocked if len(shape) > 1 else "coo"
+            check(found, rounded(product * kept, c.dtype), layout=layout, stored=kept)
+
+
+@operation("matmul(mask)", hybrid=False)
+def masked(c):
+    other = sparse_factor(c, (c.shape[c.cols], 9))
+    mask = c.sample(c.rng.choice(LAYOUTS), (c.shape[c.rows], 9), np.complex128, dense_dim=0)
+    found = sprat.matmul(c.a, other.tensor, mask=mask.tensor)
+    product = c.wide @ widened(other.dense)
+    stored = np.broadcast_to(mask.stored, product.shape)
+    check(found, rounded(product * stored, c.dtype), layout=mask.tensor.layout, stored=stored)

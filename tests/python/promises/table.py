@@ -121,6 +121,8 @@ row(".select", *each((0, 1), lambda dim, o: (o.a, dim, o.nodes // 3)))
 row(".to_scipy .to_torch .as_operator", lambda o: (o.a.astype("float64"),))
 seen_through(".to_torch", lambda theirs, _: sprat.sparse(theirs))
 seen_through(".as_operator", lambda a, o: (a @ o.vector, a.T @ o.vector))
+row(".matvec .rmatvec", lambda o: (o.a, o.vector))
+row(".rmatmat", lambda o: (o.a, o.x))
 row(".copy_", lambda o: (o.a.copy(), o.b))
 row(".resize_", lambda o: (o.a.copy(), (o.nodes // 2, o.nodes + 2)))
 row(".fill_", lambda o: (o.a.copy(), 2))
@@ -134,6 +136,14 @@ row(
 )
 row("cat stack", *each((0, 1), lambda dim, o: ([o.a, o.b], dim)))
 row("block_diag", lambda o: ([o.a, o.b],))
+row("block", lambda o: ([[None, o.a], [o.b, o.a]],))
+row("kron", lambda o: (o.thin, o.small[:10, :20]))
+row("tril triu .trace", lambda o: (o.a, 2))
+row(".reshape", lambda o: (o.a, (-1, 100)))
+row(".nonzero", lambda o: (o.a,))
+row(".with_diagonal", lambda o: (o.a, o.vector))
+row("diags", lambda o: ([o.vector, o.vector[3:]], (0, -3), o.a.shape))
+row("random", lambda o: ((o.nodes, 100), 0.1, {"seed": 3}))
 
 # Math
 row(
@@ -145,10 +155,14 @@ row("threshold_backward", lambda o: (o.small * 2, o.small, 0.125))
 row("add sub mul maximum minimum", lambda o: (o.a, o.b), lambda o: (o.small, o.square.T))
 row("eq le ge", lambda o: (o.small, o.square.T))
 row("ne lt gt", lambda o: (o.a, o.b), lambda o: (o.a, 0))
-row("div pow", lambda o: (o.a, 1.5))
+row("div", lambda o: (o.a, 1.5), lambda o: (o.a, o.vector))
+row("pow", lambda o: (o.a, 1.5))
 row("sparse_mask", lambda o: (o.a, o.b), lambda o: (o.square.T, o.small))
 row("mask_projection", lambda o: (o.a, o.b))
-row(".sum .mean .max .min", *each((0, 1, None), lambda dim, o: (o.a, dim)))
+row(
+    ".sum .mean .max .min .prod .nanmax .nanmin .argmax .argmin .count_nonzero",
+    *each((0, 1, None), lambda dim, o: (o.a, dim)),
+)
 row("reduce_stored", *each((0, 1, None), lambda dim, o: (o.a, "mean", dim)))
 row("softmax log_softmax", *each((0, 1), lambda dim, o: (o.a, dim)))
 row(
@@ -158,6 +172,8 @@ row(
     lambda o: (o.a, o.vector),
     lambda o: (o.x.T, o.a),
     lambda o: (o.a, o.thin),
+    lambda o: (o.small, o.small, {"top_k": 5, "threshold": 0.1}),
+    lambda o: (o.a, o.b, {"mask": o.a}),
 )
 row("addmm", lambda o: (o.y, o.a, o.x, {"beta": 0.5}), lambda o: (o.b, o.a, o.thin, {"alpha": 3}))
 row("sampled_addmm", lambda o: (o.a, o.x, o.y.T), lambda o: (o.a, o.thin, o.b))

@@ -136,6 +136,22 @@ operation(
     like("coo"),
 )
 
+operation("div", lambda c, a, x, y: (a / x, a / y), dense(by_rows), dense(lambda c: (2, *c.shape)))
+operation(
+    "positions",
+    lambda c, a: (st.tril(a, 1), st.triu(a), a.trace(1), a.reshape(-1, 2), a.real, a.imag),
+)
+operation(
+    "block, kron", lambda c, a, b: (st.block([[a, b], [None, a]]), st.kron(a, b)), like("coo")
+)
+operation(
+    "diagonals",
+    lambda c, a, n, v: (a.with_diagonal(n, 1), st.diags([v, n], [0, 2], (3, 4))),
+    dense(lambda c: ()),
+    dense(lambda c: (3,)),
+    hybrid=False,
+)
+
 
 def some_dims(c):
     return [None, c.rows, c.cols, (0, -1), tuple(range(c.cols + 1))]
@@ -153,10 +169,10 @@ for reduce in ("sum", "mean", "prod", "max", "min"):
     operation(
         f"coalesce, {reduce}", lambda c, a, reduce=reduce: a.coalesce(reduce), complex_too=unordered
     )
-    if reduce != "prod":
+    for method in (reduce,) if unordered else (reduce, f"nan{reduce}"):
         operation(
-            reduce,
-            lambda c, a, reduce=reduce: [getattr(a, reduce)(d) for d in some_dims(c) if c.x.size],
+            method,
+            lambda c, a, method=method: [getattr(a, method)(d) for d in some_dims(c) if c.x.size],
             complex_too=unordered,
         )
     for ties in ("first",) if unordered else ("first", "share"):
@@ -179,6 +195,20 @@ operation(
 operation("dense @ sparse", lambda c, a, x: (x.T @ a.T, x[:, 0] @ a.T), dense(right), hybrid=False)
 operation(
     "sparse @ sparse", lambda c, a, b: (a @ b, b.T @ a.T, a @ a.T), like("coo", right), hybrid=False
+)
+operation(
+    "top_k",
+    lambda c, a, b: st.matmul(a, b, top_k=2),
+    like("coo", right),
+    complex_too=False,
+    hybrid=False,
+)
+operation(
+    "mask",
+    lambda c, a, b, mask: st.matmul(a, b, mask=mask),
+    like("coo", right),
+    like("bsr", product),
+    hybrid=False,
 )
 operation(
     "sparse vectors",
@@ -299,7 +329,7 @@ def test_forward_mode_and_second_derivatives(name, layout):
 def test_function_transforms(name):
     run, leaves = one_cell(name, LAYOUTS[OWN_OPERATIONS.index(name) % len(LAYOUTS)], float)
     assert_transforms(lambda *values: run(*values).real, leaves)
-    if name in ("drop_zeros", "sparse"):
+    if name in ("drop_zeros", "sparse", "top_k"):
         with pytest.raises(NotImplementedError, match="cannot do under vmap"):
             assert_batches(run, leaves)
     elif name != "in place":  # as in PyTorch, a batch cannot be written into what is not one

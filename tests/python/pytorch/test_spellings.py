@@ -38,6 +38,10 @@ def test_each_spelling_and_its_gradients(name, kind, layout):
         lambda a, x: a.narrow(0, -3, 2),
         lambda a, x: torch.prod(a + x.sparse_mask(a) * 0 if a.layout != torch.strided else a),
         lambda a, x: x == a,
+        lambda a, x: torch.tril(a, diagonal=1) + a.triu(2),
+        lambda a, x: torch.argmax(a, 1, True) + torch.argmin(a) + torch.count_nonzero(a, 0),
+        lambda a, x: torch.reshape(torch.kron(a, a), (4, -1)),
+        lambda a, x: torch.nonzero(a) + torch.stack(a.nonzero(as_tuple=True), 1),
     ],
 )
 def test_methods_and_functions(call):

@@ -2,32 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib.util
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
-from sprat._known import KNOWN
+from sprat._accelerate import Acceleration, Report, Switch
 from sprat.torch._accelerate import _aten, _masked, _sparse
-from sprat.torch._accelerate._report import Report
 
 
-class Acceleration:
-    """What `accelerate` gives. Leaving its `with` block undoes it, if that call began it."""
+def _parts(report: Report) -> Iterator[AbstractContextManager[None]]:
+    for part in (_aten, _sparse, _masked):
+        yield part.overridden(report)
+    if importlib.util.find_spec("torch_geometric"):
+        from sprat.torch._accelerate import _pyg  # noqa: PLC0415 (an optional dependency)
 
-    def __init__(self, report: Report, is_outermost: bool) -> None:
-        self.report = report
-        self._is_outermost = is_outermost
-
-    def __enter__(self) -> Report:
-        return self.report
-
-    def __exit__(self, *_: object) -> None:
-        if self._is_outermost:
-            restore()
+        yield _pyg.fused(report)
 
 
-class _State:
-    undo: contextlib.ExitStack | None = None
-    report = Report()
+_SWITCH = Switch(_parts)
 
 
 def accelerate() -> Acceleration:
@@ -36,28 +28,14 @@ def accelerate() -> Acceleration:
     It holds for the whole process, until `restore()`. Whatever is not recognised, or would be no
     faster, runs as before. Call it while no other thread is using PyTorch.
     """
-    if _State.undo is not None:
-        return Acceleration(_State.report, is_outermost=False)
-    _State.report = Report()
-    with contextlib.ExitStack() as undo:
-        undo.callback(KNOWN.clear)
-        for part in (_aten, _sparse, _masked):
-            undo.enter_context(part.overridden(_State.report))
-        if importlib.util.find_spec("torch_geometric"):
-            from sprat.torch._accelerate import _pyg  # noqa: PLC0415 (an optional dependency)
-
-            undo.enter_context(_pyg.fused(_State.report))
-        _State.undo = undo.pop_all()
-    return Acceleration(_State.report, is_outermost=True)
+    return _SWITCH.turn_on()
 
 
 def restore() -> None:
     """Undo `accelerate()`, if it holds."""
-    undo, _State.undo = _State.undo, None
-    if undo is not None:
-        undo.close()
+    _SWITCH.turn_off()
 
 
 def report() -> Report:
     """What the latest `accelerate()` has taken over, and what fell back and why. Experimental."""
-    return _State.report
+    return _SWITCH.report

@@ -18,9 +18,9 @@ from torch import Tensor
 
 import sprat
 from sprat import _core
+from sprat._accelerate import Report, UnsuitedError
 from sprat._thresholds import GATHERED, ROW_WIDTH, SCATTERED, SELECTED, Threshold
-from sprat.torch._accelerate._replace import replaced_kernels
-from sprat.torch._accelerate._report import Report, UnsuitedError
+from sprat.torch._accelerate._kernels import replaced_kernels
 from sprat.torch._bridge import on_core, to_array
 from sprat.torch._ops import along
 

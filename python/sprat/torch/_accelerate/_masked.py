@@ -10,9 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sprat._accelerate import Report, replaced
 from sprat.torch import _compat
-from sprat.torch._accelerate._replace import replaced
-from sprat.torch._accelerate._report import Report
 from sprat.torch._accelerate._sparse_call import Call, as_own, as_torch, call_of
 from sprat.torch._bridge import needs_gradient, on_core
 from sprat.torch._functional import reduce_stored, sparse_mask

@@ -12,11 +12,10 @@ from torch import Tensor
 from torch_geometric import Index
 from torch_geometric.nn import Aggregation, MessagePassing
 
+from sprat._accelerate import Report, replaced
 from sprat._message._evaluator import Observer
 from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
-from sprat.torch._accelerate._replace import replaced
-from sprat.torch._accelerate._report import Report
 from sprat.torch._functional._exchange import assembled
 from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
 from sprat.torch._tensor import SparseTensor

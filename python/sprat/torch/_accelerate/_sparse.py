@@ -13,10 +13,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sprat._accelerate import Report
 from sprat._thresholds import REARRANGED
 from sprat.torch import _compat
-from sprat.torch._accelerate._replace import replaced_kernels
-from sprat.torch._accelerate._report import Report
+from sprat.torch._accelerate._kernels import replaced_kernels
 from sprat.torch._accelerate._sparse_call import Call, as_own, as_torch, call_of
 from sprat.torch._accelerate._sparse_table import ABOVE, TABLE, Row
 from sprat.torch._bridge import as_dense, needs_gradient, on_core

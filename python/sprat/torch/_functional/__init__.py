@@ -17,6 +17,7 @@ from sprat.torch._functional._construct import (
     indptr_to_indices,
     load,
     ones_like,
+    random,
     save,
     sparse,
     zeros,
@@ -50,13 +51,18 @@ from sprat.torch._functional._elementwise import (
 from sprat.torch._functional._exchange import to_torch, without_gradient
 from sprat.torch._functional._groups import aggregate, group_log_softmax, group_softmax
 from sprat.torch._functional._moves import (
+    block,
     block_diag,
     cat,
     diag,
+    diags,
     index_select,
+    kron,
     stack,
     subscript,
     transpose,
+    tril,
+    triu,
 )
 from sprat.torch._functional._products import addmm, matmul, matmul_backward, sampled_addmm
 from sprat.torch._functional._reductions import (
@@ -67,7 +73,7 @@ from sprat.torch._functional._reductions import (
 )
 from sprat.torch._functional._scatter import gather, scatter, scatter_add, scatter_reduce
 from sprat.torch._functional._spellings import answer
-from sprat.torch._functional._steps import lowered, moved
+from sprat.torch._functional._steps import computed, lowered, moved
 from sprat.torch._tensor import SparseTensor
 
 abs, neg = unary("abs"), unary("neg")

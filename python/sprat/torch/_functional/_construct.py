@@ -187,6 +187,14 @@ indptr_to_indices = _constant("indptr_to_indices", as_index_tensor)
 indices_to_indptr = _constant("indices_to_indptr", as_index_tensor)
 
 
+def random(
+    shape: Shape, density: float, *, seed: int | None = None, **options: Any
+) -> SparseTensor:
+    """As `sprat.random`. Without a seed, PyTorch's generator draws one."""
+    drawn = int(torch.randint(2**62, ())) if seed is None else seed
+    return _constant("random")(shape, density, seed=drawn, **options)
+
+
 @on_core
 def save(path: str | os.PathLike[str], a: object, **options: Any) -> None:
     """As `sprat.save`. complex32 is saved as complex64."""

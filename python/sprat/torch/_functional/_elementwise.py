@@ -16,6 +16,7 @@ from torch import Tensor
 
 import sprat
 from sprat._arguments import Number
+from sprat._sparse._operators import NO_SPARSE_DIVISOR
 from sprat.torch import _ops
 from sprat.torch._bridge import is_inexact, wide, wide_dtype
 from sprat.torch._functional._arguments import (
@@ -174,14 +175,15 @@ def mul(a: object, b: object, *, out: Any = None) -> Any:
     if isinstance(y, SparseTensor):
         result = _combined(sprat.mul, torch.mul, widened(x, dtype), widened(y, dtype), dtype)
         return deliver("mul", result, out)
-    if broadcast("mul", x.shape, y.shape) != x.shape:
-        larger = structure_of(sprat.mul, [x := unique(x, dtype), y])
-        x = larger.with_values(values_at(x, larger))
-    return deliver("mul", _linearly(torch.mul, x, y, dtype), out)
+    return deliver("mul", _linearly("mul", x, y, dtype), out)
 
 
-def _linearly(formula: Formula, a: SparseTensor, x: Tensor, dtype: torch.dtype) -> SparseTensor:
+def _linearly(name: str, a: SparseTensor, x: Tensor, dtype: torch.dtype) -> SparseTensor:
     """On the very pattern of `a`, with its duplicates, where that gives their sum's result."""
+    formula = getattr(torch, name)
+    if broadcast(name, a.shape, x.shape) != a.shape:
+        larger = structure_of(sprat.mul, [a := unique(a, dtype), x])
+        a = larger.with_values(values_at(a, larger))
 
     def apply(tensor: SparseTensor) -> SparseTensor:
         others = (values_at(x, tensor) if x.dim() else x).to(wide_dtype(dtype))
@@ -194,13 +196,11 @@ def _linearly(formula: Formula, a: SparseTensor, x: Tensor, dtype: torch.dtype) 
 
 
 def div(a: object, b: object, *, out: Any = None) -> Any:
-    """As `sprat.div`. `b` may be a 0-d tensor, with a gradient."""
-    x, number = operands = as_operands("div", out, a=as_sparse(a, "div: a"), b=b)
-    if not isinstance(number, Tensor) or number.dim():
-        raise TypeError(f"div: b must be a number, but has shape {tuple(number.shape)}")
-    return deliver(
-        "div", _linearly(torch.div, x, number, result_dtype(operands, divides=True)), out
-    )
+    """As `sprat.div`."""
+    x, divisor = operands = as_operands("div", out, a=as_sparse(a, "div: a"), b=b)
+    if not isinstance(divisor, Tensor):
+        raise TypeError(NO_SPARSE_DIVISOR)
+    return deliver("div", _linearly("div", x, divisor, result_dtype(operands, divides=True)), out)
 
 
 def pow(a: object, b: Any, *, out: Any = None) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +11,7 @@ from torch import Tensor
 
 import sprat
 from sprat._arguments import Number, Reduce, Ties
+from sprat._ops._products import expect_part
 from sprat.torch import _ops
 from sprat.torch._bridge import as_dense, as_index_tensor, is_inexact, plain_name, wide_dtype
 from sprat.torch._functional._arguments import as_operands, as_sparse, broadcast, deliver, padded
@@ -19,12 +19,14 @@ from sprat.torch._functional._convert import astype, to_dense, unique
 from sprat.torch._functional._elementwise import as_factor, mul, scaled
 from sprat.torch._functional._groups import may_differentiate, reduced
 from sprat.torch._functional._steps import (
+    Function,
     computed,
     concrete,
     elements_of,
     from_elements,
     is_constant,
     result_dtype,
+    stand_in,
     structure_of,
     values_at,
 )
@@ -40,12 +42,21 @@ def matmul(
     *,
     return_arg: bool = False,
     ties: Ties = "first",
+    top_k: int | None = None,
+    threshold: float | None = None,
+    mask: object = None,
     out: Any = None,
 ) -> Any:
     """As `sprat.matmul`. The gradient of a tie goes to the "first" winner, or they "share" it."""
-    left, right = operands = as_operands("matmul", out, a=a, b=b)
+    left, right = as_operands("matmul", out, a=a, b=b)
     how = plain_name(reduce)
     _product_shape("matmul", left, right)
+    if top_k is not None or threshold is not None or mask is not None:
+        expect_part(how, return_arg, top_k, threshold, mask)
+        places = None if mask is None else stand_in(as_sparse(mask, "matmul: mask"))
+        part = partial(sprat.matmul, top_k=top_k, threshold=threshold, mask=places)
+        factors = as_sparse(left, "matmul: a"), as_sparse(right, "matmul: b")
+        return deliver("matmul", _of_sparse(part, *factors, reads=mask is None), out)
     if isinstance(right, Tensor):
         results = _sparse_by_dense(left, right, how, return_arg, ties)
         return (
@@ -59,12 +70,7 @@ def matmul(
         )
     if isinstance(left, Tensor):
         return deliver("matmul", _dense_by_sparse(left, right), out)
-    dtype = result_dtype(operands)
-    if _takes_core(operands, dtype):
-        return deliver("matmul", computed(sprat.matmul, operands), out)
-    left, right = unique(left, dtype), unique(right, dtype)
-    result = structure_of(sprat.matmul, [left, right])
-    return deliver("matmul", _sparse_by_sparse(left, right, result._pattern), out)
+    return deliver("matmul", _of_sparse(sprat.matmul, left, right), out)
 
 
 def addmm(
@@ -131,9 +137,14 @@ def _expect_matrices(name: str, key: str, x: Any) -> None:
         )
 
 
-def _takes_core(operands: Sequence[Any], dtype: torch.dtype) -> bool:
-    """Integers have no derivatives. And it finds a sparse product's pattern and values together."""
-    return not is_inexact(dtype) or (is_constant(*operands) and not dtype.is_complex)
+def _of_sparse(function: Function, a: SparseTensor, b: SparseTensor, reads: bool = False) -> Any:
+    """A product, or the part of it that `function` gives, for which it perhaps `reads` values."""
+    dtype = result_dtype([a, b])
+    # Integers have no derivatives. And the core finds the pattern and the values together.
+    if not is_inexact(dtype) or (is_constant(a, b) and not dtype.is_complex):
+        return computed(function, [a, b])
+    a, b = unique(a, dtype), unique(b, dtype)
+    return _sparse_by_sparse(a, b, structure_of(function, [a, b], reads)._pattern)
 
 
 def _sparse_by_dense(

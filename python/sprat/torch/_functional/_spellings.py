@@ -92,15 +92,11 @@ def _with_zeros(name: str) -> Callable[..., Tensor]:
     return function
 
 
-def _prod(input: Any, dim: int | None = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
-    """Where any factor is not stored, the product of the others is multiplied by 0."""
-    a = input.coalesce()
-    ones = a.with_values(torch.ones((), device=a.device, dtype=torch.int64).expand(a.values.shape))
-    is_full = ones.sum(dim, keepdim=keepdim) == (
-        math.prod(a.shape) if dim is None else a.shape[dim]
-    )
-    stored = _reductions.reduce_stored(a, "prod", dim, keepdim=keepdim, dtype=dtype).to_dense()
-    return stored * is_full if math.prod(a.shape) else is_full.to(stored.dtype)
+def _member(name: str) -> Callable[..., Tensor]:
+    def function(input: Any, dim: Any = None, keepdim: bool = False, **dtype: Any) -> Any:
+        return getattr(input, name)(_dims(dim), keepdim=keepdim, **dtype)
+
+    return function
 
 
 def _sparse_sum(input: Any, dim: Any = None, *, dtype: Any = None) -> Any:
@@ -183,7 +179,7 @@ SPELLINGS: dict[str, Callable[..., Any]] = {
     "sparse_sampled_addmm": _added_product("sampled_addmm"),
     "linear": _linear,
     **{name: _with_zeros(name.removeprefix("a")) for name in ("sum", "mean", "amax", "amin")},
-    "prod": _prod,
+    **{name: _member(name) for name in ("prod", "argmax", "argmin", "count_nonzero")},
     "_sparse_sum": _sparse_sum,
     "_sparse_softmax": partial(_softmax, _reductions.softmax),
     "_sparse_log_softmax": partial(_softmax, _reductions.log_softmax),
@@ -194,6 +190,11 @@ SPELLINGS: dict[str, Callable[..., Any]] = {
     "index_select": _moves.index_select,
     "cat": _moves.cat,
     "stack": _moves.stack,
+    "kron": _moves.kron,
+    "tril": lambda input, diagonal=0: _moves.tril(input, diagonal),
+    "triu": lambda input, diagonal=0: _moves.triu(input, diagonal),
+    "reshape": lambda input, shape: input.reshape(shape),
+    "nonzero": SparseTensor.nonzero,
     "t": _t,
     "transpose": SparseTensor.transpose,
     "clone": SparseTensor.copy,

@@ -1,4 +1,4 @@
-"""Putting sprat's functions in the place of another library's, and taking them out again."""
+"""Putting sprat's kernels in the place of PyTorch's, and taking them out again."""
 
 from __future__ import annotations
 
@@ -9,27 +9,8 @@ from typing import Any
 
 import torch
 
+from sprat._accelerate import Wrap
 from sprat.torch import _compat
-
-Wrap = Callable[[Any], Any]
-"""From the function that stands there to the one that is to."""
-
-
-@contextlib.contextmanager
-def replaced(owner: Any, name: str, wrap: Wrap) -> Iterator[None]:
-    """A method that is inherited is looked up at each call, since its owner may replace it."""
-
-    def inherited(self: Any, /, *arguments: Any, **options: Any) -> Any:
-        return getattr(super(owner, self), name)(*arguments, **options)
-
-    own = vars(owner).get(name)
-    wrapper = wrap(own or inherited)
-    setattr(owner, name, wrapper)
-    try:
-        yield
-    finally:
-        if vars(owner).get(name) is wrapper:
-            delattr(owner, name) if own is None else setattr(owner, name, own)
 
 
 @contextlib.contextmanager
