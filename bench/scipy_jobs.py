@@ -125,9 +125,10 @@ def cell_normalisation(data: Data) -> Call:
     counts = scipy.sparse.csr_matrix((np.ones(cells * 1000, np.float32), ends), (cells, genes))
 
     def job() -> Any:
-        x = counts[np.flatnonzero(np.diff(counts.indptr) > 880)]
+        found = np.diff(counts.indptr)
+        x = counts[np.flatnonzero(found > np.quantile(found, 0.1))]
         x = x.tocsc()[:, np.flatnonzero(x.getnnz(axis=0) >= 3)].tocsr()
-        x = (scipy.sparse.diags(1e4 / np.ravel(x.sum(1))) @ x).log1p()
+        x = (scipy.sparse.diags(1e4 / np.ravel(x.sum(1))) @ x).log1p().astype(np.float64)
         return np.ravel(x.multiply(x).mean(0)) - np.ravel(x.mean(0)) ** 2
 
     return job

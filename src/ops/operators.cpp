@@ -1,5 +1,6 @@
 #include "ops/operators.hpp"
 
+#include <atomic>
 #include <string_view>
 
 #include "core/call.hpp"
@@ -54,7 +55,8 @@ void expect_result(const Call& call, const Array& out, const Dims& shape, DType 
 
 // Segments whose other ends are among `others` nodes.
 struct CheckedSegments {
-  CheckedSegments(const Call& call, const Segments& segments, std::int64_t others)
+  CheckedSegments(const Call& call, const Segments& segments, std::int64_t others,
+                  bool leaves_indices = false)
       : edges(segments.indices ? segments.indices->numel() : others),
         offsets(checked_indptr(call, given(call, "indptr", segments.indptr), edges)) {
     if (segments.permutation) {
@@ -62,7 +64,10 @@ struct CheckedSegments {
       if (ids->numel() != edges)
         call.fail("there are ", edges, " entries, but the index has ", ids->numel());
     }
-    other_ends = segments.indices ? checked_index(call, "indices", *segments.indices, others) : ids;
+    other_ends = ids;
+    if (!segments.indices) return;
+    other_ends = leaves_indices ? as_indices(call, "indices", *segments.indices)
+                                : checked_index(call, "indices", *segments.indices, others);
   }
 
   std::int64_t nodes() const { return offsets.numel() - 1; }
@@ -160,7 +165,9 @@ void spmm(const Array& x, const std::optional<Array>& weight, int dim, Reduce re
   const Dims block = has_blocks ? weight->shape().after(1) : Dims{1, 1};
   if (has_blocks && (!kernels::takes_blocks(x.dtype(), reduce) || volume(block) == 0))
     call.fail("blocks must have elements, and be in a floating-point sum");
-  const CheckedSegments rows{call, graph.by_target, x.size(dim) / block[1]};
+  // For one column, a pass of its own over the indices would cost a quarter of the product.
+  const bool checks_late = x.ndim() == 1 && !has_blocks && graph.by_target.indices;
+  const CheckedSegments rows{call, graph.by_target, x.size(dim) / block[1], checks_late};
 
   kernels::Weights weights;
   Array blocks;
@@ -181,6 +188,7 @@ void spmm(const Array& x, const std::optional<Array>& weight, int dim, Reduce re
   if (out.numel() == 0) return;
 
   const Folded features{x, dim};
+  std::atomic<bool> strays = false;
   kernels::spmm({.dtype = x.dtype(),
                  .reduce = reduce,
                  .slabs = features.slabs(),
@@ -188,6 +196,7 @@ void spmm(const Array& x, const std::optional<Array>& weight, int dim, Reduce re
                  .width = features.width(),
                  .offsets = rows.offsets,
                  .sources = rows.other_ends,
+                 .strays = checks_late ? &strays : nullptr,
                  .ids = rows.ids,
                  .weights = weights,
                  .x = features.rows(),
@@ -196,6 +205,7 @@ void spmm(const Array& x, const std::optional<Array>& weight, int dim, Reduce re
                  .arg = arg ? Folded{*arg, dim}.mutable_rows() : kernels::Rows{},
                  .arg_dtype = arg ? arg->dtype() : DType::int64,
                  .arg_if_empty = rows.edges});
+  if (strays) checked_index(call, "indices", *graph.by_target.indices, x.size(0));
 }
 
 void sddmm(const Array& a, const Array& b, const Graph& graph, const Array& out) {

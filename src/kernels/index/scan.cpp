@@ -41,6 +41,17 @@ IndexSummary summarize_range(Indices indices, Range range) {
   });
 }
 
+// A negative index gives 2^63 or more.
+std::uint64_t greatest_unsigned(Indices indices, Range range) {
+  return indices.visit([range]<class I>(const I* index) HWY_ATTR {
+    std::make_unsigned_t<I> greatest = 0;
+    SPRAT_UNROLL
+    for (std::int64_t i = range.begin; i < range.end; ++i)
+      greatest = std::max(greatest, static_cast<std::make_unsigned_t<I>>(index[i]));
+    return static_cast<std::uint64_t>(static_cast<I>(greatest));
+  });
+}
+
 template <class K>
 void expand_range(Indices offsets, Range range, K* key) {
   constexpr std::int64_t kShortRun = 16;
@@ -97,6 +108,11 @@ IndexSummary summarize(Indices indices) {
            all.falls + part.falls, all.repeats + part.repeats};
   }
   return all;
+}
+
+bool are_within(Indices indices, Range range, std::int64_t size) {
+  return range.size() == 0 ||
+         SPRAT_DISPATCH(greatest_unsigned)(indices, range) < static_cast<std::uint64_t>(size);
 }
 
 bool same_indices(Indices a, Indices b) {

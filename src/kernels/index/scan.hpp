@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/parallel.hpp"
 #include "core/shape.hpp"
 #include "kernels/views.hpp"
 
@@ -22,6 +23,9 @@ struct IndexSummary {
 };
 
 IndexSummary summarize(Indices indices);
+
+/// Whether those in `range` are all in [0, size). It takes no threads, and is for use inside a task.
+bool are_within(Indices indices, Range range, std::int64_t size);
 
 bool same_indices(Indices a, Indices b);
 

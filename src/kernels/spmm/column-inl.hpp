@@ -99,7 +99,7 @@ struct GatheredTerms {
   HWY_INLINE typename L::Vector at(std::int64_t p) const {
     if constexpr (kPrefetches) {
       prefetch_entries(weights, p);
-      prefetch_entries(rows, p);
+      prefetch_entries(rows, p + kBatchEntries);  // which may be checked before it starts
     }
     return L::mul(L::load_wide(weights + p), L::gather(x, rows + p));
   }

@@ -25,6 +25,7 @@
 #include "core/parallel.hpp"
 #include "core/search.hpp"
 #include "core/thresholds.hpp"
+#include "kernels/index/scan.hpp"
 #include "kernels/spmm/kernel.hpp"
 
 namespace sprat::kernels {
@@ -247,11 +248,15 @@ class Reducer {
 
   void reduce_batch(const Slab& slab, Range groups, Range entries, std::int64_t slot,
                     Stage& stage) const {
+    const Range readable{entries.begin, std::min(entries.end + kGatheredLanes, slab.end_entry)};
+    if (job_.strays != nullptr && !are_within(job_.sources, readable, job_.x_rows)) {
+      *job_.strays = true;
+      return;
+    }
     if (unstaged_ == nullptr && !is_column()) {
       kernel_.stage_places(job_.sources, {entries.begin, entries.end + kMostRowsAhead},
                            slab.end_entry, job_.x.row_stride, stage.places.data());
     }
-    const Range readable{entries.begin, std::min(entries.end + kGatheredLanes, slab.end_entry)};
     for (std::int64_t head = 0; head < job_.weights.heads; ++head) {
       const Range columns{head * head_width_, (head + 1) * head_width_};
       Batch batch{.groups = groups.size(),

@@ -3,6 +3,7 @@
 //   out[s, g, :] = reduce over the entries p of group g of weight[id[p]] * x[s, source[p], :]
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "kernels/views.hpp"
@@ -57,6 +58,9 @@ struct Spmm {
   Indices first_group = {};
   /// Optional: each entry's row of `x`.
   Indices sources = {};
+  /// If given, without blocks, `sources` are unchecked. Each batch's are then checked on their way
+  /// through the cache. One that is no row of `x` sets this, and leaves the results unset.
+  std::atomic<bool>* strays = nullptr;
   /// Optional: the number by which the caller knows each entry, in its weights and in `arg`.
   Indices ids = {};
   Weights weights = {};
