@@ -2,14 +2,18 @@
 
 import argparse
 import cProfile
+import multiprocessing
+import os
 import pstats
 import re
 import statistics
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import scipy.io
@@ -21,6 +25,7 @@ from bench import inputs, machine, page, report
 from bench.race import ROUNDS, Call, timed
 
 MOSTLY = 0.5
+BRIEF_SPIN = {"OPENBLAS_THREAD_TIMEOUT": "16"}  # as under `sprat run`
 
 
 class Data:
@@ -170,14 +175,27 @@ def measure(job: Call) -> Figures:
     return Figures(seconds, inside / (spent.total_tt or 1), seconds / statistics.median(own))
 
 
+def measure_all(data: Data, jobs: str) -> dict[str, Figures]:
+    warnings.filterwarnings("ignore", "lbfgs failed to converge|Maximum number of iterations")
+    return {name: measure(make(data)) for name, make in JOBS.items() if re.search(jobs, name)}
+
+
+def _in_new_process(environment: dict[str, str], data: Data, jobs: str) -> dict[str, Figures]:
+    spawn = multiprocessing.get_context("spawn")
+    with mock.patch.dict(os.environ, environment), ProcessPoolExecutor(1, spawn) as pool:
+        return pool.submit(measure_all, data, jobs).result()
+
+
 def table(data: Data, jobs: str = "") -> str:
-    found = {name: measure(make(data)) for name, make in JOBS.items() if re.search(jobs, name)}
-    rows = [["job", "stock, ms", "in sparse kernels", "speed-up"]]
-    for name, (seconds, share, ratio) in found.items():
-        rows.append([name, f"{seconds * 1e3:.0f}", f"{share:.0%}", f"{ratio:.2f}"])
-    if ratios := [each.ratio for each in found.values() if each.in_kernels > MOSTLY]:
-        mean = statistics.geometric_mean(ratios)
-        rows.append(["geometric mean, of those over 50%", "", "", f"**{mean:.2f}**"])
+    runs = [_in_new_process(each, data, jobs) for each in ({}, BRIEF_SPIN)]
+    rows = [["job", "in sparse kernels", "stock, ms", "speed-up", "brief spin: stock", "speed-up"]]
+    for name, first in runs[0].items():
+        cells = [(f"{run[name].seconds * 1e3:.0f}", f"{run[name].ratio:.2f}") for run in runs]
+        rows.append([name, f"{first.in_kernels:.0%}", *cells[0], *cells[1]])
+    if mostly := [name for name, each in runs[0].items() if each.in_kernels > MOSTLY]:
+        means = [statistics.geometric_mean(run[name].ratio for name in mostly) for run in runs]
+        label = "geometric mean, of those over 50%"
+        rows.append([label, "", "", f"**{means[0]:.2f}**", "", f"**{means[1]:.2f}**"])
     return report.markdown(rows)
 
 
@@ -187,7 +205,6 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
     parser.add_argument("--page", action="store_true", help="write the table into the docs too")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", "lbfgs failed to converge|Maximum number of iterations")
     figures = table(Data(options.data), options.job)
     print(text := f"{report.machine_line(machine.describe())}\n\n{figures}")
     if options.page:

@@ -194,5 +194,16 @@ def test_a_script_is_run_accelerated_as_python_would_run_it(tmp_path):
     assert "1  csr sum: on sprat" in done.stderr
 
 
+@pytest.mark.parametrize(("given", "seen"), [({}, "16"), ({"OPENBLAS_THREAD_TIMEOUT": "20"}, "20")])
+def test_a_script_starts_with_a_blas_that_spins_briefly(tmp_path, monkeypatch, given, seen):
+    monkeypatch.delenv("OPENBLAS_THREAD_TIMEOUT", raising=False)
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    script = "import os, sys; print(os.environ['OPENBLAS_THREAD_TIMEOUT'], sys.flags.utf8_mode)"
+    (tmp_path / "script.py").write_text(script)
+    line = [sys.executable, "-X", "utf8", "-m", "sprat", "run", tmp_path / "script.py"]
+    assert subprocess.check_output(line, text=True) == f"{seen} 1\n"
+
+
 def test_a_script_that_is_not_there(run):
     assert run("run missing.py", 1) == "sprat: missing.py: no such script\n"

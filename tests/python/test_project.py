@@ -93,7 +93,7 @@ def test_each_program_on_torch_sparse_is_raced():
 def test_the_jobs_on_scipy_are_raced(tmp_path):
     data = f"j.Data(pathlib.Path({str(tmp_path)!r}), 0.01)"
     script = f"import pathlib, bench.scipy_jobs as j; print(j.table({data}, 'conj|eig|Page|cell'))"
-    assert len(re.findall(r"% +\| \d+\.\d\d +\|", run("-c", script))) == 4
+    assert len(re.findall(r"% +(?:\| \d+ +\| \d+\.\d\d +){2}\|", run("-c", script))) == 4
 
 
 def test_the_partial_products_are_raced(tmp_path):

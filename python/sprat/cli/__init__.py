@@ -41,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if problem := _run.problem_with(options):
             _say(problem)
             return 1
+        if argv is None:  # otherwise the process is the caller's
+            _run.restart_with_quiet_blas()
         _run.run(options)
         return 0
     if options.command is None:

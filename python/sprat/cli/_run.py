@@ -5,10 +5,15 @@ from __future__ import annotations
 import argparse
 import atexit
 import importlib.util
+import os
 import runpy
 import sys
 from pathlib import Path
 from types import ModuleType
+
+# The idle threads of NumPy's and SciPy's OpenBLAS spin for 2^28 cycles, on the cores that a sparse
+# product wants next. It reads this power of two once, when it is loaded.
+_BLAS_SPIN = "OPENBLAS_THREAD_TIMEOUT"
 
 
 def _libraries() -> list[str]:
@@ -30,6 +35,13 @@ def problem_with(options: argparse.Namespace) -> str | None:
     if not options.script.is_file():
         return f"{options.script}: no such script"
     return None if _libraries() else "there is nothing to accelerate: install PyTorch or SciPy"
+
+
+def restart_with_quiet_blas() -> None:
+    """Replaces the process, unless the environment already says how long OpenBLAS spins."""
+    if _BLAS_SPIN not in os.environ:
+        command = [sys.executable, *sys.orig_argv[1:]]
+        os.execve(sys.executable, command, {**os.environ, _BLAS_SPIN: "16"})
 
 
 def run(options: argparse.Namespace) -> None:

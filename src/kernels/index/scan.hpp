@@ -24,7 +24,8 @@ struct IndexSummary {
 
 IndexSummary summarize(Indices indices);
 
-/// Whether those in `range` are all in [0, size). It takes no threads, and is for use inside a task.
+/// Whether those in `range` are all in [0, size). It takes no threads, and is for use inside a
+/// task.
 bool are_within(Indices indices, Range range, std::int64_t size);
 
 bool same_indices(Indices a, Indices b);
