@@ -110,5 +110,6 @@ def _past_nan(name: str, a: Any, dims: tuple[int, ...], keepdim: bool, loser: fl
     is_nan = xp.isnan(a.values)
     numbers = a.with_values(xp.where(is_nan, xp.full_like(a.values, loser), a.values))
     best = extreme(numbers, dims, keepdim=keepdim)
-    are_all = a.with_values(is_nan).min(dims, keepdim=keepdim)
+    marks = xp.asarray(is_nan, dtype=a.dtype)  # since only floats can be batched by vmap
+    are_all = a.with_values(marks).min(dims, keepdim=keepdim) > 0
     return xp.where(are_all, xp.full_like(best, math.nan), best)[()]

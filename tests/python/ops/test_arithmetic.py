@@ -192,7 +192,7 @@ A, WHOLE = sprat.sparse(X), sprat.sparse(np.int8([[1, 0], [2, 3]]))
         (lambda: A + sprat.eye(3), ValueError, r"add: shapes \(2, 2\) and \(3, 3\) do not"),
         (lambda: 1 - A, TypeError, "sub: a number would fill every zero"),
         (lambda: 1 / A, TypeError, "cannot be a divisor"),
-        (lambda: A / X, TypeError, "div: b must be a number"),
+        (lambda: A / A, TypeError, "cannot be a divisor"),
         (lambda: A**0, ValueError, "must be positive"),
         (lambda: A**-1, ValueError, "must be positive"),
         (lambda: sprat.add(X, X), TypeError, "a or b must be a sparse tensor"),

@@ -53,8 +53,9 @@ def matmul(
     _product_shape("matmul", left, right)
     if top_k is not None or threshold is not None or mask is not None:
         expect_part(how, return_arg, top_k, threshold, mask)
-        places = None if mask is None else stand_in(as_sparse(mask, "matmul: mask"))
-        part = partial(sprat.matmul, top_k=top_k, threshold=threshold, mask=places)
+        part: Function = partial(sprat.matmul, top_k=top_k, threshold=threshold)
+        if mask is not None:
+            part = partial(_masked, as_sparse(mask, "matmul: mask"))
         factors = as_sparse(left, "matmul: a"), as_sparse(right, "matmul: b")
         return deliver("matmul", _of_sparse(part, *factors, reads=mask is None), out)
     if isinstance(right, Tensor):
@@ -135,6 +136,10 @@ def _expect_matrices(name: str, key: str, x: Any) -> None:
             f"{name}: {key} must be a vector, a matrix or a batch of matrices, without "
             f"dense dimensions, but has shape {tuple(x.shape)}"
         )
+
+
+def _masked(mask: SparseTensor, a: sprat.SparseTensor, b: sprat.SparseTensor) -> Any:
+    return sprat.matmul(a, b, mask=stand_in(mask))
 
 
 def _of_sparse(function: Function, a: SparseTensor, b: SparseTensor, reads: bool = False) -> Any:
