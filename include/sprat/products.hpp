@@ -35,7 +35,7 @@ SparseTensor matmul(const SparseTensor& a, const SparseTensor& b,
 
 struct LargestOptions {
   std::optional<std::int64_t> top_k = {};  ///< The most that a row keeps.
-  std::optional<double> threshold = {};    ///< What is kept is greater.
+  std::optional<Scalar> threshold = {};    ///< What is kept is greater.
   SparseTensor* out = nullptr;
 };
 

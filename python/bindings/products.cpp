@@ -32,7 +32,7 @@ void bind_in_part(nb::module_& m) {
   m.def(
       "matmul_largest",
       [](const SparseTensor& a, const SparseTensor& b, std::optional<std::int64_t> top_k,
-         std::optional<double> threshold,
+         std::optional<Scalar> threshold,
          SparseOut out) { return matmul_largest(a, b, {top_k, threshold, target(out)}); },
       "a"_a, "b"_a, "top_k"_a, "threshold"_a, "out"_a, WithoutGil{});
   m.def(

@@ -82,10 +82,13 @@ def replaced(owner: Any, name: str, wrap: Wrap) -> Iterator[None]:
     """A method that is inherited is looked up at each call, since its owner may replace it."""
 
     def inherited(self: Any, /, *arguments: Any, **options: Any) -> Any:
-        return getattr(super(owner, self), name)(*arguments, **options)
+        order = type(self) if isinstance(self, owner) else owner
+        return getattr(super(owner, order), name)(self, *arguments, **options)
 
     own = vars(owner).get(name)
     wrapper = wrap(own or inherited)
+    if own is None:  # where pickle will look for it
+        wrapper.__module__, wrapper.__qualname__ = owner.__module__, f"{owner.__qualname__}.{name}"
     setattr(owner, name, wrapper)
     try:
         yield

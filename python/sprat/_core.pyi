@@ -269,7 +269,7 @@ def matmul_largest(
     a: SparseTensor,
     b: SparseTensor,
     top_k: int | None,
-    threshold: float | None,
+    threshold: complex | None,
     out: SparseTensor | None,
 ) -> SparseTensor: ...
 def matmul_masked(

@@ -122,10 +122,7 @@ def _part(
     target = as_sparse_out(out, "matmul: out")
     if mask is not None:
         return _core.matmul_masked(*factors, as_sparse(mask, "matmul: mask"), target)
-    least = None if threshold is None else as_number(threshold, "matmul: threshold")
-    if least is not None and least.imag:
-        raise TypeError(f"matmul: threshold must be real, not {least}")
-    above = None if least is None else float(least.real)
+    above = None if threshold is None else as_number(threshold, "matmul: threshold")
     return _core.matmul_largest(*factors, as_size(top_k, "matmul: top_k"), above, target)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -61,9 +61,11 @@ class Composed(Operators):
         k = max(-rows, min(as_int(offset, f"{name}: offset"), columns))
         shape = *batch, min(rows + min(k, 0), columns - max(k, 0))
         ones = self._arrays.ones(shape, dtype=self.dtype, device=self.values.device)
+        given = tuple(np.shape(cast("Any", values)))
+        pairs = zip(given[::-1], shape[::-1], strict=False)
+        if len(given) > len(shape) or any(size not in (1, wanted) for size, wanted in pairs):
+            raise ValueError(f"{name}: values must broadcast to {shape}, but have shape {given}")
         filled = f.mul(f.sparse(ones, "coo"), values)
-        if filled.shape != shape:
-            raise ValueError(f"{name}: values must broadcast to {shape}, not to {filled.shape}")
         diagonal = f.diag(filled.to_dense(), offset=k, layout="coo").resize_(self.shape)
         return f.tril(self, k - 1) + diagonal + f.triu(self, k + 1)
 

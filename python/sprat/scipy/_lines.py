@@ -93,6 +93,7 @@ def delivered(
 
     def own(part: Array) -> Array:
         is_lent = any(np.may_share_memory(part, x) for x in indices)
-        return _core.unlocked(part.astype(np.int64 if is_wide else np.int32, copy=is_lent))
+        array = _core.unlocked(part.astype(np.int64 if is_wide else np.int32, copy=is_lent))
+        return array.view()  # which NumPy lets a program lock, and unlock again
 
     return make((result[2], own(result[1]), own(result[0])), shape=shape)

@@ -24,16 +24,23 @@ namespace {
 
 using gustavson::Schedule;
 
-// The least number that is above the threshold.
+// The least number that is above the threshold, if there is one.
 template <class Number>
-Number least_above(std::optional<double> threshold) {
+std::optional<Number> least_above(const std::optional<Scalar>& threshold) {
   using Limits = std::numeric_limits<Number>;
+  const double real = threshold ? scalar_as<double>(*threshold) : 0;
   if constexpr (std::is_integral_v<Number>) {
-    if (!threshold || *threshold < -0x1p63) return Limits::min();
-    return std::min(convert<Number>(std::floor(*threshold)), Limits::max() - 1) + 1;
+    if (!threshold || real < -0x1p63) return Limits::min();
+    const bool is_whole = threshold->dtype() == DType::int64;
+    if (!is_whole && real >= 0x1p63) return std::nullopt;
+    const auto whole = is_whole ? scalar_as<Number>(*threshold) : convert<Number>(std::floor(real));
+    return whole == Limits::max() ? std::nullopt : std::optional{whole + 1};
   } else {
     if (!threshold) return -Limits::infinity();
-    return std::nextafter(static_cast<Number>(*threshold), Limits::infinity());
+    if (real == Limits::infinity()) return std::nullopt;
+    if (real < Limits::lowest()) return Limits::lowest();
+    const auto rounded = static_cast<Number>(std::min<double>(real, Limits::max()));
+    return std::nextafter(rounded, Limits::infinity());
   }
 }
 
@@ -100,7 +107,7 @@ class Picker {
         pass_(&pass),
         a_values_(pass.a.values.data<Number>()),
         b_values_(pass.b.values.data<Number>()),
-        least_(least_above<Number>(pass.kept.above)),
+        least_(least_above<Number>(pass.kept.above).value_or(0)),
         width_(ceil_div(schedule.columns, kBlock) * kBlock),
         many_(width_ / 4),
         sums_(width_),
@@ -232,7 +239,7 @@ SparseRows closed_up(const SparseRows& room, const Array& counts) {
 template <class I, class Number>
 SparseRows pick(const SparseRows& a, const SparseRows& b, std::int64_t columns, Largest kept) {
   const Schedule<I> schedule{a, b, columns, gustavson::LongRows::included};
-  kept.count = std::min(kept.count, columns);
+  kept.count = least_above<Number>(kept.above) ? std::min(kept.count, columns) : 0;
   const Array counts = tabulate(schedule.rows + 1, DType::int64, [&](std::int64_t r) {
     return r == 0 ? 0 : std::min(schedule.work_of(r - 1) - 1, kept.count);
   });

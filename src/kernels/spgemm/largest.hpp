@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kernels/spgemm/spgemm.hpp"
+#include "sprat/scalar.hpp"
 
 namespace sprat::kernels {
 
@@ -12,7 +13,7 @@ namespace sprat::kernels {
 /// column.
 struct Largest {
   std::int64_t count;
-  std::optional<double> above;
+  std::optional<Scalar> above;  ///< It is real, and not NaN.
 };
 
 /// As `spgemm`, with the same bits, for real values.

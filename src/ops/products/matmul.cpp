@@ -118,8 +118,11 @@ SparseTensor matmul_largest(const SparseTensor& a, const SparseTensor& b,
   if (kind_of(dtype) == Kind::complex) kMatmul.fail<DTypeError>(dtype, " values have no largest");
   const kernels::Largest kept{options.top_k.value_or(shape.columns), options.threshold};
   if (kept.count < 0) kMatmul.fail("top_k must not be negative, but is ", kept.count);
-  if (std::isnan(kept.above.value_or(0))) kMatmul.fail("threshold must not be NaN");
-  return deliver(kMatmul, cast(multiply_sparse(a, b, shape, dtype, kept), dtype), options.out);
+  const Scalar above = kept.above.value_or(0);
+  if (above.dtype() == DType::complex128) kMatmul.fail<DTypeError>("threshold must be real");
+  if (std::isnan(scalar_as<double>(above))) kMatmul.fail("threshold must not be NaN");
+  const SparseTensor largest = cast(multiply_sparse(a, b, shape, dtype, kept), dtype);
+  return deliver(kMatmul, dtype == wide_dtype(dtype) ? largest : largest.drop_zeros(), options.out);
 }
 
 Array addmm(const Array& c, const SparseTensor& a, const Array& b,

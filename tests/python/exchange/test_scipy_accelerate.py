@@ -271,6 +271,27 @@ def test_a_matrix_that_is_mapped_from_a_file_is_multiplied(tmp_path):
     assert report.taken == {"csr @ vector": 1}
 
 
+def test_a_replaced_method_is_pickled_and_takes_a_sibling():
+    with sprat.scipy.accelerate():
+        method = pickle.loads(pickle.dumps(scipy.sparse.csr_matrix.sum))
+        assert method(scipy.sparse.csc_matrix([[1, 2]]), axis=1).tolist() == [[3]]
+
+
+def test_a_long_line_is_summed_with_scipys_digits():
+    a = scipy.sparse.csr_array(np.full((1, 2**22), 0.1, np.float32))
+    with sprat.scipy.accelerate():
+        np.testing.assert_allclose(a.sum(1), 2**22 / 10, rtol=1e-6)
+
+
+def test_a_result_may_be_locked_and_unlocked():
+    sprat.set_num_threads(2)
+    with sprat.scipy.accelerate():
+        found = large().tocsc()
+    found.indptr.setflags(write=False)
+    found.indptr.setflags(write=True)
+    assert found.indptr.flags.writeable
+
+
 def test_restore_leaves_nothing_behind():
     def members():
         return [dict(vars(getattr(scipy.sparse, name))) for name in (*CLASSES, "coo_array")]

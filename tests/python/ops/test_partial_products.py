@@ -51,6 +51,26 @@ def test_what_is_kept_is_greater_than_the_threshold(threshold, count, dtype):
     assert sprat.matmul(sprat.eye(1, dtype=dtype), row, threshold=threshold).nnz == count
 
 
+@pytest.mark.parametrize(
+    ("value", "dtype", "below", "itself"),
+    [
+        (np.inf, "float32", 1e300, np.inf),
+        (2**53 + 4, "int64", 2**53 + 3, 2**53 + 4),
+        (2**53 + 1, "int64", 2**53, 2**53 + 1),
+        (2**63 - 1, "int64", 2**63 - 2, 2**63 - 1),
+        (2**63 - 1, "int64", 2.0**62, 2.0**63),
+    ],
+)
+def test_a_threshold_is_exact_at_the_ends_of_a_dtype(value, dtype, below, itself):
+    factors = sprat.eye(1, dtype=dtype), sprat.sparse([[value]], dtype=dtype)
+    assert [sprat.matmul(*factors, threshold=x).nnz for x in (below, itself)] == [1, 0]
+
+
+def test_a_sum_that_rounds_to_zero_is_not_kept():
+    row = sprat.sparse([[1e-4, 1]], dtype="float16")
+    assert sprat.matmul(row[:, :1], row, threshold=0).indices.tolist() == [1]
+
+
 def test_a_product_that_could_not_be_held_is_never_made():
     column = sprat.sparse(np.ones((200_000, 1), np.float32))
     assert sprat.matmul(column, column.T, mask=sprat.eye(200_000)).sum() == 200_000
