@@ -205,7 +205,7 @@ void spmm(const Array& x, const std::optional<Array>& weight, int dim, Reduce re
                  .arg = arg ? Folded{*arg, dim}.mutable_rows() : kernels::Rows{},
                  .arg_dtype = arg ? arg->dtype() : DType::int64,
                  .arg_if_empty = rows.edges});
-  if (strays) checked_index(call, "indices", *graph.by_target.indices, x.size(0));
+  if (strays) checked_index(call, "indices", given(call, "indices", rows.other_ends), x.size(0));
 }
 
 void sddmm(const Array& a, const Array& b, const Graph& graph, const Array& out) {

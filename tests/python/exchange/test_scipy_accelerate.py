@@ -230,7 +230,10 @@ def test_a_limit_on_openmp_is_respected():
     assert report.fell_back == {("csr tocsc", "one thread"): 1}
 
 
-@pytest.mark.parametrize("array", ["indptr", "indices"])
+@pytest.mark.parametrize(
+    ("array", "place", "value"),
+    [("indptr", 5, 2**30), ("indices", 5, 2**30), ("indices", -1, 600), ("indices", 70_000, -1)],
+)
 @pytest.mark.parametrize(
     "call",
     [
@@ -241,10 +244,10 @@ def test_a_limit_on_openmp_is_respected():
         operator.methodcaller("tocsc"),
     ],
 )
-def test_an_index_that_would_crash_scipy_is_an_error(call, array):
+def test_an_index_that_would_crash_scipy_is_an_error(call, array, place, value):
     sprat.set_num_threads(2)
     a = large()
-    getattr(a, array)[5] = 2**30
+    getattr(a, array)[place] = value
     with sprat.scipy.accelerate(), pytest.raises((IndexError, ValueError), match=array):
         call(a)
 
