@@ -280,6 +280,7 @@ def test_a_replaced_method_is_pickled_and_takes_a_sibling():
         assert method(scipy.sparse.csc_matrix([[1, 2]]), axis=1).tolist() == [[3]]
 
 
+@pytest.mark.both_sides
 def test_a_long_line_is_summed_with_scipys_digits():
     a = scipy.sparse.csr_array(np.full((1, 2**22), 0.1, np.float32))
     with sprat.scipy.accelerate():
