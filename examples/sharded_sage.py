@@ -74,6 +74,7 @@ def main() -> None:
         mean_loss, right = total(loss, (scores.argmax(1) == labels)[~is_train].sum())
         if dist.get_rank() == 0 and (epoch % 10 == 0 or epoch == options.epochs):
             print(f"epoch {epoch:>3}  loss {mean_loss:.3f}  test accuracy {right / tested:.1%}")
+    dist.barrier()  # Gloo aborts if one of its threads frees a tensor while Python is exiting
     dist.destroy_process_group()
 
 
