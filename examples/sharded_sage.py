@@ -8,6 +8,7 @@ link to their own class, and their features are too noisy to tell it without the
 
 import argparse
 import datetime
+import gc
 
 import torch
 import torch.distributed as dist
@@ -44,17 +45,9 @@ def total(*numbers: Tensor) -> list[float]:
     return both.tolist()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("--nodes", type=int, default=40_000)
-    parser.add_argument("--epochs", type=int, default=40)
-    options = parser.parse_args()
-    dist.init_process_group("gloo", timeout=datetime.timedelta(minutes=2))
+def train(nodes: int, epochs: int) -> None:
     torch.manual_seed(dist.get_rank())
-
-    graph = ShardedSparse.from_edges(*own_edges(options.nodes), options.nodes)
+    graph = ShardedSparse.from_edges(*own_edges(nodes), nodes)
     labels = torch.arange(graph.rows.start, graph.rows.stop) % CLASSES
     x = functional.one_hot(labels, FEATURES) + torch.randn(len(labels), FEATURES)
     is_train = torch.rand(len(labels)) < 0.5
@@ -62,7 +55,7 @@ def main() -> None:
 
     model = DistributedDataParallel(Sage())
     optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
-    for epoch in range(1, options.epochs + 1):
+    for epoch in range(1, epochs + 1):
         optimizer.zero_grad()
         scores = model(graph, x)
         # The ranks have unequal numbers of nodes, and DDP takes the mean of their gradients.
@@ -72,9 +65,20 @@ def main() -> None:
         (loss * dist.get_world_size()).backward()
         optimizer.step()
         mean_loss, right = total(loss, (scores.argmax(1) == labels)[~is_train].sum())
-        if dist.get_rank() == 0 and (epoch % 10 == 0 or epoch == options.epochs):
+        if dist.get_rank() == 0 and (epoch % 10 == 0 or epoch == epochs):
             print(f"epoch {epoch:>3}  loss {mean_loss:.3f}  test accuracy {right / tested:.1%}")
-    dist.barrier()  # Gloo aborts if one of its threads frees a tensor while Python is exiting
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--nodes", type=int, default=40_000)
+    parser.add_argument("--epochs", type=int, default=40)
+    options = parser.parse_args()
+    dist.init_process_group("gloo", timeout=datetime.timedelta(minutes=2))
+    train(options.nodes, options.epochs)
+    gc.collect()  # While the model lives it holds the group, and Gloo's threads cannot be stopped.
     dist.destroy_process_group()
 
 

@@ -28,6 +28,12 @@ ENVIRONMENT = os.environ | {
     "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests/python")]),
 }
 CUTS = {1: [[0, 40]], 2: [[0, 17, 40], [0, 0, 40]], 3: [[0, 9, 30, 40], [0, 25, 25, 40]]}
+WATCHED_EXAMPLE = """
+import gc, pathlib, runpy
+gc.disable()
+runpy.run_path("examples/sharded_sage.py", run_name="__main__")
+print("threads:", [name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm")])
+"""
 
 
 def launch(ranks, folder, *checks):
@@ -186,7 +192,10 @@ def test_a_lost_rank_makes_the_others_raise(check, tmp_path):
     ], outcomes
 
 
-def test_the_example_learns_under_torchrun():
+def test_the_example_learns_under_torchrun_and_leaves_no_thread_of_gloo(tmp_path):
+    """One that is left aborts the exit, but too seldom for the exit status to show it."""
+    script = tmp_path / "watched.py"
+    script.write_text(WATCHED_EXAMPLE)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [
@@ -196,9 +205,11 @@ def test_the_example_learns_under_torchrun():
         "--nproc-per-node=2",
         "--master-addr=127.0.0.1",
     ]
-    command += [f"--master-port={port}", "examples/sharded_sage.py", "--nodes=8000"]
+    command += [f"--master-port={port}", script, "--nodes=8000"]
     printed = subprocess.check_output(command, cwd=ROOT, env=ENVIRONMENT, text=True, timeout=120)
     assert float(re.findall(r"accuracy ([\d.]+)%", printed)[-1]) > 80
+    assert printed.count("threads:") == 2
+    assert "gloo" not in printed
 
 
 def test_bounds_share_out_the_work():
