@@ -26,6 +26,7 @@ AREAS = {
     "[Gather and scatter](scatter.md#gather-and-scatter)": ["_scatter"],
     "[Groups and edges](scatter.md#groups)": ["_groups", "_edges"],
     "[Edge values](messages.md#on-numpy-arrays-and-in-c)": ["_value"],
+    "[Sampling](sampling.md)": ["_sampling"],
     "[Making and joining sparse tensors](sparse.md)": ["_construct", "_make", "_join"],
     "[`SparseTensor`](sparse.md#using-one)": ["_tensor"],
     "[Elementwise](math.md#elementwise)": ["_binary", "_compare", "_unary"],
@@ -53,7 +54,7 @@ def summary(thing: Any) -> str:
 
 def entries(name: str, thing: Any) -> Iterator[tuple[str, str]]:
     is_plain = isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, dict))
-    is_plain |= thing is sprat.EdgeValue
+    is_plain |= thing in (sprat.EdgeValue, sprat.Sample)
     if thing is not sprat.SparseTensor:
         yield name + ("" if is_plain else signature(thing)), summary(thing)
     if inspect.isclass(thing) and not is_plain:

@@ -17,6 +17,7 @@
 #include "sprat/reduce.hpp"
 #include "sprat/reductions.hpp"
 #include "sprat/runtime.hpp"
+#include "sprat/sampling.hpp"
 #include "sprat/scalar.hpp"
 #include "sprat/scatter.hpp"
 #include "sprat/selection.hpp"

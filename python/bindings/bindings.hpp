@@ -25,6 +25,7 @@ void bind_scatter(nb::module_& m);
 void bind_groups(nb::module_& m);
 void bind_edges(nb::module_& m);
 void bind_edge_program(nb::module_& m);
+void bind_sampling(nb::module_& m);
 void bind_sparse(nb::module_& m);
 void bind_construct(nb::module_& m);
 void bind_selection(nb::module_& m);

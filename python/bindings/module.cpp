@@ -40,6 +40,7 @@ NB_MODULE(_core, m) {
   bind_groups(m);
   bind_edges(m);
   bind_edge_program(m);
+  bind_sampling(m);
   bind_sparse(m);
   bind_construct(m);
   bind_selection(m);

@@ -5,6 +5,7 @@ Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and retur
 
 from sprat._graph._edges import Edges, at_source, at_target, edge_dot, propagate
 from sprat._graph._groups import Groups, aggregate, group_log_softmax, group_softmax
+from sprat._graph._sampling import Sample, Sampler, random_walk
 from sprat._graph._scatter import gather, index_select, scatter, scatter_add, scatter_reduce
 from sprat._io._files import EdgeListOptions, load, save
 from sprat._message._value import EdgeValue
@@ -82,6 +83,8 @@ __all__ = [
     "EdgeValue",
     "Edges",
     "Groups",
+    "Sample",
+    "Sampler",
     "SparseTensor",
     "abs",
     "add",
@@ -151,6 +154,7 @@ __all__ = [
     "propagate",
     "rad2deg",
     "random",
+    "random_walk",
     "reduce_stored",
     "release_memory",
     "relu",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import operator
+import os
 from collections.abc import Iterable
 from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 
@@ -146,6 +147,11 @@ def as_int(number: SupportsIndex, name: str, too_large: type[Exception] = ValueE
     if not -(2**63) <= value < 2**63:
         raise too_large(f"{name} does not fit in int64: {value}")
     return value
+
+
+def as_seed(seed: SupportsIndex | None, name: str) -> int:
+    """As the core takes it. None gives another each time."""
+    return int.from_bytes(os.urandom(8)) if seed is None else as_int(seed, name) % 2**64
 
 
 def as_dim(dim: SupportsIndex, name: str) -> int:

@@ -98,6 +98,30 @@ def propagate_with_arg(
     out: Array | None,
 ) -> tuple[Array, Array]: ...
 def edge_dot(a: Array, b: Array, edges: Edges) -> Array: ...
+def neighborhoods(
+    edges: Edges, reversed: bool, weight: Array | None, time: Array | None
+) -> tuple[Array, Array, Array | None, Array | None, Array | None]: ...
+def sample_neighbors(
+    node_types: Sequence[tuple[Any, ...]],
+    edge_types: Sequence[tuple[Any, ...]],
+    replace: bool,
+    disjoint: bool,
+    induced: bool,
+    latest: bool,
+    seed: int,
+) -> tuple[
+    list[tuple[Array, Array | None, list[int]]], list[tuple[Array, Array, Array, list[int]]]
+]: ...
+def random_walk(
+    indptr: Array,
+    indices: Array,
+    starts: Array,
+    steps: int,
+    p: float,
+    q: float,
+    num_nodes: int | None,
+    seed: int,
+) -> Array: ...
 
 @final
 class SparseTensor:

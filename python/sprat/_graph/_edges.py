@@ -28,7 +28,7 @@ class Edges:
     """
 
     __module__ = "sprat"  # the name by which pickles know it
-    __slots__ = ("__weakref__", "_ends", "_native")
+    __slots__ = ("__weakref__", "_ends", "_native", "_successors")
 
     def __init__(
         self,
@@ -44,6 +44,7 @@ class Edges:
             as_size(num_targets, "Edges: num_targets"),
         )
         self._ends: dict[tuple[str, int], End] = {}
+        self._successors: tuple[Array, Array] | None = None
 
     @property
     def size(self) -> int:

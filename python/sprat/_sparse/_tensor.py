@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 import sys
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
@@ -31,6 +30,7 @@ from sprat._arguments import (
     as_optional_dtype,
     as_out,
     as_reduce,
+    as_seed,
     as_shape,
     dim_or_axis,
     for_mean,
@@ -313,8 +313,8 @@ class SparseTensor(Composed):
 
         A seed gives the same values on any number of threads.
         """
-        seed = secrets.randbits(63) if seed is None else as_int(seed, "normal_: seed")
-        self._native = self._native.normal_(float(mean), float(std), seed % 2**64)
+        drawn = as_seed(seed, "normal_: seed")
+        self._native = self._native.normal_(float(mean), float(std), drawn)
         return self
 
     def zero_(self) -> Self:

@@ -5,7 +5,7 @@ Each takes the arguments of `sprat`'s function of that name. They run on PyTorch
 
 from torch import get_num_threads, set_num_threads
 
-from sprat import EdgeListOptions, config, release_memory
+from sprat import EdgeListOptions, Sample, config, release_memory
 from sprat.torch._accelerate import accelerate, report, restore
 from sprat.torch._functional import (
     abs,
@@ -76,6 +76,7 @@ from sprat.torch._functional import (
 from sprat.torch._functional import unary as _unary
 from sprat.torch._message import EdgeValue
 from sprat.torch._module import SparseBuffer
+from sprat.torch._sampling import Sampler, random_walk
 from sprat.torch._structure import Edges, Groups
 from sprat.torch._tensor import SparseTensor
 
@@ -115,6 +116,8 @@ __all__ = [
     "EdgeValue",
     "Edges",
     "Groups",
+    "Sample",
+    "Sampler",
     "SparseBuffer",
     "SparseTensor",
     "abs",
@@ -187,6 +190,7 @@ __all__ = [
     "propagate",
     "rad2deg",
     "random",
+    "random_walk",
     "reduce_stored",
     "release_memory",
     "relu",

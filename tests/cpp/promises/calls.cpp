@@ -43,6 +43,13 @@ Result saved_and_loaded(const Operands& o, const char* name) {
   return load(path, {.dtype = DType::float32});
 }
 
+Array sampled(const Operands& o, const NeighborhoodOptions& edges, const SampleOptions& options) {
+  const Array seeds = o.full_index.select(1, 0);
+  const NodeType nodes{.seeds = seeds, .seed_time = edges.time ? seeds : std::optional<Array>{}};
+  const EdgeType type{neighborhoods(o.edges, edges), {4, 2}};
+  return sample_neighbors({&nodes, 1}, {&type, 1}, options).edges.front().source;
+}
+
 std::string bits_of_array(const Array& array) {
   const Array flat = array.contiguous();
   return {static_cast<const char*>(flat.data()), static_cast<std::size_t>(flat.nbytes())};
@@ -89,6 +96,10 @@ std::vector<NamedCall> all_calls() {
     CALL(propagate, propagate(o.x, o.edges, {.weight = o.weights, .out = out.dense})),
     CALL(edge_dot, edge_dot(o.x, o.y, o.edges)),
     CALL(edge_value, aggregate(sigmoid(at_target(o.y, o.edges)) * at_source(o.x, o.edges), o.edges)),
+    CALL(sample, sampled(o, {}, {})),
+    CALL(sample_weighted, sampled(o, {.weight = o.weights}, {.replace = true})),
+    CALL(sample_induced, sampled(o, {.weight = o.weights, .time = o.source}, {.induced = true})),
+    CALL(random_walk, random_walk(neighborhoods(o.edges), o.source, 3, {.p = 2, .q = 0.5})),
     CALL(spread, spread(o.x, o.groups)),
     CALL(checks, csr(o.a.indptr(), o.a.indices(), o.a.values())),
     CALL(from_dense, sparse(o.full_index)),

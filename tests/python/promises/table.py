@@ -14,7 +14,7 @@ TABLE = {}
 
 WITHOUT_WORK = {
     *("Config", "EdgeListOptions", "EdgeValue", "config", "get_num_threads", "set_num_threads"),
-    "release_memory",
+    *("release_memory", "Sample"),
 }
 
 
@@ -90,6 +90,25 @@ seen_through(
     lambda value, o: sprat.aggregate(
         np.exp(value - sprat.at_target(o.y, o.edges)), o.edges, size=o.nodes
     ),
+)
+
+row(
+    "Sampler",
+    lambda o: (o.edges,),
+    lambda o: (
+        o.edges,
+        {"weight": o.weights, "time": o.others[0], "node_time": o.source[: o.nodes]},
+    ),
+)
+seen_through(
+    "Sampler",
+    lambda sampler, o: [
+        list(vars(sampler.sample(o.source[:900], [6, 3], seed=5, **{flag: True})).values())
+        for flag in ("replace", "induced")
+    ],
+)
+row(
+    "random_walk", *each((1, 0.25), lambda q, o: (o.edges, o.source[:2000], 9, {"q": q, "seed": 5}))
 )
 
 # Making a tensor
