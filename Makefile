@@ -11,8 +11,8 @@ VERSIONS := 2.9-2.6 2.11-2.7 newest
 SCIPY_VERSIONS := 1.13 1.17
 CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
-.PHONY: demo test lint format docs bench bench-layers bench-scipy bench-avx2 bench-scaling extension system clean
-.PHONY: coverage check-address check-tidy check-versions check-scipy check-install check-huge check-no-avx $(CHECKED_BUILDS)
+.PHONY: demo test lint format docs bench bench-layers bench-scipy bench-sampling bench-avx2 bench-scaling extension system clean
+.PHONY: coverage check-address check-tidy check-versions check-scipy check-originals check-install check-huge check-no-avx $(CHECKED_BUILDS)
 .NOTPARALLEL:
 
 demo: GRAPH ?= $(wildcard ../shared/data/graphs/coauthor-cs)
@@ -84,6 +84,21 @@ check-versions: extension
 
 check-scipy: extension
 	PYTHON=$(PYTHON) scripts/check_scipy.sh $(SCIPY_VERSIONS)
+
+# The real torch_scatter, torch_sparse and pyg-lib, with the torch that conda-forge built them for.
+ORIGINALS := build/originals/bin/python
+build/originals/installed: requirements/originals.txt | .venv/created
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge --file $< \
+	  python=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+	$(ORIGINALS) -m pip install --quiet $$(grep -hE '^(torch_geo|matplotlib|ml_d|rich)' requirements/*.txt)
+	@touch $@
+
+check-originals: extension .venv/test.installed build/originals/installed
+	$(ORIGINALS) tests/python/pytorch/originals.py write build/originals/results.pickle
+	$(BIN)/python -m sprat run tests/python/pytorch/originals.py compare build/originals/results.pickle
+
+bench-sampling: extension build/originals/installed
+	PYTHONPATH=$(CURDIR)/python $(ORIGINALS) -m bench.sampling $(or $(ARGS),--page)
 
 check-huge: extension .venv/test.installed
 	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises tests/python/pytorch/test_conv_layers.py

@@ -78,6 +78,20 @@ class Switch:
 
 
 @contextlib.contextmanager
+def assigned(module: Any, **values: Any) -> Iterator[None]:
+    """It has those attributes for the while, whether or not it had them."""
+    own = vars(module)
+    before = {name: own[name] for name in values if name in own}
+    own.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            own.pop(name, None)
+        own.update(before)
+
+
+@contextlib.contextmanager
 def replaced(owner: Any, name: str, wrap: Wrap) -> Iterator[None]:
     """A method that is inherited is looked up at each call, since its owner may replace it."""
 

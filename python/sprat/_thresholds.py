@@ -37,7 +37,7 @@ REARRANGED = Threshold(1 << 14, 1)
 """And the entries of a sparse tensor, in an operator that is no product."""
 
 TABLE_PLACES = Threshold(8, 1)
-"""For each element. With more, a softmax numbers only the fibers that hold one, by sorting."""
+"""For each element. With more, as for a softmax's fibers, a comparison sort replaces a table."""
 
 ROW_WIDTH = Threshold(2, 1)
 """PyTorch gathers and scatters single elements as quickly."""

@@ -43,6 +43,15 @@ def test_the_gcn_reaches_the_published_accuracy_with_and_without_sprat(trained_g
     assert "GCNConv: as before (small)" in printed
 
 
+def test_sage_learns_as_well_in_mini_batches_as_on_the_whole_graph():
+    if not (DATA / "graphs/cora").exists():
+        pytest.skip("no public data folder")
+    printed = run("examples/minibatch_sage.py", DATA / "graphs/cora")
+    whole, batched = map(float, re.findall(r"accuracy ([\d.]+)%", printed))
+    assert whole > 78
+    assert batched > whole - 2
+
+
 def test_the_cpp_example_gives_the_gcns_classes(trained_gcn):
     (folder, _), program = trained_gcn, ROOT / "build/dev/tests/cpp/examples/gcn_inference"
     assert program.exists(), "`make test` builds the C++ examples"

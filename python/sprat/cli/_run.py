@@ -46,12 +46,12 @@ def restart_with_quiet_blas() -> None:
 
 def run(options: argparse.Namespace) -> None:
     """The script's errors and exit status are its own."""
-    layers = [importlib.import_module(f"sprat.{name}") for name in _libraries()]
-    for layer in layers:
-        layer.accelerate()
-    if options.report:
-        atexit.register(_print_reports, layers)
     sys.argv = [str(options.script), *options.arguments]
     if not sys.flags.safe_path:
         sys.path[0] = str(options.script.resolve().parent)
+    layers = [importlib.import_module(f"sprat.{name}") for name in _libraries()]
+    for layer in layers:
+        layer.accelerate(**{"extensions": True} if layer.__name__ == "sprat.torch" else {})
+    if options.report:
+        atexit.register(_print_reports, layers)
     runpy.run_path(str(options.script), run_name="__main__")

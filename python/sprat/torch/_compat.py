@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import multiprocessing.context
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ import torch
 from torch import Tensor
 from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 from torch.autograd import forward_ad
+from torch.jit import _builtins
 from torch.utils import _pytree
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
@@ -48,6 +50,16 @@ _OPERATORS = torch._ops.OpOverload, torch._ops.OpOverloadPacket
 
 PYG_LIFT = "_index_select_safe"
 """How a `MessagePassing` gathers rows onto edges, unless it is scripted or compiled."""
+PYG_SAMPLE = "_sample"
+"""Where a `NeighborSampler` calls an extension."""
+PYG_SAMPLER_FLAGS = "WITH_EDGE_TIME_NEIGHBOR_SAMPLE", "WITH_WEIGHTED_NEIGHBOR_SAMPLE"
+script_as_operator: Callable[[Any, str], None] = _builtins._register_builtin
+"""TorchScript then calls the operator of that name where it meets the function."""
+
+
+def is_spawning() -> bool:
+    """Whether what is being pickled is for a new process."""
+    return multiprocessing.context.get_spawning_popen() is not None
 
 
 def is_captured() -> bool:

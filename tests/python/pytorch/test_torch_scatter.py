@@ -1,11 +1,15 @@
 """torch_scatter's API, against loops over the groups."""
 
+import importlib
+import io
 import itertools
 import math
 
 import pytest
 import torch
+from torch_geometric.nn import MessagePassing
 
+from pytorch.layers import assert_fused, compared, features
 from sprat.torch import torch_scatter
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -164,6 +168,90 @@ def test_another_device_runs_on_pytorch():
     for name in ANSWERS:
         result = getattr(torch_scatter, f"scatter_{name}")(src, index, 0, dim_size=3)
         assert (result[0] if name in ("min", "max") else result).shape == (3, 2)
+
+
+def test_the_modules_of_the_real_package_are_there():
+    for name in ("scatter", "segment_coo", "composite", "composite.softmax"):
+        module = importlib.import_module(f"sprat.torch.torch_scatter.{name}")
+        assert module.scatter_softmax is torch_scatter.scatter_softmax
+    assert callable(torch_scatter.scatter)
+    assert torch_scatter.__version__ == "2.1.2"
+    index = torch_scatter.utils.broadcast(torch.tensor([3, 4]), torch.ones(1, 2, 2), -2)
+    assert index.tolist() == [[[3, 3], [4, 4]]]
+
+
+def calls_for_script(x: torch.Tensor, index: torch.Tensor):
+    out = torch.ones(4, 2, dtype=x.dtype)
+    torch_scatter.scatter_add(x, index, dim=0, out=out)
+    largest, _ = torch_scatter.scatter_max(
+        torch_scatter.scatter_softmax(x, index, 0), index, 0, dim_size=4
+    )
+    return (
+        out + largest + torch_scatter.segment_csr(x, torch.tensor([0, 1, 1, 5, 7]), reduce="mean")
+    )
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit")
+def test_a_function_that_calls_it_can_be_scripted_and_saved():
+    src, index, _ = operands((7, 2), (7,), 0)
+    scripted = torch.jit.load(io.BytesIO(torch.jit.script(calls_for_script).save_to_buffer()))
+    for _ in range(3):  # the later runs are optimised
+        assert_same_with_gradients(scripted(src, index), calls_for_script(src, index), src)
+
+
+def test_empty_segments_and_integers():
+    none = torch.tensor([], dtype=torch.int64)
+    assert torch_scatter.segment_csr(torch.ones(0, 2), none).shape == (0, 2)
+    assert torch_scatter.segment_max_csr(torch.ones(3), none)[1].shape == (0,)
+    assert torch_scatter.gather_csr(torch.ones(0, 2), torch.tensor([0, 0])).shape == (0, 2)
+    src, index = torch.tensor([-3, 0]), torch.tensor([0, 0])
+    assert torch_scatter.segment_csr(src, torch.tensor([0, 2]), reduce="mean").tolist() == [-1]
+    assert torch_scatter.segment_mean_coo(src, index).tolist() == [-1]
+    assert torch_scatter.scatter_std(src, index).tolist() == pytest.approx([4.5**0.5])
+
+
+@pytest.mark.parametrize("name", [*ANSWERS, "softmax", "log_softmax"])
+def test_a_result_may_be_scaled_in_place(name):
+    def result():
+        found = getattr(torch_scatter, f"scatter_{name}")(src, index)
+        return found[0] if name in ("min", "max") else found
+
+    src, index, _ = operands(*FORMS[0])
+    assert_same_with_gradients(result().mul_(2), result() * 2, src)
+
+
+def test_what_does_not_fit_is_an_error():
+    src, whole = torch.tensor([1.5, 2]), torch.zeros(1, dtype=torch.int64)
+    with pytest.raises(ValueError, match="3 segments"):
+        torch_scatter.gather_csr(src, torch.tensor([0, 1, 2, 4]))
+    with pytest.raises(ValueError, match="does not fit"):
+        torch_scatter.segment_csr(src, torch.tensor([0, 2]), torch.zeros(3))
+    with pytest.raises(ValueError, match="does not fit"):
+        torch_scatter.gather_coo(src, whole, torch.zeros(3))
+    for call in (
+        lambda: torch_scatter.segment_csr(src, torch.tensor([0, 2]), whole),
+        lambda: torch_scatter.scatter_sum(src, whole.repeat(2), out=whole),
+        lambda: torch_scatter.gather_csr(src, torch.tensor([0, 0, 1]), whole),
+    ):
+        with pytest.raises(TypeError, match="cannot hold"):
+            call()
+
+
+@pytest.mark.usefixtures("fused_at_any_size")
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+def test_a_layer_that_aggregates_with_it_is_fused(reduce):
+    class Layer(MessagePassing):
+        def forward(self, x, edge_index):
+            return self.propagate(edge_index, x=x)
+
+        def message(self, x_i, x_j):
+            return (x_i - x_j).tanh()
+
+        def aggregate(self, inputs, index, dim_size=None):
+            return torch_scatter.scatter(inputs, index, self.node_dim, None, dim_size, reduce)
+
+    layer, x, edge_index = Layer(), features(30), torch.randint(28, (2, 200))
+    assert_fused(compared(layer, lambda: layer(x, edge_index), x))
 
 
 def test_bad_arguments():

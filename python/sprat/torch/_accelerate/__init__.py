@@ -7,27 +7,35 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
 from sprat._accelerate import Acceleration, Report, Switch
-from sprat.torch._accelerate import _aten, _masked, _sparse
+from sprat.torch._accelerate import _aten, _extensions, _masked, _sparse
 
 
 def _parts(report: Report) -> Iterator[AbstractContextManager[None]]:
     for part in (_aten, _sparse, _masked):
         yield part.overridden(report)
     if importlib.util.find_spec("torch_geometric"):
-        from sprat.torch._accelerate import _pyg  # noqa: PLC0415 (an optional dependency)
+        from sprat.torch._accelerate import _loaders, _pyg  # noqa: PLC0415 (PyG is optional)
 
         yield _pyg.fused(report)
+        yield _loaders.sampled(report, accelerate)
 
 
 _SWITCH = Switch(_parts)
 
 
-def accelerate() -> Acceleration:
-    """Run PyTorch's CPU gathers, scatters and sparse operators, and PyG's layers, on sprat.
+def accelerate(*, extensions: bool = False) -> Acceleration:
+    """Run PyTorch's CPU gathers, scatters and sparse operators, and PyG's layers and samplers, on
+    sprat.
 
     It holds for the whole process, until `restore()`. Whatever is not recognised, or would be no
     faster, runs as before. Call it while no other thread is using PyTorch.
+
+    Args:
+        extensions: Also make `import torch_scatter` and `import torch_sparse` give sprat's, to PyG
+            too, unless the real ones are installed. `restore()` does not undo that.
     """
+    if extensions:
+        _extensions.provide()
     return _SWITCH.turn_on()
 
 

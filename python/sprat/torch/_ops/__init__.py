@@ -8,6 +8,7 @@ from sprat.torch._ops._sort import (
     expand_indptr,
     is_eager,
     sort_index,
+    sorted_index,
     with_ends,
 )
 from sprat.torch._ops._spgemm import spgemm
@@ -29,6 +30,7 @@ __all__ = [
     "sddmm",
     "segment_softmax",
     "sort_index",
+    "sorted_index",
     "spgemm",
     "spmm",
     "spread",

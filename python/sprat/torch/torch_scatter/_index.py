@@ -7,8 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sprat._message._ends import known_end
 from sprat.torch import _ops
+from sprat.torch._bridge import to_array
 from sprat.torch._functional import aggregate, gather, group_log_softmax, group_softmax
+from sprat.torch._functional._edge_values import is_pending, reduced_value
 from sprat.torch._structure import Groups, grouping_of
 
 
@@ -46,11 +49,15 @@ class ScatterIndex:
         if self._first < self._last:
             numbers = torch.arange(self._size, device=index.device).view(self.result_shape[joined])
             index = gather(numbers, dim - self._first, index)
-        self._entries = index.numel()
-        self._groups = Groups(index.flatten(), self._size)
+        self._index, self._entries = index.flatten(), index.numel()
+        self._groups = Groups(self._index, self._size)
 
     def reduce(self, values: Tensor, how: Any) -> Tensor:
         """An empty slot gives 0, or 1 for "prod"."""
+        if is_pending(values) and self._last == 0 and _ops.is_eager(self._index):
+            end = known_end(to_array(self._index), self._size)
+            if end is not None and (fused := reduced_value(values, end, how, "first")) is not None:
+                return fused
         result = aggregate(self._flat(values), self._groups, how, dim=self._first)
         return _shaped(result, self.result_shape)
 
@@ -83,3 +90,42 @@ class ScatterIndex:
 
 def _shaped(x: Tensor, shape: torch.Size) -> Tensor:
     return x if x.dim() == len(shape) else x.view(shape)
+
+
+def resized(x: Tensor, dim: int, size: int) -> torch.Size:
+    return torch.Size([*x.shape[:dim], size, *x.shape[dim + 1 :]])
+
+
+def aligned(index: Tensor, dim: int, rank: int) -> Tensor:
+    """A 1-d index runs along `dim`, and any other along the first dimensions."""
+    shape = [*[1] * dim, *index.shape] if index.dim() == 1 else list(index.shape)
+    return index.reshape([*shape, *[1] * (rank - len(shape))])
+
+
+def slots_of(
+    src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None
+) -> ScatterIndex:
+    if not -src.dim() <= dim < src.dim():
+        raise IndexError(f"dim {dim} is out of range for {src.dim()}-d src")
+    dim %= src.dim()
+    full = aligned(index, dim, src.dim())
+    if full.dim() != src.dim() or any(
+        n not in (1, m) for n, m in zip(full.shape, src.shape, strict=True)
+    ):
+        raise ValueError(
+            f"index has shape {tuple(index.shape)}, which does not broadcast to {tuple(src.shape)}"
+        )
+    if out is not None:
+        dim_size = out.shape[dim]
+        expect_fits(out, resized(src, dim, dim_size), src.dtype)
+    elif dim_size is None:
+        dim_size = int(index.max()) + 1 if index.numel() else 0
+    return ScatterIndex(full, dim, src.shape, dim_size)
+
+
+def expect_fits(out: Tensor, shape: torch.Size, dtype: torch.dtype) -> None:
+    """`copy_` would broadcast a result, and drop its fractions."""
+    if out.shape != shape:
+        raise ValueError(f"out has shape {tuple(out.shape)}, which does not fit {tuple(shape)}")
+    if not torch.can_cast(dtype, out.dtype):
+        raise TypeError(f"out has dtype {out.dtype}, which cannot hold {dtype}")
