@@ -57,7 +57,7 @@ struct SampleOptions {
   bool disjoint = false;
   /// The result has every edge between its nodes, and not only those that were drawn.
   bool induced = false;
-  /// Only the last edges of each list, as many as the fan-out, may be drawn.
+  /// Only the last edges of each list that has times, as many as the fan-out, may be drawn.
   bool latest = false;
   std::uint64_t seed = 0;
 };

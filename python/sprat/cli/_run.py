@@ -6,7 +6,6 @@ import argparse
 import atexit
 import importlib.util
 import os
-import runpy
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -27,6 +26,11 @@ def _print_reports(layers: list[ModuleType]) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", action="store_true", help="say at the end what was taken over")
+    parser.add_argument(
+        "--extensions",
+        action="store_true",
+        help="give PyG torch_scatter and torch_sparse even if the script does not import them",
+    )
     parser.add_argument("script", type=Path)
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="the script's own")
 
@@ -51,7 +55,12 @@ def run(options: argparse.Namespace) -> None:
         sys.path[0] = str(options.script.resolve().parent)
     layers = [importlib.import_module(f"sprat.{name}") for name in _libraries()]
     for layer in layers:
-        layer.accelerate(**{"extensions": True} if layer.__name__ == "sprat.torch" else {})
+        layer.accelerate()
+    if "torch" in _libraries():
+        importlib.import_module("sprat.torch._accelerate._extensions").offer(options.extensions)
     if options.report:
         atexit.register(_print_reports, layers)
-    runpy.run_path(str(options.script), run_name="__main__")
+    # What a spawned worker sends back names its classes by the second of these, which runpy omits.
+    main = sys.modules["__main__"] = sys.modules["__mp_main__"] = ModuleType("__main__")
+    main.__file__ = str(options.script.absolute())
+    exec(compile(options.script.read_bytes(), main.__file__, "exec", dont_inherit=True), vars(main))

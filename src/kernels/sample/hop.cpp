@@ -80,7 +80,7 @@ void draw_edges(const Hop& hop, const Draw& draw, NodeTable& sources, FoundEdges
   const Scratch<Range> choices{nodes};
   const auto starts = starts_of(nodes, kLightGrain / kCost, [&](std::int64_t i) {
     Range list = visible(hop, i);
-    if (draw.latest) list.begin = list.end - std::min(list.size(), fanout);
+    if (draw.latest && lists.times) list.begin = list.end - std::min(list.size(), fanout);
     choices[i] = list;
     const std::int64_t count = Chooser::count_drawable(lists, list);
     return replace && count > 0 ? fanout : std::min(count, fanout);

@@ -40,7 +40,7 @@ struct FoundEdges {
 struct Draw {
   std::int64_t fanout;  ///< Negative for every neighbour.
   bool replace;
-  bool latest;  ///< Whether only the last `fanout` of a list may be drawn.
+  bool latest;  ///< Whether only the last `fanout` of a list with times may be drawn.
   Generator generator;
 };
 

@@ -178,6 +178,14 @@ def test_a_type_without_times_or_fanouts_is_not_limited_or_followed():
     assert [each.tolist() for each in sample.edges.values()] == [[0], [], [0, 1]]
 
 
+def test_a_type_without_times_has_no_latest_edges():
+    edges = {key: sprat.Edges([0, 1, 2], [0, 0, 0]) for key in TYPES}
+    sampler, zeros = sprat.Sampler(edges, time={TYPES[0]: [3, 1, 2]}), {"a": [0] * 900}
+    drawn = sampler.sample(zeros, [1], latest=True, seed_time={"a": [9] * 900}, seed=1).edges
+    assert set(drawn[TYPES[0]]) == {0}
+    assert_follows(drawn[TYPES[2]].tolist(), dict.fromkeys(range(3), 1 / 3))
+
+
 def test_the_cost_does_not_follow_the_number_of_nodes():
     far = 2**40
     sampler = sprat.Sampler({("a", "x", "b"): sprat.Edges([far, 5], [0, 0], far + 1, 1)})

@@ -1,6 +1,7 @@
 """A program that was written for torch_scatter and torch_sparse. It names no part of sprat."""
 
 import copy
+import pickle
 import sys
 
 import torch
@@ -76,6 +77,7 @@ def loaders():
     listed, compressed = both_forms(60, 300, 2)
     listed.x = compressed.x = torch.arange(60.0)[:, None]
     links = set(map(tuple, listed.edge_index.T.tolist()))
+    assert b"sprat" not in pickle.dumps(compressed.adj_t)
     assert Batch.from_data_list([compressed, compressed])[1].adj_t == compressed.adj_t
 
     batch = next(iter(loader.NeighborLoader(compressed, [-1], batch_size=9)))

@@ -52,6 +52,9 @@ scatter.scatter_mul(x, index, 0); scatter.gather_csr(x[:3], indptr); scatter.gat
 scatter.utils.broadcast(index, x, 0); scatter.segment_csr(whole, indptr, reduce='mean')
 scatter.segment_coo(whole, index, reduce='mean'); scatter.scatter_mean(whole, index)
 scatter.segment_csr(x[:0], indptr[:0]); scatter.gather_csr(x[:0], indptr * 0)
+ops.sample_adj(*b.csr()[:2], some[:2], -1, False); ops.ind2ptr(index, 6); ops.ptr2ind(indptr, 8)
+ops.neighbor_sample(*b[:, :6].csr()[:2], some[:2], [-1], False, True)
+SparseTensor.from_storage(sparse.SparseStorage.empty())
 batch(graph, [-1, -1]); batch(graph, [-1, -1], disjoint=True)
 batch(graph, [-1], subgraph_type='induced'); batch(graph, [-1, -1], time_attr='time')
 batch(graph, [2, 1], time_attr='time', temporal_strategy='last')
@@ -117,7 +120,12 @@ def operands():
     repeated = SparseTensor.from_edge_index(ends, w, (6, 8))
     index, indptr = torch.tensor([0, 0, 1, 3, 3, 3, 4, 4]), torch.tensor([0, 3, 3, 8])
     some, whole = torch.tensor([4, 0, 4]), drawn(-9, 3, 8)
-    return locals() | {"sparse": torch_sparse, "scatter": torch_scatter, "nn": nn}
+    return locals() | {
+        "sparse": torch_sparse,
+        "scatter": torch_scatter,
+        "nn": nn,
+        "ops": torch.ops.torch_sparse,
+    }
 
 
 def summary(found):

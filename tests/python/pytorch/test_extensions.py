@@ -37,6 +37,34 @@ def test_pyg_finds_them_though_it_was_imported_first():
     assert run("-c", script, *parts).stdout.split() == parts
 
 
+PLAIN_PROGRAM = """
+import collections, torch, torch_geometric
+from torch_geometric.data import Data
+
+Seen = collections.namedtuple("Seen", "kind has_scatter")
+
+def seen(_=None):
+    graph = Data(edge_index=torch.tensor([[0], [1]]), num_nodes=2)
+    adjacency = torch_geometric.transforms.ToSparseTensor()(graph).adj_t
+    return Seen(type(adjacency).__name__, torch_geometric.typing.WITH_TORCH_SCATTER)
+
+if __name__ == "__main__":
+    print(*seen())
+    if not seen().has_scatter:
+        options = {"collate_fn": seen, "num_workers": 1, "multiprocessing_context": "spawn"}
+        print(*next(iter(torch.utils.data.DataLoader([0], **options))))
+        import torch_sparse
+        print(*seen())
+"""
+
+
+def test_pyg_is_as_it_was_until_the_program_imports_them_or_the_command_says_so(tmp_path):
+    (script := tmp_path / "plain.py").write_text(PLAIN_PROGRAM)
+    before, after = "Tensor False", "SparseTensor True"
+    assert run("-m", "sprat", "run", script).stdout.splitlines() == [before, before, after]
+    assert run("-m", "sprat", "run", "--extensions", script).stdout.splitlines() == [after]
+
+
 def test_a_real_installation_is_not_shadowed(tmp_path):
     (tmp_path / "torch_scatter.py").write_text("__version__ = 'real'")
     script = """if True:

@@ -7,6 +7,7 @@ import math
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch_geometric.nn import MessagePassing
 
 from pytorch.layers import assert_fused, compared, features
@@ -197,6 +198,14 @@ def test_a_function_that_calls_it_can_be_scripted_and_saved():
     scripted = torch.jit.load(io.BytesIO(torch.jit.script(calls_for_script).save_to_buffer()))
     for _ in range(3):  # the later runs are optimised
         assert_same_with_gradients(scripted(src, index), calls_for_script(src, index), src)
+
+
+def test_a_segment_reduction_is_traced_with_its_indptr_as_an_input():
+    x, indptr = torch.arange(3.0), torch.tensor([0, 1, 3])
+    traced = make_fx(lambda x, indptr: torch_scatter.segment_csr(x, indptr, reduce="add"))(
+        x, indptr
+    )
+    assert traced(x, torch.tensor([0, 2, 3])).tolist() == [1, 2]
 
 
 def test_empty_segments_and_integers():

@@ -233,15 +233,6 @@ def test_conversions_copies_and_facts():
     assert (banded.bandwidth(), sorted(order.tolist())) == (2, list(range(9)))
 
 
-def test_it_may_be_used_as_one_of_pytorchs_csr_tensors():
-    a, dense, leaf = matrix()
-    x = torch.rand(8, 2).double()
-    assert_equivalent(torch.sparse.mm(a, x), dense @ x, leaf)
-    assert_close(x.T @ a.t(), x.T @ dense.T)
-    assert (a.shape, a.size(), a.layout) == ((6, 8), (6, 8), torch.sparse_csr)
-    assert_close((a.crow_indices(), a.col_indices(), a.values()), a.csr())
-
-
 def test_samples():
     a, dense, _ = matrix(30, 30)
     subset, degrees = torch.tensor([7, 2, 11]), a.storage.rowcount()

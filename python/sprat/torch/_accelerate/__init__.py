@@ -35,7 +35,7 @@ def accelerate(*, extensions: bool = False) -> Acceleration:
             too, unless the real ones are installed. `restore()` does not undo that.
     """
     if extensions:
-        _extensions.provide()
+        _extensions.offer(imports=True)
     return _SWITCH.turn_on()
 
 

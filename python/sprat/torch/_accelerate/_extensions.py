@@ -2,6 +2,9 @@
 
 Each has a folder in `stand_ins` with one small module. The folder goes on `sys.path`, since a
 worker that is not forked inherits that, and would not inherit a hook.
+
+PyG computes other things once it has found them, and `ToSparseTensor` gives another class. So it
+never finds them by itself, and is told when the program imports them.
 """
 
 from __future__ import annotations
@@ -15,20 +18,28 @@ from typing import Any
 import torch
 
 
-def provide() -> None:
+def offer(imports: bool) -> None:
+    """Makes those that are not installed importable, and perhaps `imports` them."""
     for name in ("torch_scatter", "torch_sparse"):
+        folder = str(Path(__file__).with_name("stand_ins") / f"for_{name}")
         if importlib.util.find_spec(name) is None:
-            sys.path.append(str(Path(__file__).with_name("stand_ins") / f"for_{name}"))
-            if pyg := sys.modules.get("torch_geometric.typing"):
-                _tell_pyg(pyg, name, importlib.import_module(name))
+            sys.path.append(folder)
+        if imports and folder in sys.path:
+            importlib.import_module(name)
 
 
-def stand_in(name: str) -> None:
+def stand_in(name: str) -> ModuleType:
     """The package and its submodules get second names, and are not loaded a second time."""
-    own = importlib.import_module(f"sprat.torch.{name}").__name__
+    pyg = sys.modules.get("torch_geometric.typing")
+    if pyg and not hasattr(pyg, "Adj"):  # which it defines after it has looked for them
+        raise ModuleNotFoundError(f"the program has not imported {name}", name=name)
+    package = importlib.import_module(f"sprat.torch.{name}")
     for key, module in list(sys.modules.items()):
-        if f"{key}.".startswith(f"{own}."):
-            sys.modules[name + key.removeprefix(own)] = module
+        if f"{key}.".startswith(f"{package.__name__}."):
+            sys.modules[name + key.removeprefix(package.__name__)] = module
+    if pyg:
+        _tell_pyg(pyg, name, package)
+    return package
 
 
 def _tell_pyg(pyg: ModuleType, name: str, package: ModuleType) -> None:

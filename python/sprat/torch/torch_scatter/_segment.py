@@ -131,7 +131,7 @@ def _extent(indptr: Tensor) -> tuple[int, int]:
 def _segments(indptr: Tensor, length: int) -> Tensor:
     """The segment of each of that many positions. Those in none are put in one more."""
     if (
-        not indptr.is_meta
+        _ops.is_eager(indptr)
         and indptr.numel()
         and (indptr.min() < 0 or indptr.max() > length or (indptr.diff() < 0).any())
     ):

@@ -142,8 +142,6 @@ _SPECIAL: dict[str, object] = {
     **dict.fromkeys(["mul", "rmul"], mul),
     **{"iadd": add_, "imul": mul_, "matmul": matmul, "getitem": _select.subscript},
     **{"eq": _facts.equals, "hash": None, "repr": _facts.describe},
-    "getattr": _convert.of_csr_tensor,
-    "torch_function": classmethod(_convert.torch_function),
 }
 # That package's other modules, by the one here that has their names.
 _MODULES = {

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from sprat.torch import _compat
 from sprat.torch.torch_sparse._join import to_symmetric
 from sprat.torch.torch_sparse._select import permute
 from sprat.torch.torch_sparse.storage import get_layout
@@ -77,40 +75,3 @@ def reverse_cuthill_mckee(
     order = import_module("scipy.sparse.csgraph").reverse_cuthill_mckee(to_scipy(src, "csr"), True)
     perm = torch.tensor(order.copy(), device=src.device()).long()
     return permute(src, perm), perm
-
-
-# `ToSparseTensor` gives one of PyTorch's CSR tensors until PyG finds this package. So programs that
-# were written for that may still use it as one.
-
-_OF_CSR_TENSOR = (
-    *("crow_indices", "col_indices", "values", "_nnz", "transpose", "layout"),
-    *("is_sparse", "is_sparse_csr", "to_sparse", "to_sparse_coo", "to_sparse_csr", "to_sparse_csc"),
-)
-
-
-def as_csr_tensor(x: Any) -> Any:
-    if isinstance(x, list | tuple):
-        return type(x)(map(as_csr_tensor, x))
-    if not isinstance(x, SparseTensor):
-        return x
-    return x.set_value(value_or_ones(x.storage)).coalesce().to_torch_sparse_csr_tensor()
-
-
-def of_csr_tensor(src: SparseTensor, name: str) -> Any:
-    if name in ("shape", "ndim"):
-        return src.size() if name == "shape" else src.dim()
-    if name in _OF_CSR_TENSOR:
-        return getattr(as_csr_tensor(src), name)
-    raise AttributeError(f"a SparseTensor has no attribute {name!r}")
-
-
-def torch_function(
-    kind: type, function: Any, kinds: Any, arguments: Sequence[Any] = (), options: Any = None
-) -> Any:
-    if function in (Tensor.add, Tensor.mul):  # Python then tries the reflected method
-        return NotImplemented
-    if isinstance(function, torch.ScriptMethod | torch.ScriptFunction):  # which take it as it is
-        with _compat.without_torch_functions():
-            return function(*arguments, **options or {})
-    given = {key: as_csr_tensor(x) for key, x in (options or {}).items()}
-    return function(*as_csr_tensor(arguments), **given)

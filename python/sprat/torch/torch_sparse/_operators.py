@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from torch import Tensor
 
+from sprat.torch._sampling import walk_lists
 from sprat.torch.torch_sparse import _steps
 from sprat.torch.torch_sparse._sample import drawn, partition
 from sprat.torch.torch_sparse.tensor import SparseTensor
@@ -32,6 +33,21 @@ def _ego_graphs(
     return own_rowptr, own_col, found.nodes[order], edges, starts, place[: len(roots)]
 
 
+def _neighbor_sample(
+    colptr: Tensor, row: Tensor, seeds: Tensor, fanouts: list[int], replace: bool, directed: bool
+) -> tuple[Tensor, ...]:
+    found = drawn(colptr, row, seeds, fanouts, replace=replace, induced=not directed)
+    return found.nodes, found.source, found.target, found.edges
+
+
+def _sample_adj(
+    rowptr: Tensor, col: Tensor, subset: Tensor, count: int, replace: bool
+) -> tuple[Tensor | None, ...]:
+    found = drawn(rowptr, col, subset, [count], replace=replace)
+    part = SparseTensor(found.target, None, found.source, found.edges, (len(subset), None))
+    return *part.csr()[:2], found.nodes, part.storage.value()
+
+
 def _hgt_sample(*arguments: object) -> NoReturn:
     raise NotImplementedError("sprat's torch_sparse has no HGT sampler: use NeighborLoader")
 
@@ -43,6 +59,9 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "spmm_mean": partial(_spmm, "mean"),
     "spmm_min": partial(_steps.product_with_arg, reduce="min"),
     "spmm_max": partial(_steps.product_with_arg, reduce="max"),
+    "neighbor_sample": _neighbor_sample,
+    "sample_adj": _sample_adj,
+    "random_walk": walk_lists,
     "ego_k_hop_sample_adj": _ego_graphs,
     "hgt_sample": _hgt_sample,
     "partition": partition,

@@ -95,6 +95,11 @@ class SparseStorage(_Caches):
         if not is_sorted and bool((self._steps_between() < 0).any()):
             self._sort()
 
+    @staticmethod
+    def empty() -> SparseStorage:
+        none = torch.empty([0], dtype=torch.int64)
+        return SparseStorage(none, None, none)
+
     def _steps_between(self) -> Tensor:
         """From each entry to the next: positive onwards, and 0 at a duplicate."""
         down = self.row().diff()

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from torch.jit import is_scripting  # type: ignore[attr-defined]
 
 from sprat.torch.torch_sparse._moves import Moves
 from sprat.torch.torch_sparse.storage import SparseStorage
@@ -96,10 +95,7 @@ class SparseTensor(Methods):
         sizes, value = [self.sparse_size(0), self.sparse_size(1)], self.storage.value()
         return sizes if value is None else sizes + list(value.shape[1:])
 
-    def size(self, dim: int | None = None) -> int:
-        if not is_scripting() and dim is None:
-            return torch.Size(self.sizes())  # type: ignore[return-value]
-        assert dim is not None
+    def size(self, dim: int) -> int:
         return self.sizes()[dim]
 
     def dim(self) -> int:
