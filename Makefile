@@ -13,6 +13,7 @@ CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 .PHONY: demo test lint format docs bench bench-layers bench-scipy bench-sampling bench-avx2 bench-scaling extension system clean
 .PHONY: coverage check-address check-tidy check-versions check-scipy check-originals check-install check-huge check-no-avx $(CHECKED_BUILDS)
+.PHONY: check-triton test-gpu bench-gpu own-extension
 .NOTPARALLEL:
 
 demo: GRAPH ?= $(wildcard ../shared/data/graphs/coauthor-cs)
@@ -99,6 +100,28 @@ check-originals: extension .venv/test.installed build/originals/installed
 
 bench-sampling: extension build/originals/installed
 	PYTHONPATH=$(CURDIR)/python $(ORIGINALS) -m bench.sampling $(or $(ARGS),--page)
+
+# Triton stays out of .venv, where torch.compile would import it in every test.
+WITH_TRITON = PYTHONPATH=$(CURDIR)/build/triton/packages TRITON_CACHE_DIR=$(CURDIR)/build/triton/cache
+build/triton/installed: requirements/triton.txt | .venv/created
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $(@D)/packages --requirement $<
+	@touch $@
+
+check-triton: extension .venv/test.installed build/triton/installed
+	@rm -rf build/triton/launches && mkdir build/triton/launches
+	$(WITH_TRITON) TRITON_INTERPRET=1 SPRAT_LAUNCHES=build/triton/launches $(PYTEST) tests/python/gpu
+	$(WITH_TRITON) $(BIN)/python tests/python/gpu/compile_launches.py build/triton/launches
+
+# A machine with a GPU has its own PyTorch, so these use $(PYTHON) and install nothing in it.
+own-extension: system
+	$(PYTHON) -m pip install --quiet --upgrade --no-deps --target build/own .
+	cp build/own/sprat/_core*.so python/sprat
+
+test-gpu:
+	PYTHONPATH=$(CURDIR)/python $(PYTHON) -m pytest -q tests/python/gpu $(ARGS)
+
+bench-gpu:
+	PYTHONPATH=$(CURDIR)/python SPRAT_TRITON=1 $(PYTHON) -m bench.gpu $(ARGS)
 
 check-huge: extension .venv/test.installed
 	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises tests/python/pytorch/test_conv_layers.py

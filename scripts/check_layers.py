@@ -66,6 +66,7 @@ PYTHON_PARTS = [
     "torch._shapes",
     "torch._bridge",
     "torch._backends",
+    "torch._arrays",
     "torch._ops",
     "torch._structure",
     "torch._sampling",

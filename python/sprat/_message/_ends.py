@@ -22,7 +22,7 @@ class End:
     def sorted(self) -> tuple[Array, Array | None]:
         """The offsets, and the permutation unless the edges are in order."""
         if self._sorted is None:
-            self._sorted = _core.sort_index(self.index, self.size)
+            self._sorted = self._sort()
         return self._sorted
 
     def in_order(self, other: End) -> Array:
@@ -30,11 +30,17 @@ class End:
         if (order := self.sorted()[1]) is None:
             return other.index
         if (index := self._others.get(other)) is None:
-            index = self._others[other] = _core.index_select(other.index, 0, order, None)
+            index = self._others[other] = self._select(other.index, order)
         return index
 
     def counts(self) -> Array:
         return np.diff(self.sorted()[0])
+
+    def _sort(self) -> tuple[Array, Array | None]:
+        return _core.sort_index(self.index, self.size)
+
+    def _select(self, index: Array, order: Array) -> Array:
+        return _core.index_select(index, 0, order, None)
 
     @property
     def indices(self) -> list[Array]:

@@ -10,12 +10,13 @@ from __future__ import annotations
 import dataclasses
 import functools
 import operator
-from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from sprat import _core
-from sprat._arguments import Array, DType
+from sprat._arguments import Array
+from sprat._message._arrays import Arrays
 from sprat._message._ends import End
 from sprat._message._expressions import (
     Columns,
@@ -31,8 +32,10 @@ from sprat._message._expressions import (
     take,
     terms_of,
 )
-from sprat._message._programs import program_of
+from sprat._message._programs import written
 from sprat._thresholds import DEPTH, PARTS, STEPS
+
+_Arrays = TypeVar("_Arrays", bound=Arrays)
 
 
 class Observer:
@@ -46,11 +49,11 @@ class Observer:
 
 
 @dataclasses.dataclass(frozen=True)
-class Evaluator:
+class Evaluator(Generic[_Arrays]):
     edges: int
-    dtype: DType
-    """Of the arithmetic and of every result: float32 or float64."""
-    matmul: Callable[[Array, Array], Array]
+    dtype: Any
+    """Of the arithmetic and of every result: float32 or float64, as the arrays name them."""
+    arrays: _Arrays
     observer: Observer
 
     # Keeping expressions cheap
@@ -79,7 +82,9 @@ class Evaluator:
         def narrowed(term: Expr) -> Expr:
             if not isinstance(term, Mapped) or term.product.resolved or term.columns is None:
                 return term
-            return Mapped(Product(term.product.inner, _chosen(term.product.matrix, term.columns)))
+            return Mapped(
+                Product(term.product.inner, self._chosen(term.product.matrix, term.columns))
+            )
 
         sums = ([narrowed(term) * k for k, term in terms_of(part)] for part, _ in parts_of(x))
         return x if x.stored is not None else concat([_sum(terms) for terms in sums])
@@ -134,22 +139,22 @@ class Evaluator:
         if x.sums:
             x = Load(next(iter(x.sums.values())), "edge")
             self = dataclasses.replace(self, edges=len(x.array))  # noqa: PLW0642
-        out = self._empty(1, x.width)
+        out, offsets = self._empty(1, x.width), self.arrays.table(np.array([0, self.edges]))
         for part, columns in parts_of(x):
-            self._program(part).reduce(np.array([0, self.edges]), "sum", out[:, columns])
+            self._program(part).reduce(offsets, "sum", out[:, columns])
         return out
 
     def sum_outer_products(self, a: Expr, b: Expr) -> Array:
         """`a.T @ b`, which is the gradient of a matrix."""
         if self._node_width(a) * b.width > self._node_width(b) * a.width:
             return self.sum_outer_products(b, a).T
-        out = np.zeros((a.width, b.width), self.dtype)
+        out = self._full(a.width, b.width, 0)
         on_nodes, on_edges = self._split(b)
         for load, scale, columns in on_nodes:
             out[:, columns] += scale * self._outer_on_nodes(a, load)
         for part, columns in on_edges:
             left, right = (self._in_memory(x, "the gradient of a matrix") for x in (a, part))
-            out[:, columns] = self.matmul(self._features(left).T, self._features(right))
+            out[:, columns] = self.arrays.matmul(self._features(left).T, self._features(right))
         return out
 
     # Products with a matrix
@@ -167,7 +172,7 @@ class Evaluator:
             matrices[load] = matrices.get(load, 0) + scale * product.matrix[columns]
         by_rows: dict[Rows, Array] = {}
         for load, matrix in matrices.items():
-            rows = self.matmul(self._features(load), matrix)
+            rows = self.arrays.matmul(self._features(load), matrix)
             if load.rows in by_rows:
                 rows += by_rows[load.rows]
             by_rows[load.rows] = rows
@@ -196,7 +201,7 @@ class Evaluator:
             if isinstance(x, Mapped) and not self._split(x.product.inner)[1]:
                 found += [(scale * k, y) for k, y in self._terms_on_nodes(self._resolved(x)) or ()]
             elif isinstance(x, Constant):
-                found.append((scale, Load(np.full((1, x.width), x.number, self.dtype), "all")))
+                found.append((scale, Load(self._full(1, x.width, x.number), "all")))
             elif isinstance(x, Load) and x.rows != "edge":
                 found.append((scale, x))
             else:
@@ -210,11 +215,11 @@ class Evaluator:
         if not isinstance(b.rows, End):
             return self.sum_edges(a).T * self._features(b)
         sums, features = self._kept_sums(a, b.rows), self._features(b)
-        result = self.matmul(sums.T, features)
-        if np.isfinite(result).all():
+        result = self.arrays.matmul(sums.T, features)
+        if self.arrays.is_known_finite(result):
             return result
-        is_read = b.rows.counts() > 0  # a node without edges may hold a NaN
-        return self.matmul(sums[is_read].T, features[is_read])
+        # A node without edges may hold a NaN.
+        return self.arrays.matmul(sums.T, self.arrays.zero_unsent(features, b.rows))
 
     def _reduce(self, x: Expr, end: End, how: str, out: Array, initial: Array | None) -> None:
         """A sum of products that are yet to be worked out is a product of sums."""
@@ -229,10 +234,10 @@ class Evaluator:
             self.observer.ran(program.reduce(end.sorted()[0], how, out, initial))
             initial = out
         for scale, term in waiting:
-            matrix = scale * _chosen(term.product.matrix, term.columns)
-            rows = self.matmul(self._kept_sums(term.product.inner, end), matrix)
-            if not np.isfinite(matrix).all():
-                rows[end.counts() == 0] = 0
+            matrix = scale * self._chosen(term.product.matrix, term.columns)
+            rows = self.arrays.matmul(self._kept_sums(term.product.inner, end), matrix)
+            if not self.arrays.is_known_finite(matrix):
+                rows = self.arrays.zero_unsent(rows, end)
             self._add_rows(rows, initial, out)
             initial = out
 
@@ -247,13 +252,28 @@ class Evaluator:
         return sums
 
     def _features(self, x: Load) -> Array:
-        return _chosen(x.array, x.columns).astype(self.dtype, copy=False)
+        return self.arrays.cast(self._chosen(x.array, x.columns), self.dtype)
+
+    def _chosen(self, array: Array, columns: Columns) -> Array:
+        """A view, if the columns are a run."""
+        if columns is None:
+            return array
+        is_run = _is_run(columns)
+        return array[
+            :, slice(columns[0], columns[-1] + 1) if is_run else self.arrays.table(columns)
+        ]
 
     def _program(self, x: Expr, order: End | None = None) -> _core.EdgeProgram:
-        return program_of(x, self.dtype, self.edges, order, self._resolved)
+        program = self.arrays.program(self.dtype, self.edges, x.width)
+        return written(program, x, order, self._resolved)
 
     def _empty(self, rows: int, width: int) -> Array:
-        return _core.empty((rows, width), self.dtype)
+        return self.arrays.empty(rows, width, self.dtype)
+
+    def _full(self, rows: int, width: int, number: float) -> Array:
+        out = self._empty(rows, width)
+        out[:] = number
+        return out
 
 
 def _sum(terms: list[Expr]) -> Expr:
@@ -262,10 +282,3 @@ def _sum(terms: list[Expr]) -> Expr:
 
 def _is_run(columns: Columns) -> bool:
     return columns is None or bool((np.diff(columns) == 1).all())
-
-
-def _chosen(array: Array, columns: Columns) -> Array:
-    """A view, if the columns are a run."""
-    if columns is None:
-        return array
-    return array[:, columns[0] : columns[-1] + 1] if _is_run(columns) else array[:, columns]

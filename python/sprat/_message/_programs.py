@@ -1,22 +1,20 @@
-"""From an elementwise expression to the core's edge program."""
+"""From an elementwise expression to an edge program."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
 from sprat import _core
-from sprat._arguments import DType
 from sprat._message._ends import End
 from sprat._message._expressions import Apply, Constant, Expr, Load, Mapped
 
 
-def program_of(
-    x: Expr, dtype: DType, edges: int, order: End | None, resolve: Callable[[Mapped], Expr]
+def written(
+    program: _core.EdgeProgram, x: Expr, order: End | None, resolve: Callable[[Mapped], Expr]
 ) -> _core.EdgeProgram:
-    """For the edges as they are listed, or sorted by an end."""
-    writer = _Writer(_core.edge_program(dtype, edges, x.width), order, resolve)
-    writer.place_of(x)
-    return writer.program
+    """With the steps of `x`, for the edges as they are listed, or sorted by an end."""
+    _Writer(program, order, resolve).place_of(x)
+    return program
 
 
 class _Writer:

@@ -13,6 +13,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from sprat import _core
 from sprat._arguments import Array, DType
+from sprat._message._arrays import Arrays
 from sprat._message._columns import Shape, broadcast_columns, numbered
 from sprat._message._ends import End
 from sprat._message._evaluator import Evaluator, Observer
@@ -48,7 +49,9 @@ class EdgeValue(NDArrayOperatorsMixin):
     `np.asarray(value)`. Make one with `at_source` or `at_target`.
     """
 
-    def __init__(self, evaluator: Evaluator, expr: Expr, features: Shape, dtype: DType) -> None:
+    def __init__(
+        self, evaluator: Evaluator[Arrays], expr: Expr, features: Shape, dtype: DType
+    ) -> None:
         self._evaluator, self._expr = evaluator, evaluator.bounded(expr)
         self.shape, self.dtype, self.ndim = (evaluator.edges, *features), dtype, 1 + len(features)
 
@@ -201,7 +204,7 @@ def rows_at(x: Array, end: End) -> EdgeValue | Array:
     """Only floating-point rows wait."""
     if x.dtype.name not in _WIDE or 0 in x.shape[1:]:
         return _core.index_select(x, 0, end.index, None)
-    evaluator = Evaluator(len(end.index), _WIDE[x.dtype.name], np.matmul, _NO_OBSERVER)
+    evaluator = Evaluator(len(end.index), _WIDE[x.dtype.name], Arrays(), _NO_OBSERVER)
     rows = np.array(x, order="C").reshape(len(x), math.prod(x.shape[1:]))
     return EdgeValue(evaluator, Load(rows, end), x.shape[1:], x.dtype)
 

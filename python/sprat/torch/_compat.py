@@ -31,7 +31,9 @@ _records_tangents = _C._is_fwd_grad_enabled
 recording_tangents = forward_ad._set_fwd_grad_enabled
 expect: Callable[[bool], None] = torch._check
 """Tells a compiler of a condition on a size that comes from the data."""
-
+assert_on_device: Callable[[Tensor, str], None] = torch._assert_async
+"""The host does not wait for the answer."""
+version_of: Callable[[Tensor], int] = operator.attrgetter("_version")
 
 without_torch_functions = _C.DisableTorchFunctionSubclass
 as_ordinary_tensors = _C._DisableTorchDispatch
@@ -104,9 +106,11 @@ def writes(overload: Any) -> bool:
     return overload._schema.is_mutable
 
 
-def without_storage(kind: Any, shape: Sequence[int], dtype: torch.dtype, *layout: Any) -> Any:
+def without_storage(
+    kind: Any, device: torch.device, shape: Sequence[int], dtype: torch.dtype, *layout: Any
+) -> Any:
     """A tensor of that subclass. Asking for its address is an error, and so never a crash."""
-    x = _make_wrapper(kind, shape, *layout, dtype=dtype, device="cpu")
+    x = _make_wrapper(kind, shape, *layout, dtype=dtype, device=device)
     _guard_storage(x)
     return x
 

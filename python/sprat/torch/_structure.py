@@ -14,6 +14,7 @@ from sprat import _core
 from sprat._arguments import Array, as_size
 from sprat._message._ends import End
 from sprat.torch import _compat, _ops
+from sprat.torch._arrays import ON_CORE, arrays_for
 from sprat.torch._bridge import as_index_tensor, on_core, to_array, to_tensor
 from sprat.torch._graph import Graph
 
@@ -148,9 +149,10 @@ class Groups(Movable):
     def from_indptr(cls, indptr: object) -> Groups:
         """Group `g` is the entries `indptr[g]:indptr[g + 1]`. Those outside belong to no group."""
         given = as_index_tensor(indptr, "Groups.from_indptr: indptr")
-        return cls._unflatten(
-            [_checked_indptr(given) if _is_on_core(given) else given.clone()], [None]
+        own = (
+            _checked_indptr(given.cpu()).to(given.device) if _ops.is_eager(given) else given.clone()
         )
+        return cls._unflatten([own], [None])
 
     def _flatten(self) -> tuple[list[Tensor], list[Any]]:
         return [self._given], [None if self._is_indptr else self.size]
@@ -213,7 +215,9 @@ class Edges(Movable):
     def _end(self, side: int, size: int) -> End:
         """As edge values take it."""
         if (side, size) not in self._fused_ends:
-            self._fused_ends[side, size] = End(to_array(self._ends[side].clone()), size)
+            arrays = arrays_for(self._ends[side])
+            assert arrays is not None
+            self._fused_ends[side, size] = arrays.end(self._ends[side], size)
         return self._fused_ends[side, size]
 
     def _flatten(self) -> tuple[list[Tensor], list[Any]]:
@@ -289,7 +293,7 @@ def _edges_from_core(edges: sprat.Edges) -> Edges:
 
 
 def _is_on_core(index: Tensor) -> bool:
-    return _ops.is_eager(index) and index.is_cpu
+    return _ops.is_eager(index) and arrays_for(index) is ON_CORE
 
 
 def _owned(call: str, argument: str, index: object, size: int | None) -> tuple[Tensor, int | None]:
@@ -300,7 +304,15 @@ def _owned(call: str, argument: str, index: object, size: int | None) -> tuple[T
         return _checked_index(call, argument, given, size)
     if given.dim() != 1:
         raise ValueError(f"{call}: {argument} must be 1-d, but has shape {tuple(given.shape)}")
-    return given.clone(memory_format=torch.contiguous_format), size
+    own = given.clone(memory_format=torch.contiguous_format)
+    if not (_ops.is_eager(own) and own.numel()):
+        return own, size
+    least, greatest = own.aminmax()
+    if size is None:  # the one time that the host waits for the device
+        size = max(int(greatest) + 1, 0)
+    message = f"{call}: {argument} is out of range for size {size}"
+    _compat.assert_on_device((least >= 0) & (greatest < size), message)
+    return own, size
 
 
 @on_core

@@ -16,6 +16,7 @@ from sprat._accelerate import Report, replaced
 from sprat._message._evaluator import Observer
 from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
+from sprat.torch._backends import BY_DEVICE
 from sprat.torch._functional._exchange import assembled
 from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
 from sprat.torch._tensor import SparseTensor
@@ -123,7 +124,7 @@ def _is_large(arguments: list[Any]) -> bool:
     for x in arguments:
         if isinstance(x, (tuple, list, dict)):
             arguments += x.values() if isinstance(x, dict) else x
-        elif isinstance(x, Tensor) and x.dim() > 1 and x.device.type == "cpu":
+        elif isinstance(x, Tensor) and x.dim() > 1 and x.device.type in BY_DEVICE:
             if x.is_floating_point():
                 width = torch.sym_max(width, x.shape[-1])
             else:

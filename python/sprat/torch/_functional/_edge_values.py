@@ -12,7 +12,8 @@ from sprat._arguments import Ties, shares_ties
 from sprat._message._ends import End
 from sprat._message._evaluator import Observer
 from sprat.torch import _ops
-from sprat.torch._bridge import as_dense, on_core, to_tensor, wide
+from sprat.torch._arrays import arrays_of
+from sprat.torch._bridge import as_dense, on_core, wide
 from sprat.torch._graph import Graph
 from sprat.torch._message import EdgeValue, index_of, why_not_deferred
 from sprat.torch._structure import Edges, as_edges
@@ -36,7 +37,11 @@ def _rows_at(name: str, x: object, edges: Edges | sprat.Edges, side: int) -> Ten
     if rows.dim() == 0:
         raise ValueError(f"{name}: x must have at least one dimension")
     own._expect_rows(name, "x", side, rows.shape[0])
-    if _ops.is_eager(rows) and not why_not_deferred(rows, 0, own.size) and own.device.type == "cpu":
+    if (
+        _ops.is_eager(rows)
+        and not why_not_deferred(rows, 0, own.size)
+        and own.device == rows.device
+    ):
         return rows.index_select(
             0, index_of(own._end(side, rows.shape[0]), torch.int64, Observer())
         )
@@ -51,7 +56,7 @@ def reduced_value(x: Tensor, end: End, reduce: str, ties: Ties) -> Tensor | None
     """Of an edge value, in PyTorch's own operations, which fuse. None if it has no such form."""
     shape, is_first = (end.size, *x.shape[1:]), not shares_ties(ties, "aggregate: ties")
     index = index_of(end, torch.int64, Observer())
-    counts = _ops.as_rows(to_tensor(end.counts()), x)
+    counts = _ops.as_rows(arrays_of(end).tensor(end.counts()), x)
 
     def total(values: Tensor) -> Tensor:
         return values.new_zeros(shape).index_add_(0, index, values)
@@ -63,7 +68,7 @@ def reduced_value(x: Tensor, end: End, reduce: str, ties: Ties) -> Tensor | None
 
     if reduce in ("sum", "mean"):
         return total(x) if reduce == "sum" else (total(wide(x)) / counts.clamp(min=1)).to(x.dtype)
-    if reduce not in ("max", "min") or counts.max() > _EXACT_RANKS:
+    if reduce not in ("max", "min") or (len(x) > _EXACT_RANKS and counts.max() > _EXACT_RANKS):
         return None
     values = wide(x.detach())
     best = extreme(values, reduce)
@@ -83,8 +88,8 @@ def reduced_value(x: Tensor, end: End, reduce: str, ties: Ties) -> Tensor | None
 @on_core
 def _ranks(end: End) -> Tensor:
     """Each edge's place among those of its node."""
-    indptr, order = end.sorted()
-    ranks = torch.arange(len(end.index)) - to_tensor(indptr[:-1].repeat(end.counts()))
-    return (
-        ranks if order is None else torch.empty_like(ranks).index_put_((to_tensor(order),), ranks)
-    )
+    tensor, (indptr, order) = arrays_of(end).tensor, end.sorted()
+    places = torch.arange(len(end.index), device=arrays_of(end).device)
+    if order is not None:
+        places = torch.empty_like(places).index_put_((tensor(order),), places)
+    return places - tensor(indptr).index_select(0, tensor(end.index))

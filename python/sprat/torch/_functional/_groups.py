@@ -34,9 +34,10 @@ def aggregate(
     name, how = "aggregate", plain_name(reduce)
     if isinstance(groups, (Edges, sprat.Edges)) and is_pending(src) and dim == 0 and not return_arg:
         edges = as_edges(groups, name)
-        end = edges._end(1, _num_targets(name, edges, size))
-        if src.shape[0] == edges.size and (fused := reduced_value(src, end, how, ties)) is not None:
-            return deliver(name, fused, out)
+        if (src.shape[0], src.device) == (edges.size, edges.device):
+            end = edges._end(1, _num_targets(name, edges, size))
+            if (fused := reduced_value(src, end, how, ties)) is not None:
+                return deliver(name, fused, out)
     values, grouping, dim = _operands(name, src, groups, size, dim)
     if how in ("var", "std", "logsumexp") and not return_arg:
         if not values.is_floating_point():

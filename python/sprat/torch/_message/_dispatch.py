@@ -10,11 +10,10 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from sprat._message._evaluator import Evaluator
 from sprat.torch import _compat
 from sprat.torch._bridge import Deferred, on_core
 from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
-from sprat.torch._message._memory import Memory, Value
+from sprat.torch._message._memory import Evaluator, Memory, Value
 from sprat.torch._message._rules import RULES, Index, elementwise, evaluator_for
 
 _ANY_LAYOUT = ("addmm", "mm", "gather", "index_", "scatter", "sum", "mean")
@@ -30,7 +29,9 @@ class Pending(Deferred):
     @classmethod
     def on(cls, memory: Memory, shape: Sequence[int], dtype: torch.dtype, *layout: Any) -> Self:
         """`layout` is the strides and the offset, unless it is contiguous."""
-        x: Self = _compat.without_storage(cls, shape, dtype, *layout)
+        x: Self = _compat.without_storage(
+            cls, memory.evaluator.arrays.device, shape, dtype, *layout
+        )
         x._memory = memory
         return x
 
@@ -45,7 +46,7 @@ class Pending(Deferred):
         if not self._has_storage:
             _compat.set_storage(self, self._memory.computed(self.dtype, reason), self)
             self._has_storage = True
-        alias = torch.empty(0, dtype=self.dtype, device="cpu")
+        alias = torch.empty(0, dtype=self.dtype, device=self._memory.evaluator.arrays.device)
         return _compat.set_storage(alias, Tensor.untyped_storage(self), self)
 
     def as_argument(self) -> Value | Index | None:
@@ -125,7 +126,7 @@ def _by_rule(
     if may_defer and not any(isinstance(x, Tensor) for x in options.values()):
         given = reader.read(arguments)
         memory = reader.memory
-        if reader.is_served and memory and (not in_place or _is_whole(arguments[0], given[0])):
+        if memory and reader.serves(memory) and (not in_place or _is_whole(arguments[0], given[0])):
             result = rule(memory.evaluator, *given, **options)
             if isinstance(result, Tensor):
                 return result
@@ -150,8 +151,12 @@ class _Reader:
     def __init__(self, takes_any_layout: bool) -> None:
         self.takes_any_layout = takes_any_layout
         self.is_served = True
+        self.devices: set[torch.device] = set()
         self.memory: Memory | None = None
         """That of a value, or else of an index."""
+
+    def serves(self, memory: Memory) -> bool:
+        return self.is_served and self.devices == {memory.evaluator.arrays.device}
 
     def read(self, x: Any) -> Any:
         if isinstance(x, (list, tuple)):
@@ -159,8 +164,10 @@ class _Reader:
         if not isinstance(x, Tensor):
             return x
         self.is_served &= self.takes_any_layout or _is_row_major(x)
+        if x.dim() or not x.is_cpu:  # a number on the CPU goes with any device
+            self.devices.add(x.device)
         if not isinstance(x, Pending):
-            is_dense = _compat.is_ordinary(x) and x.is_cpu and x.layout is torch.strided
+            is_dense = _compat.is_ordinary(x) and x.layout is torch.strided
             self.is_served &= is_dense and not (
                 x.is_neg() or x.is_nested or _compat.is_zero_tensor(x)
             )

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from sprat import _core
-from sprat._arguments import Array
+from sprat._message import _evaluator
 from sprat._message._columns import Shape, view_columns
 from sprat._message._ends import End
-from sprat._message._evaluator import Evaluator
 from sprat._message._expressions import Expr
 from sprat._thresholds import FUSED_WIDTH
 from sprat.torch import _compat
-from sprat.torch._bridge import on_core, to_fresh_array, to_numpy_dtype, to_tensor
+from sprat.torch._arrays import TensorArrays
+from sprat.torch._bridge import on_core
+
+Evaluator = _evaluator.Evaluator[TensorArrays]
 
 MOST_FEATURES = 1 << 16
 """Of a view. A table with an integer for each says where they are."""
@@ -34,6 +35,10 @@ class Value(NamedTuple):
     @property
     def features(self) -> Shape:
         return without(self.shape, self.dim)
+
+
+def arithmetic_dtype(evaluator: Evaluator) -> torch.dtype:
+    return torch.float64 if evaluator.dtype.itemsize == 8 else torch.float32
 
 
 def without(shape: Shape, dim: int) -> Shape:
@@ -83,33 +88,14 @@ class Memory:
         return self.storage
 
     def _compute(self, dtype: torch.dtype, reason: str | None) -> Tensor:
+        arrays = self.evaluator.arrays
         if self.value is None:
             assert self.end is not None
-            return to_tensor(_core.unlocked(self.end.index)).to(dtype, copy=True)
+            return arrays.tensor(self.end.index).to(dtype, copy=True)
         expr, shape, dim, _ = self.value
         if reason and FUSED_WIDTH.is_reached_by(expr.width):
             self.evaluator.observer.stored(reason)
-        stored = dtype if dtype.is_floating_point else getattr(torch, self.evaluator.dtype.name)
-        rows = torch.empty(shape[dim], expr.width, dtype=stored, device="cpu")
-        self.evaluator.store(expr, to_fresh_array(rows))
+        stored = dtype if dtype.is_floating_point else arithmetic_dtype(self.evaluator)
+        rows = torch.empty(shape[dim], expr.width, dtype=stored, device=arrays.device)
+        self.evaluator.store(expr, arrays.of(rows, is_fresh=True))
         return rows.view(shape[dim], *self.value.features).movedim(0, dim).contiguous().to(dtype)
-
-
-def snapshot(x: Tensor, is_large: bool = False) -> Array:
-    """Its elements as they are now, contiguous. A large one is copied only if it is written to."""
-    lent = _compat.copied_on_write(x) if is_large and x.is_contiguous() else None
-    if lent is None:  # the core's huge pages make a gather of its rows faster
-        copy = _core.empty(tuple(x.shape), to_numpy_dtype(x.dtype))
-        with _compat.lasting():
-            to_tensor(copy).copy_(x.detach())
-        return copy
-    address, owner = lent
-    return _core.view_at(address, to_numpy_dtype(x.dtype), x.shape, x.stride(), owner)
-
-
-def matmul(a: Array, b: Array) -> Any:
-    """On PyTorch's threads. With an `out`, autocast leaves it alone."""
-    out = _core.empty((a.shape[0], b.shape[1]), a.dtype)
-    with _compat.lasting():
-        torch.mm(to_tensor(a), to_tensor(b), out=to_tensor(out))
-    return out

@@ -22,12 +22,11 @@ from torch import Tensor
 from sprat._arguments import Array
 from sprat._message._columns import Shape, broadcast_columns, numbered
 from sprat._message._ends import End
-from sprat._message._evaluator import Evaluator
 from sprat._message._expressions import Constant, Expr, Load, Mapped, Product, apply, concat
 from sprat._thresholds import FUSED_WIDTH, SUMMED_SLICES
-from sprat.torch._bridge import to_array, to_numpy_dtype, to_tensor, wide_dtype
+from sprat.torch._bridge import to_numpy_dtype, wide_dtype
 from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
-from sprat.torch._message._memory import MOST_FEATURES, Value, snapshot, without
+from sprat.torch._message._memory import MOST_FEATURES, Evaluator, Value, arithmetic_dtype, without
 
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
@@ -41,7 +40,7 @@ class Index(NamedTuple):
 
 
 def evaluator_for(evaluator: Evaluator, dtype: torch.dtype) -> Evaluator:
-    wide = to_numpy_dtype(wide_dtype(dtype))
+    wide = evaluator.arrays.dtype_of(wide_dtype(dtype))
     is_served = dtype is torch.bool or evaluator.dtype == wide
     return evaluator if is_served else dataclasses.replace(evaluator, dtype=wide)
 
@@ -67,14 +66,14 @@ def operand(evaluator: Evaluator, x: Value | Tensor, shape: Shape, dim: int) -> 
         return evaluator.take(x.expr, broadcast_columns(own, features))
     if 0 in x.stride():
         x = x[tuple(slice(None if step else 1) for step in x.stride())]
-    if x.numel() == 1:
+    if x.numel() == 1 and evaluator.arrays.is_at_hand(x):
         return Constant(x.item(), math.prod(features))
     if x.dim() != len(shape) or dim:
         x = x[(None,) * (len(shape) - x.dim())].movedim(dim, 0)
     rows, own = x.shape[0], tuple(x.shape[1:])
     if not _serves(evaluator, x.dtype):
-        x = x.to(getattr(torch, evaluator.dtype.name))
-    array = snapshot(x, rows > 1 and FUSED_WIDTH.is_reached_by(math.prod(own)))
+        x = x.to(arithmetic_dtype(evaluator))
+    array = evaluator.arrays.snapshot(x, rows > 1 and FUSED_WIDTH.is_reached_by(math.prod(own)))
     return Load(
         array.reshape(rows, -1), "all" if rows == 1 else "edge", broadcast_columns(own, features)
     )
@@ -88,6 +87,8 @@ def elementwise(
 ) -> Value | None:
     tensors = [x for x in arguments if isinstance(x, (Value, Tensor))]
     if options.get("memory_format") not in (None, torch.preserve_format, torch.contiguous_format):
+        return None
+    if options.pop("device", None) not in (None, evaluator.arrays.device):
         return None
     place = _broadcast(tensors)
     if place is None or any(isinstance(x, (complex, Index)) for x in arguments):
@@ -135,7 +136,7 @@ def _kind_of(x: object) -> object:
 def _result_dtype(
     function: Any, kinds: Sequence[Any], options: Sequence[Any]
 ) -> torch.dtype | None:
-    """Asks the operator itself, which also raises its errors. None if the result is elsewhere."""
+    """Asks the operator itself, which also raises its errors. None for pinned memory."""
 
     def example(kind: Any) -> object:
         if isinstance(kind, tuple):
@@ -143,7 +144,7 @@ def _result_dtype(
         return kind(1) if isinstance(kind, type) else kind
 
     result = function(*map(example, kinds), **dict(options))
-    return result.dtype if result.is_cpu and not dict(options).get("pin_memory") else None
+    return None if dict(options).get("pin_memory") else result.dtype
 
 
 def _broadcast(tensors: Sequence[Value | Tensor]) -> tuple[Shape, int] | None:
@@ -257,7 +258,7 @@ def _sum(
     count = math.prod(x.shape[d] for d in summed)
     if x.dim in summed:
         sums = (
-            to_tensor(evaluator.sum_edges(x.expr))
+            evaluator.arrays.tensor(evaluator.sum_edges(x.expr))
             .view(_numbers(x.shape, x.dim).shape)
             .sum(summed, keepdim)
         )
@@ -286,14 +287,14 @@ def _mm(evaluator: Evaluator, a: Any, b: Any) -> Value | Tensor | None:
     left, right = (x.dim if isinstance(x, Value) else None for x in (a, b))
     shape = a.shape[0], b.shape[1]
     if (left, right) == (0, None):
-        return Value(Mapped(Product(a.expr, snapshot(b))), shape, 0, a.dtype)
+        return Value(Mapped(Product(a.expr, evaluator.arrays.snapshot(b))), shape, 0, a.dtype)
     if (left, right) == (None, 1):
-        return Value(Mapped(Product(b.expr, snapshot(a.T))), shape, 1, a.dtype)
+        return Value(Mapped(Product(b.expr, evaluator.arrays.snapshot(a.T))), shape, 1, a.dtype)
     if (left, right) not in ((1, 0), (1, None), (None, 0)):
         return None
     of_a = a.expr if isinstance(a, Value) else operand(evaluator, a, tuple(a.shape), 1)
     of_b = b.expr if isinstance(b, Value) else operand(evaluator, b, tuple(b.shape), 0)
-    return to_tensor(evaluator.sum_outer_products(of_a, of_b)).clone(
+    return evaluator.arrays.tensor(evaluator.sum_outer_products(of_a, of_b)).clone(
         memory_format=torch.contiguous_format
     )
 
@@ -320,7 +321,9 @@ def _gather(
 ) -> Value | None:
     if not _names_rows(x, dim, index):
         return None
-    rows = snapshot(x.movedim(dim, 0) if index.dim else x).reshape(index.end.size, -1)
+    rows = evaluator.arrays.snapshot(x.movedim(dim, 0) if index.dim else x).reshape(
+        index.end.size, -1
+    )
     return Value(Load(rows, index.end), index.shape, index.dim, x.dtype)
 
 
@@ -366,14 +369,16 @@ def _scatter_reduce(
     out = x if in_place else torch.empty_like(x, memory_format=torch.contiguous_format)
     is_sum = reduce == "sum" and include_self
     if is_sum and dim == 0 and x.is_contiguous() and x.dtype in FLOATS[:2]:
-        evaluator.add_sums(sent, end, *(to_array(each).reshape(end.size, -1) for each in (x, out)))
+        evaluator.add_sums(
+            sent, end, *(evaluator.arrays.of(each).reshape(end.size, -1) for each in (x, out))
+        )
         return out
-    found = to_tensor(evaluator.reduce(sent, end, reduce[-3:]))
+    found = evaluator.arrays.tensor(evaluator.reduce(sent, end, reduce[-3:]))
     found = found.view(end.size, *without(index.shape, dim)).movedim(0, dim)
     if is_sum:
         return torch.add(x, found, out=out)
     found = _FOLDS[reduce](x, found.to(x.dtype)) if include_self else found.to(x.dtype)
-    return _where_sent(index, found, x, out)
+    return evaluator.arrays.where_sent(end, dim, found, x, out)
 
 
 def _scatter_number(
@@ -383,14 +388,7 @@ def _scatter_number(
     if not _names_rows(x, dim, index) or number != 0:
         return None
     out = torch.empty_like(x, memory_format=torch.contiguous_format)
-    return _where_sent(index, x.new_full((), number), x, out)
-
-
-def _where_sent(index: Index, sent: Tensor, others: Tensor, out: Tensor) -> Tensor:
-    """Rows are copied, and the few that were sent nothing are put back: `torch.where` is scalar."""
-    unsent = to_tensor(np.flatnonzero(index.end.counts() == 0))
-    kept = others.index_select(index.dim, unsent)
-    return out.copy_(sent).index_copy_(index.dim, unsent, kept)
+    return evaluator.arrays.where_sent(index.end, index.dim, x.new_full((), number), x, out)
 
 
 _FOLDS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {

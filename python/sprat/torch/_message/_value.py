@@ -8,17 +8,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from sprat._message._ends import End, known_end
-from sprat._message._evaluator import Evaluator, Observer
+from sprat._message._ends import End
+from sprat._message._evaluator import Observer
 from sprat._thresholds import FUSED_EDGES_PER_NODE, FUSED_ELEMENTS, FUSED_WIDTH
 from sprat.torch import _compat
-from sprat.torch._bridge import on_core, to_array
+from sprat.torch._arrays import arrays_for, arrays_of
+from sprat.torch._bridge import on_core
 from sprat.torch._message._dispatch import Pending, dispatch
-from sprat.torch._message._memory import Memory, Value, matmul
+from sprat.torch._message._memory import Evaluator, Memory, Value
 from sprat.torch._message._rules import FLOATS, operand
 
 _READS_FACTS = frozenset(
@@ -216,10 +216,10 @@ def _holds_value(x: object) -> bool:
 
 def why_not_deferred(x: Tensor, dim: int, edges: int) -> str | None:
     """None if those rows should be gathered as an edge value."""
-    if not (
-        _compat.is_ordinary(x) and x.is_cpu and x.layout is torch.strided and x.dtype in FLOATS
-    ):
-        return "not floating-point rows on the CPU"
+    if not (_compat.is_ordinary(x) and x.layout is torch.strided and x.dtype in FLOATS):
+        return "not floating-point rows"
+    if arrays_for(x) is None:
+        return "not on the CPU"
     if _is_watched():
         return "traced, or in a transform"
     width = math.prod(x.shape) // max(x.shape[dim], 1)
@@ -236,18 +236,20 @@ def why_not_deferred(x: Tensor, dim: int, edges: int) -> str | None:
 
 def index_of(end: End, dtype: torch.dtype, observer: Observer) -> EdgeValue:
     """A gather by it gives an edge value."""
-    evaluator = Evaluator(len(end.index), np.dtype(np.float32), matmul, observer)
+    arrays = arrays_of(end)
+    evaluator = Evaluator(len(end.index), arrays.dtype_of(torch.float32), arrays, observer)
     return EdgeValue.on(Memory(evaluator, _compat.in_function(), end=end), end.index.shape, dtype)
 
 
 @on_core
 def known_index(index: Tensor, size: int, observer: Observer) -> EdgeValue | None:
     """From a 1-d tensor, unless PyTorch would refuse that."""
-    if not (_compat.is_ordinary(index) and index.is_cpu and index.layout is torch.strided):
+    arrays = arrays_for(index)
+    if not (arrays and _compat.is_ordinary(index) and index.layout is torch.strided):
         return None
     if index.dim() != 1 or index.dtype not in (torch.int32, torch.int64):
         return None
-    end = known_end(to_array(index), size)
+    end = arrays.known_end(index, size)
     return None if end is None else index_of(end, index.dtype, observer)
 
 

@@ -7,9 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sprat._message._ends import known_end
 from sprat.torch import _ops
-from sprat.torch._bridge import to_array
+from sprat.torch._arrays import arrays_for
 from sprat.torch._functional import aggregate, gather, group_log_softmax, group_softmax
 from sprat.torch._functional._edge_values import is_pending, reduced_value
 from sprat.torch._structure import Groups, grouping_of
@@ -55,7 +54,8 @@ class ScatterIndex:
     def reduce(self, values: Tensor, how: Any) -> Tensor:
         """An empty slot gives 0, or 1 for "prod"."""
         if is_pending(values) and self._last == 0 and _ops.is_eager(self._index):
-            end = known_end(to_array(self._index), self._size)
+            arrays = arrays_for(self._index)
+            end = arrays.known_end(self._index, self._size) if arrays else None
             if end is not None and (fused := reduced_value(values, end, how, "first")) is not None:
                 return fused
         result = aggregate(self._flat(values), self._groups, how, dim=self._first)

@@ -1,0 +1,169 @@
+"""Where edge values keep their rows: in arrays for the core, or in tensors for a GPU's programs."""
+
+from __future__ import annotations
+
+import dataclasses
+import weakref
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sprat import _core
+from sprat._message._arrays import Arrays
+from sprat._message._ends import End, known_end
+from sprat.torch import _compat
+from sprat.torch._backends import backend_for
+from sprat.torch._bridge import to_array, to_fresh_array, to_numpy_dtype, to_tensor
+from sprat.torch._shapes import along
+
+
+@dataclasses.dataclass(frozen=True)
+class TensorArrays(Arrays):
+    """The core's, with the ways between them and tensors on the CPU."""
+
+    device: torch.device
+
+    def dtype_of(self, dtype: torch.dtype) -> Any:
+        return to_numpy_dtype(dtype)
+
+    def of(self, x: Tensor, is_fresh: bool = False) -> Any:
+        """The same memory, which is perhaps yet to be written."""
+        return to_fresh_array(x) if is_fresh else to_array(x)
+
+    def tensor(self, x: Any) -> Tensor:
+        """The same memory."""
+        return to_tensor(_core.unlocked(x))
+
+    def is_at_hand(self, x: Tensor) -> bool:
+        """Whether reading an element makes nobody wait."""
+        return True
+
+    def snapshot(self, x: Tensor, is_large: bool = False) -> Any:
+        """Its elements as they are now, contiguous. A large one is copied only on a write."""
+        lent = _compat.copied_on_write(x) if is_large and x.is_contiguous() else None
+        if lent is None:  # the core's huge pages make a gather of its rows faster
+            copy = _core.empty(tuple(x.shape), to_numpy_dtype(x.dtype))
+            with _compat.lasting():
+                to_tensor(copy).copy_(x.detach())
+            return copy
+        address, owner = lent
+        return _core.view_at(address, to_numpy_dtype(x.dtype), x.shape, x.stride(), owner)
+
+    def matmul(self, a: Any, b: Any) -> Any:
+        """On PyTorch's threads. With an `out`, autocast leaves it alone."""
+        with _compat.lasting():
+            out = self.empty(a.shape[0], b.shape[1], a.dtype)
+            torch.mm(self.tensor(a), self.tensor(b), out=self.tensor(out))
+        return out
+
+    def end(self, index: Tensor, size: int) -> End:
+        """Of an index that has been checked."""
+        return End(to_array(index.clone()), size)
+
+    def known_end(self, index: Tensor, size: int) -> End | None:
+        """The one that was made from an equal index, if it lives. None if that is out of range."""
+        return known_end(to_array(index), size)
+
+    def where_sent(self, end: End, dim: int, sent: Tensor, others: Tensor, out: Tensor) -> Tensor:
+        """The few rows that were sent nothing are put back, since `torch.where` is scalar."""
+        unsent = to_tensor(np.flatnonzero(end.counts() == 0))
+        kept = others.index_select(dim, unsent)
+        return out.copy_(sent).index_copy_(dim, unsent, kept)
+
+
+@dataclasses.dataclass(frozen=True)
+class _OnDevice(TensorArrays):
+    """The tensors themselves. Nothing here reads one on the host, which would wait for it."""
+
+    backend: Any
+
+    def dtype_of(self, dtype: torch.dtype) -> Any:
+        return dtype
+
+    def of(self, x: Tensor, is_fresh: bool = False) -> Any:
+        return x.detach()
+
+    def tensor(self, x: Any) -> Tensor:
+        return x
+
+    def is_at_hand(self, x: Tensor) -> bool:
+        return x.device != self.device
+
+    def snapshot(self, x: Tensor, is_large: bool = False) -> Any:
+        with _compat.lasting():
+            return x.detach().clone(memory_format=torch.contiguous_format)
+
+    def empty(self, rows: int, width: int, dtype: Any) -> Any:
+        with _compat.lasting():
+            return torch.empty(rows, width, dtype=dtype, device=self.device)
+
+    def cast(self, x: Any, dtype: Any) -> Any:
+        return x.to(dtype)
+
+    def table(self, numbers: Any) -> Any:
+        return self.backend.on_device(numbers, self.device)
+
+    def program(self, dtype: Any, edges: int, width: int) -> Any:
+        return self.backend.Program(dtype, edges, width)
+
+    def is_known_finite(self, x: Any) -> bool:
+        return False
+
+    def zero_unsent(self, rows: Any, end: End) -> Any:
+        return rows.where(end.counts()[:, None] > 0, 0)
+
+    def where_sent(self, end: End, dim: int, sent: Tensor, others: Tensor, out: Tensor) -> Tensor:
+        return torch.where(along(self.tensor(end.counts()), dim, out) > 0, sent, others, out=out)
+
+    def end(self, index: Tensor, size: int) -> End:
+        return _DeviceEnd(self.backend, index, size)
+
+    def known_end(self, index: Tensor, size: int) -> End | None:
+        """Its contents cannot be compared, so it is known by its memory and its version, and only
+        while an edge value holds the end."""
+        version = object() if index.is_inference() else _compat.version_of(index)
+        key = self.device, index.data_ptr(), len(index), index.stride(), index.dtype, version, size
+        if (end := _LIVE_ENDS.get(key)) is None:
+            self.backend.assert_within(index, size)
+            end = _LIVE_ENDS[key] = self.end(index, size)
+        return end
+
+
+class _DeviceEnd(End):
+    def __init__(self, backend: Any, index: Tensor, size: int) -> None:
+        with _compat.lasting():
+            own: Any = index.to(torch.int32 if size < 2**31 else torch.int64, copy=True)
+        super().__init__(own, size)
+        self._backend, self._given = backend, index  # whose address no other index may now take
+
+    def counts(self) -> Any:
+        offsets = self.sorted()[0]
+        return offsets[1:] - offsets[:-1]
+
+    def _sort(self) -> Any:
+        with _compat.lasting():
+            return self._backend.sorted_index(self.index, self.size)
+
+    def _select(self, index: Any, order: Any) -> Any:
+        with _compat.lasting():
+            return index.index_select(0, order)
+
+
+_LIVE_ENDS: weakref.WeakValueDictionary[Hashable, End] = weakref.WeakValueDictionary()
+ON_CORE = TensorArrays(torch.device("cpu"))
+
+
+def arrays_for(x: Tensor) -> TensorArrays | None:
+    """None if nothing runs edge programs on its device."""
+    backend = backend_for(x)
+    if hasattr(backend, "Program"):
+        return _OnDevice(x.device, backend)
+    return ON_CORE if x.is_cpu else None
+
+
+def arrays_of(end: End) -> TensorArrays:
+    index: Any = end.index
+    return _OnDevice(index.device, end._backend) if isinstance(end, _DeviceEnd) else ON_CORE

@@ -1,0 +1,84 @@
+"""Compiles the kernels that the tests launched in the interpreter, for real GPUs. It needs none.
+
+A launch is compiled if it is the first with its formula, or with its dtypes and its tile.
+"""
+
+import multiprocessing
+import pickle
+import sys
+from pathlib import Path
+
+import torch
+import triton
+import triton.language as tl
+from triton.backends.compiler import GPUTarget
+
+from sprat.torch._backends.triton import kernels, program
+
+TARGETS = [GPUTarget("cuda", 80, 32), GPUTarget("cuda", 90, 32), GPUTarget("hip", "gfx942", 64)]
+
+
+class Driver:
+    """All that Triton asks of one, short of a launch."""
+
+    def __init__(self, device):
+        self.get_current_device = lambda: device
+        self.get_current_target = lambda: TARGETS[device]
+        self.get_current_stream = lambda _: 0
+
+
+def restored(x):
+    if isinstance(x, tuple):
+        return tuple(map(restored, x))
+    match x:
+        case {"tensor": name}:
+            return torch.empty(1, dtype=getattr(torch, name))
+        case {"dtype": name}:
+            return tl.dtype(name)
+        case {"formula": steps}:
+            return program.formula_of(steps)
+    return x
+
+
+def compile_for_every_target(launch):
+    name, arguments = launch
+    for device in range(len(TARGETS)):
+        triton.runtime.driver.set_active(Driver(device))
+        try:
+            built = getattr(kernels, name).warmup(
+                *restored(arguments), grid=(1,), **program.OPTIONS
+            )
+        except Exception as error:  # Triton's errors do not cross between processes
+            raise RuntimeError(f"{TARGETS[device]}: {launch}") from error
+        assert built.asm.get("cubin") or built.asm["hsaco"]
+        assert "atomic" not in built.asm["ttir"]
+
+
+def leaves(x):
+    if isinstance(x, tuple):
+        return [leaf for each in x for leaf in leaves(each)]
+    return [x]
+
+
+def distinct(launches):
+    seen = set()
+    for name, arguments in launches:
+        named = [str(x) for x in leaves(arguments) if not isinstance(x, int)]
+        formula = [x for x in named if "formula" in x or "dtype" in x or "{" not in x]
+        halves = {x for x in named if "float16" in x and "tensor" in x}
+        keys = {(name, *formula), (name, *sorted(halves), arguments[-1])}
+        if not keys <= seen:
+            seen |= keys
+            yield name, arguments
+
+
+if __name__ == "__main__":
+    launches = [
+        *distinct(pickle.loads(path.read_bytes()) for path in sorted(Path(sys.argv[1]).iterdir()))
+    ]
+    every = {"reduce_pieces", "reduce_groups", "store_edges", "sum_features", "expand_indptr"}
+    assert {name for name, _ in launches} == every
+    with multiprocessing.Pool() as pool:
+        for _ in pool.imap_unordered(compile_for_every_target, launches):
+            print(end=".", flush=True)
+    print(f"\n{len(launches)} kernels compile for", ", ".join(str(each.arch) for each in TARGETS))
