@@ -139,7 +139,7 @@ class Evaluator(Generic[_Arrays]):
         if x.sums:
             x = Load(next(iter(x.sums.values())), "edge")
             self = dataclasses.replace(self, edges=len(x.array))  # noqa: PLW0642
-        out, offsets = self._empty(1, x.width), self.arrays.table(np.array([0, self.edges]))
+        out, offsets = self._empty(1, x.width), self.arrays.table(np.arange(2)) * self.edges
         for part, columns in parts_of(x):
             self._program(part).reduce(offsets, "sum", out[:, columns])
         return out

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-import weakref
-from collections.abc import Hashable
+import threading
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ class TensorArrays(Arrays):
         return out
 
     def end(self, index: Tensor, size: int) -> End:
-        """Of an index that has been checked."""
+        """Of an index whose structure has been checked, though perhaps not against this size."""
         return End(to_array(index.clone()), size)
 
     def known_end(self, index: Tensor, size: int) -> End | None:
@@ -119,17 +120,19 @@ class _OnDevice(TensorArrays):
         return torch.where(along(self.tensor(end.counts()), dim, out) > 0, sent, others, out=out)
 
     def end(self, index: Tensor, size: int) -> End:
+        self.backend.assert_within(index, size)
         return _DeviceEnd(self.backend, index, size)
 
     def known_end(self, index: Tensor, size: int) -> End | None:
-        """Its contents cannot be compared, so it is known by its memory and its version, and only
-        while an edge value holds the end."""
-        version = object() if index.is_inference() else _compat.version_of(index)
-        key = self.device, index.data_ptr(), len(index), index.stride(), index.dtype, version, size
-        if (end := _LIVE_ENDS.get(key)) is None:
-            self.backend.assert_within(index, size)
-            end = _LIVE_ENDS[key] = self.end(index, size)
-        return end
+        """Its contents cannot be compared, so it is known by its memory, within `one_graph`."""
+        ends = _KNOWN.ends
+        if ends is None or index.is_inference():
+            return self.end(index, size)
+        memory = self.device, index.data_ptr(), len(index), index.stride(), index.dtype
+        key = *memory, _compat.version_of(index), size
+        if key not in ends:
+            ends[key] = self.end(index, size), index  # whose address no other may now take
+        return ends[key][0]
 
 
 class _DeviceEnd(End):
@@ -137,7 +140,7 @@ class _DeviceEnd(End):
         with _compat.lasting():
             own: Any = index.to(torch.int32 if size < 2**31 else torch.int64, copy=True)
         super().__init__(own, size)
-        self._backend, self._given = backend, index  # whose address no other index may now take
+        self._backend = backend
 
     def counts(self) -> Any:
         offsets = self.sorted()[0]
@@ -152,7 +155,21 @@ class _DeviceEnd(End):
             return index.index_select(0, order)
 
 
-_LIVE_ENDS: weakref.WeakValueDictionary[Hashable, End] = weakref.WeakValueDictionary()
+class _Known(threading.local):
+    ends: dict[Hashable, tuple[End, Tensor]] | None = None
+
+
+@contextlib.contextmanager
+def one_graph() -> Iterator[None]:
+    """A layer's call. Between calls, programs write to an index in ways that leave its version."""
+    outer, _KNOWN.ends = _KNOWN.ends, {}
+    try:
+        yield
+    finally:
+        _KNOWN.ends = outer
+
+
+_KNOWN = _Known()
 ON_CORE = TensorArrays(torch.device("cpu"))
 
 

@@ -15,6 +15,7 @@ from sprat._arguments import Array, as_size
 from sprat._message._ends import End
 from sprat.torch import _compat, _ops
 from sprat.torch._arrays import ON_CORE, arrays_for
+from sprat.torch._backends import backend_for
 from sprat.torch._bridge import as_index_tensor, on_core, to_array, to_tensor
 from sprat.torch._graph import Graph
 
@@ -150,7 +151,9 @@ class Groups(Movable):
         """Group `g` is the entries `indptr[g]:indptr[g + 1]`. Those outside belong to no group."""
         given = as_index_tensor(indptr, "Groups.from_indptr: indptr")
         own = (
-            _checked_indptr(given.cpu()).to(given.device) if _ops.is_eager(given) else given.clone()
+            _checked_indptr(given.cpu()).to(given.device)
+            if _is_checked_early(given)
+            else given.clone()
         )
         return cls._unflatten([own], [None])
 
@@ -296,6 +299,11 @@ def _is_on_core(index: Tensor) -> bool:
     return _ops.is_eager(index) and arrays_for(index) is ON_CORE
 
 
+def _is_checked_early(index: Tensor) -> bool:
+    """The reference back end, which takes any other, checks an index on each use."""
+    return _ops.is_eager(index) and arrays_for(index) is not None
+
+
 def _owned(call: str, argument: str, index: object, size: int | None) -> tuple[Tensor, int | None]:
     """A copy of the index, and its size if that is known. Where this cannot check it, the
     operators will."""
@@ -305,13 +313,12 @@ def _owned(call: str, argument: str, index: object, size: int | None) -> tuple[T
     if given.dim() != 1:
         raise ValueError(f"{call}: {argument} must be 1-d, but has shape {tuple(given.shape)}")
     own = given.clone(memory_format=torch.contiguous_format)
-    if not (_ops.is_eager(own) and own.numel()):
+    if not (_is_checked_early(own) and own.numel()):
         return own, size
-    least, greatest = own.aminmax()
+    size = as_size(size, f"{call}: size")
     if size is None:  # the one time that the host waits for the device
-        size = max(int(greatest) + 1, 0)
-    message = f"{call}: {argument} is out of range for size {size}"
-    _compat.assert_on_device((least >= 0) & (greatest < size), message)
+        size = max(int(own.max()) + 1, 0)
+    backend_for(own).assert_within(own, size)
     return own, size
 
 

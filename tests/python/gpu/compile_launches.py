@@ -66,7 +66,8 @@ def distinct(launches):
         named = [str(x) for x in leaves(arguments) if not isinstance(x, int)]
         formula = [x for x in named if "formula" in x or "dtype" in x or "{" not in x]
         halves = {x for x in named if "float16" in x and "tensor" in x}
-        keys = {(name, *formula), (name, *sorted(halves), arguments[-1])}
+        ones = [i for i, x in enumerate(arguments) if x == 1]  # which Triton takes for constants
+        keys = {(name, *formula), (name, *sorted(halves), arguments[-1], *ones)}
         if not keys <= seen:
             seen |= keys
             yield name, arguments

@@ -81,7 +81,10 @@ def test_nans_and_infinities(reduce):
     assert_as_on_core(propagated(reduce, return_arg=reduce in ("max", "min")), x, ends())
 
 
-def test_nothing_to_reduce():
+def test_little_or_nothing_to_reduce():
+    assert_as_on_core(propagated("mean"), tied(NODES, 3), ends(1), tied(1))
+    no_groups = tied(200, 2), torch.tensor([0])
+    assert_as_on_core(lambda x, i: st.group_softmax(x, st.Groups.from_indptr(i)), *no_groups)
     assert_as_on_core(propagated("max", return_arg=True), tied(NODES, 3), ends(0), tied(0))
     assert_as_on_core(propagated("sum"), tied(NODES, 0), ends(), tied(EDGES))
 
@@ -211,6 +214,7 @@ def test_an_index_is_checked_when_a_structure_is_built_or_it_is_used_alone():
             lambda: st.Edges(bad, bad, 3, 4),
             lambda: st.Groups(-bad),
             lambda: st.index_select(x, 0, bad),
+            lambda: st.at_source(tied(2, 2**20), pickle.loads(pickle.dumps(st.Edges(bad, bad)))),
             lambda: st.propagate(x, pickle.loads(pickle.dumps(st.Edges(bad, bad % 3)))),
             lambda: st.scatter_add(x, 0, bad[:, None].expand(2, 2), x[:2]),
         ):
@@ -230,7 +234,8 @@ def test_a_step_after_the_first_does_not_wait_for_the_device():
             scores = st.group_softmax(st.edge_dot(x, x, edges), edges)
             y = st.propagate(st.propagate(x, edges, weight=scores), edges, "max")
             y = st.aggregate(st.index_select(y, 0, index[0]), index[1], "mean", size=NODES)
-            (a @ y.flatten(1)).sum().backward()
+            y, rows = a @ y.flatten(1), index[1, :NODES, None].expand(NODES, 8)
+            st.scatter_reduce(y, 0, rows, y, "mean", include_self=False).sum().backward()
 
         step()
         with without_waiting():

@@ -140,8 +140,8 @@ def test_an_index_that_is_written_to_is_another_graph():
     def twice(x, index):
         own, index = copy.deepcopy(layer).to(x.device), index.clone()
         first = own(x, index)
-        index[1] = index[1].flip(0)
-        return first + own(x, index)
+        index.data[1] = index[1].flip(0)  # which leaves its version as it was
+        return first.detach() + own(x, index)
 
     st.accelerate()
     assert_as_on_core(twice, x, index)

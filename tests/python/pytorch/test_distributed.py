@@ -25,7 +25,7 @@ from sprat.torch.distributed import ShardedSparse, balanced_bounds, matmul
 ENVIRONMENT = os.environ | {
     "GLOO_SOCKET_IFNAME": "lo",
     "OMP_NUM_THREADS": "1",
-    "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests/python")]),
+    "PYTHONPATH": os.pathsep.join(str(ROOT / each) for each in ("", "python", "tests/python")),
 }
 CUTS = {1: [[0, 40]], 2: [[0, 17, 40], [0, 0, 40]], 3: [[0, 9, 30, 40], [0, 25, 25, 40]]}
 WATCHED_EXAMPLE = """

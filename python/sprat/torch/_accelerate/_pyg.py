@@ -16,6 +16,7 @@ from sprat._accelerate import Report, replaced
 from sprat._message._evaluator import Observer
 from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
+from sprat.torch._arrays import one_graph
 from sprat.torch._backends import BY_DEVICE
 from sprat.torch._functional._exchange import assembled
 from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
@@ -99,7 +100,8 @@ def _calling(stock: Any) -> Any:
         if str(getattr(layer.forward, "__module__", "")).startswith("torch_geometric."):
             arguments = tuple(map(_as_pyg_takes_it, arguments))
             options = {key: _as_pyg_takes_it(x) for key, x in options.items()}
-        return settled(stock(layer, *arguments, **options))
+        with one_graph():
+            return settled(stock(layer, *arguments, **options))
 
     def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
         if torch.compiler.is_compiling() and not (

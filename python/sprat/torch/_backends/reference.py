@@ -40,17 +40,17 @@ def spmm(
     share: bool,
     graph: Graph,
 ) -> None:
-    rows = _summable(x.movedim(dim, 0))
+    rows = summable(x.movedim(dim, 0))
     _check(graph, len(rows))
     nodes, edges = _sorted_edges(graph, len(rows))
     sources = edges if graph.indices is None else graph.indices
     if weight is not None and weight.dim() == 3:
         blocks = rows.reshape(-1, weight.shape[2], rows.shape[1:].numel())
-        messages = _summable(weight)[edges] @ blocks[sources]
+        messages = summable(weight)[edges] @ blocks[sources]
     else:
         messages = rows[sources]
         if weight is not None:
-            messages = messages * as_rows(_summable(weight)[edges], messages)
+            messages = messages * as_rows(summable(weight)[edges], messages)
     if not is_inexact(x.dtype) and reduce != "mean":
         messages = messages.to(x.dtype).long()
 
@@ -65,7 +65,7 @@ def spmm(
 
 
 def sddmm(out: Tensor, a: Tensor, b: Tensor, graph: Graph) -> None:
-    out.copy_((_summable(a)[graph.source] * _summable(b)[graph.target]).sum(-1))
+    out.copy_((summable(a)[graph.source] * summable(b)[graph.target]).sum(-1))
 
 
 def spmm_vjp(
@@ -124,9 +124,7 @@ def spgemm(
     right, left = matches(b_indices[0].long(), a_indices[1].long())
     places = a_indices[0].long()[left] * sizes[2] + b_indices[1][right]
     wanted, term = matches(indices[0].long() * sizes[2] + indices[1], places)
-    out.copy_(
-        _reduced(_summable(a)[left[term]] * _summable(b)[right[term]], wanted, len(out), "sum")
-    )
+    out.copy_(_reduced(summable(a)[left[term]] * summable(b)[right[term]], wanted, len(out), "sum"))
 
 
 def index_select(out: Tensor, x: Tensor, dim: int, pads: bool, graph: Graph) -> None:
@@ -151,7 +149,7 @@ def scatter(
     slots = torch.arange(x.numel(), device=x.device)
     named = slots.view(x.shape).gather(dim, index.long()).flatten()
     used = src[tuple(map(slice, index.shape))] if src.dim() else src.expand(index.shape)
-    values, before = _summable(used.to(out.dtype).flatten()), _summable(x.flatten())
+    values, before = summable(used.to(out.dtype).flatten()), summable(x.flatten())
     if reduce == "assign":
         result = values[
             _reduced(torch.arange(len(named), device=x.device), named, len(slots), "max")
@@ -211,7 +209,7 @@ def other_products_and_tangents(
     return products.movedim(0, dim), tangents.movedim(0, dim)
 
 
-def _summable(x: Tensor) -> Tensor:
+def summable(x: Tensor) -> Tensor:
     return x.to(wide_dtype(x.dtype) if is_inexact(x.dtype) else torch.int64)
 
 

@@ -11,17 +11,23 @@ import triton.language as tl
 
 
 @triton.jit
+def size_of(array: tl.tuple) -> tl.tensor:
+    """A vector's elements, or a matrix's rows."""
+    return (array[1] - 3) >> 1
+
+
+@triton.jit
 def entries(vector: tl.tuple, i: tl.tensor, is_live: tl.tensor) -> tl.tensor:
     """-1 where there is none."""
-    first, size = vector
+    first, size = vector[0], size_of(vector)
     return tl.load(first + i, is_live & (i >= 0) & (i < size), -1).to(tl.int64)
 
 
 @triton.jit
 def elements(matrix: tl.tuple, row: tl.tensor, column: tl.tensor, is_live: tl.tensor) -> tl.tensor:
     """0 where there is no such row. The columns have been checked."""
-    first, rows, row_step, column_step = matrix
-    is_there = is_live & (row >= 0) & (row < rows)
+    first, _, row_step, column_step = matrix
+    is_there = is_live & (row >= 0) & (row < size_of(matrix))
     return tl.load(first + row * row_step + column * column_step, is_there, 0.0)
 
 

@@ -14,7 +14,7 @@ size. No tuple holds another, in which Triton 3.6 would lose a stride of 1.
 import triton
 import triton.language as tl
 
-from sprat.torch._backends.triton.formulas import bfloat16, div, elements, entries
+from sprat.torch._backends.triton.formulas import bfloat16, div, elements, entries, size_of
 
 
 @triton.jit
@@ -37,7 +37,7 @@ def _write(out: tl.tuple, row: tl.tensor, f: tl.tensor, is_live: tl.tensor, x: t
 @triton.jit
 def _group_at(offsets: tl.tuple, p: tl.tensor) -> tl.tensor:
     """The last one that starts at or before position `p`, or else the first."""
-    count = tl.zeros((), tl.int64) + offsets[1] - 1
+    count = tl.zeros((), tl.int64) + size_of(offsets) - 1
     group = tl.zeros_like(p)
     while count > 1:
         half = count // 2
@@ -49,7 +49,7 @@ def _group_at(offsets: tl.tuple, p: tl.tensor) -> tl.tensor:
 @triton.jit
 def _range_of(offsets: tl.tuple, group: tl.tensor, edges: tl.tensor) -> tl.tuple:
     """It lies within the edges, whatever the offsets are."""
-    is_group = group + 1 < offsets[1]
+    is_group = group + 1 < size_of(offsets)
     begin = tl.minimum(tl.maximum(entries(offsets, group, is_group), 0), edges)
     return begin, tl.minimum(tl.maximum(entries(offsets, group + 1, is_group), begin), edges)
 
@@ -108,7 +108,7 @@ def _fold(
     return total, winner
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["edges"])
 def reduce_pieces(
     partials: tl.tuple,
     winners: tl.tuple,
@@ -134,13 +134,13 @@ def reduce_pieces(
     total, winner = _fold(
         total, winner, begin, end, group, f, width, operands, winners_below, formula, how
     )
-    is_live = (cut < partials[1]) & (f < width)
+    is_live = (cut < size_of(partials)) & (f < width)
     _write(partials, cut, f, is_live, total)
     if winners is not None:
         _write(winners, cut, f, is_live, winner)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["edges"])
 def reduce_groups(
     out: tl.tuple,
     arg: tl.tuple,
@@ -177,7 +177,7 @@ def reduce_groups(
         )
         level += size
 
-    is_live = (group < out[1]) & (f < width)
+    is_live = (group < size_of(out)) & (f < width)
     if how == "mean":
         total = div(total, count.to(dtype))
     total = tl.where(count > 0, total, 0)
@@ -201,8 +201,8 @@ def store_edges(
     features: tl.constexpr,
 ) -> None:
     p, f = _tile(tl.cdiv(width, features), lanes, features)
-    x = formula(operands, p, p, f, p < out[1], f < width, dtype)
-    _write(out, p, f, (p < out[1]) & (f < width), x)
+    x = formula(operands, p, p, f, p < size_of(out), f < width, dtype)
+    _write(out, p, f, (p < size_of(out)) & (f < width), x)
 
 
 @triton.jit
@@ -222,10 +222,10 @@ def sum_features(
     done = tl.zeros((), tl.int64)
     while done < run:
         f = done + tl.arange(0, features)[None, :]
-        x = formula(operands, p, p, head * run + f, p < out[1], f < run, dtype)
+        x = formula(operands, p, p, head * run + f, p < size_of(out), f < run, dtype)
         total += tl.where(f < run, x, 0)
         done += features
-    _write(out, p, head, p < out[1], tl.sum(total, 1, keep_dims=True))
+    _write(out, p, head, p < size_of(out), tl.sum(total, 1, keep_dims=True))
 
 
 @triton.jit
@@ -233,5 +233,5 @@ def expand_indptr(out: tl.tuple, offsets: tl.tuple, lanes: tl.constexpr) -> None
     """The group of each position, or -1."""
     p, column = _tile(1, lanes, 1)
     group = _group_at(offsets, p)
-    begin, end = _range_of(offsets, group, out[1])
-    _write(out, p, column, p < out[1], tl.where((begin <= p) & (p < end), group, -1))
+    begin, end = _range_of(offsets, group, size_of(out))
+    _write(out, p, column, p < size_of(out), tl.where((begin <= p) & (p < end), group, -1))

@@ -34,7 +34,7 @@ _FOLDS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 def assert_within(index: Tensor, size: int) -> None:
     if index.numel():
         low, high = index.aminmax()
-        _compat.assert_on_device((low >= 0) & (high < size), "an index is out of range")
+        _compat.assert_on_device((low >= 0) & (high.long() < size), "an index is out of range")
 
 
 _CHECKED = WeakTensorKeyDictionary()
@@ -49,7 +49,8 @@ def _assert_once(index: Tensor | None, size: int) -> None:
 
 def sorted_index(index: Tensor, size: int) -> tuple[Tensor, Tensor]:
     keys, permutation = index.sort(stable=True)
-    groups = torch.arange(size + 1, dtype=index.dtype, device=index.device)
+    dtype = index.dtype if size < 2**31 else torch.int64
+    groups = torch.arange(size + 1, dtype=dtype, device=index.device)
     return torch.searchsorted(keys, groups), permutation
 
 
@@ -160,18 +161,25 @@ def scatter(
     out: Tensor, x: Tensor, src: Tensor, index: Tensor, dim: int, reduce: str, include_self: bool
 ) -> None:
     line = _whole_rows(x, index, dim)
-    if line is None or reduce not in _FOLDS or (src.shape, src.dtype) != (index.shape, x.dtype):
+    is_of_rows = x.dtype in _FLOATS and (src.shape, src.dtype) == (index.shape, x.dtype)
+    # A backward pass scatters a number, to count what each row was sent, or to clear those rows.
+    is_of_number = src.dim() == 0 and reduce in ("sum", "assign")
+    if line is None or not (is_of_number or (is_of_rows and reduce in _FOLDS)):
         return reference.scatter(out, x, src, index, dim, reduce, include_self)
     assert_within(line, x.shape[dim])
     (indptr, order), before = sorted_index(line, x.shape[dim]), _rows(x, dim)
-    found = before.new_empty(before.shape, dtype=wide_dtype(x.dtype))
-    program, _ = _messages(_rows(src, dim), None, Graph(None, None, indptr, None, order))
-    program.reduce(indptr, reduce.replace("mean", "sum"), found)
     counts = indptr.diff()[:, None]
-    found = _FOLDS[reduce](found, before) if include_self else found
+    if is_of_number:
+        number = reference.summable(src.detach().to(x.dtype))
+        found = number * counts if reduce == "sum" else number
+    else:
+        found = before.new_empty(before.shape, dtype=wide_dtype(x.dtype))
+        program, _ = _messages(_rows(src, dim), None, Graph(None, None, indptr, None, order))
+        program.reduce(indptr, reduce.replace("mean", "sum"), found)
+    found = _FOLDS[reduce](found, before) if include_self and reduce in _FOLDS else found
     found = found / (counts + include_self) if reduce == "mean" else found
     with _written(out, dim) as rows:
-        rows.copy_(found.where(counts > 0, before))
+        rows.copy_(torch.where(counts > 0, found, before))
     return None
 
 
@@ -219,8 +227,8 @@ def _written(out: Tensor | None, dim: int) -> Iterator[Any]:
 
 
 def _whole_rows(x: Tensor, index: Tensor, dim: int) -> Tensor | None:
-    """The 1-d index that this one repeats, if it names whole slices of floating-point values."""
-    if x.dtype not in _FLOATS or index.dim() != x.dim() or not x.dim() or not index.numel():
+    """The 1-d index that this one repeats, if it names whole slices."""
+    if index.dim() != x.dim() or not x.dim() or not index.numel():
         return None
     others = [d for d in range(x.dim()) if d != dim]
     if any(index.shape[d] != x.shape[d] or (index.stride(d) and x.shape[d] > 1) for d in others):

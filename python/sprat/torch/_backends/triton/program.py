@@ -189,11 +189,16 @@ def groups_of_positions(offsets: Tensor, out: Tensor) -> None:
 
 
 def matrix(x: Tensor | None) -> Any:
-    return None if x is None else (x, len(x), *x.stride())
+    return None if x is None else (x, _unspecialised(len(x)), *x.stride())
 
 
 def vector(x: Tensor | None) -> Any:
-    return None if x is None else (x.contiguous(), len(x))
+    return None if x is None else (x.contiguous(), _unspecialised(len(x)))
+
+
+def _unspecialised(size: int) -> int:
+    """As `formulas.size_of` reads it. Triton would compile again for 1, and for multiples of 16."""
+    return 2 * size + 3
 
 
 def on_device(numbers: Array, device: torch.device) -> Tensor:
