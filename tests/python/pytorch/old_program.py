@@ -67,7 +67,7 @@ def layers():
 
 def scripts():
     listed, compressed = both_forms(30, 100, 4)
-    for layer in (nn.GCNConv(4, 2), nn.SAGEConv(4, 2), nn.GATConv(4, 2)):
+    for layer in (nn.GCNConv(4, 2), nn.SAGEConv(4, 2), nn.AGNNConv()):
         scripted = torch.jit.script(Model(layer).double())
         assert_same_layer(layer, scripted, listed, compressed)
         assert_close(scripted(listed.x, listed.edge_index), layer(listed.x, listed.edge_index))

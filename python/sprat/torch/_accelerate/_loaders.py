@@ -139,12 +139,13 @@ def _for_worker(accelerate: Callable[[], object], stock: Any) -> Any:
 
 
 def _walking(stock: Any) -> Any:
-    """The constructor takes its function from whichever extension it is told is there."""
+    """The constructor takes its walk from one of two extensions, by PyG's version and its bias."""
 
     @functools.wraps(stock)
     def make(*arguments: Any, **options: Any) -> None:
         with (
-            assigned(node2vec, WITH_PYG_LIB=False, WITH_TORCH_CLUSTER=True),
+            assigned(node2vec, WITH_PYG_LIB=True, WITH_TORCH_CLUSTER=True),
+            assigned(torch.ops.pyg, random_walk=_walk),
             assigned(torch.ops.torch_cluster, random_walk=_walk),
         ):
             stock(*arguments, **options)
