@@ -5,7 +5,7 @@ BIN := .venv/bin
 BUILD := build/dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CXX_FILES = $(shell find include src python/bindings tests examples -name '*.[ch]pp')
-CHECKED_BUILDS := $(addprefix check-,thread fuzz clang highway no-openmp aarch64)
+CHECKED_BUILDS := $(addprefix check-,thread fuzz clang highway includes aarch64)
 # torch-PyG: the oldest that are supported, a pair between, and whatever is newest.
 VERSIONS := 2.9-2.6 2.11-2.7 newest
 SCIPY_VERSIONS := 1.13 1.17
@@ -13,7 +13,7 @@ CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 .PHONY: demo test lint format docs bench bench-layers bench-scipy bench-sampling bench-avx2 bench-scaling extension system clean
 .PHONY: coverage check-address check-tidy check-versions check-scipy check-originals check-install check-huge check-no-avx $(CHECKED_BUILDS)
-.PHONY: check-triton test-gpu bench-gpu own-extension
+.PHONY: wheel site check-macos check-windows check-triton test-gpu bench-gpu own-extension
 .NOTPARALLEL:
 
 demo: GRAPH ?= $(wildcard ../shared/data/graphs/coauthor-cs)
@@ -77,7 +77,13 @@ bench-scaling:
 	$(BIN)/python -m bench.scaling cores --page
 	SPRAT_CACHE_MB=12000 $(BIN)/python -m bench.scaling size --page
 
-check-install: .venv/package.installed
+wheel: .venv/package.installed
+	scripts/build_wheels.sh
+
+site: extension .venv/test.installed .venv/site.installed
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+check-install: wheel
 	scripts/check_install.sh
 
 check-versions: extension
@@ -86,12 +92,14 @@ check-versions: extension
 check-scipy: extension
 	PYTHON=$(PYTHON) scripts/check_scipy.sh $(SCIPY_VERSIONS)
 
+CONDA = micromamba create --yes --quiet --channel conda-forge --prefix
+
 # The real torch_scatter, torch_sparse and pyg-lib, with the torch that conda-forge built them for.
 ORIGINALS := build/originals/bin/python
 build/originals/installed: requirements/originals.txt | .venv/created
-	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge --file $< \
+	$(CONDA) $(CURDIR)/$(@D) --file $< \
 	  python=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())')
-	$(ORIGINALS) -m pip install --quiet $$(grep -hE '^(torch_geo|matplotlib|ml_d|rich)' requirements/*.txt)
+	$(ORIGINALS) -m pip install --quiet $$(grep -hE '^(torch_geo|matplotlib|ml_d|rich|threadp)' requirements/*.txt)
 	@touch $@
 
 check-originals: extension .venv/test.installed build/originals/installed
@@ -143,6 +151,29 @@ endef
 $(CHECKED_BUILDS): check-%: system
 	$(call build_preset,$*)
 	$(CTEST) --test-dir build/$*
+
+# Highway and fast_float are headers alone, so the host's copies serve every target.
+build/headers/installed:
+	$(CONDA) $(CURDIR)/$(@D) --no-deps libhwy=1.4 fast_float=8
+	@touch $@
+
+build/libraries/macos/installed: PLATFORM := osx-arm64
+build/libraries/windows/installed: PLATFORM := win-64
+build/libraries/%/installed:
+	CONDA_OVERRIDE_OSX=13.3 CONDA_OVERRIDE_WIN=10 \
+	  $(CONDA) $(CURDIR)/$(@D) --platform $(PLATFORM) zlib libiconv
+	@touch $@
+
+check-macos: system .venv/cross.installed build/headers/installed build/libraries/macos/installed
+	$(call build_preset,macos)
+
+check-windows: export WINEDEBUG = -all
+check-windows: export WINEPREFIX = $(CURDIR)/build/windows/wine
+check-windows: export WINEPATH = $(CURDIR)/build/libraries/windows/Library/bin
+check-windows: system .venv/cross.installed build/headers/installed build/libraries/windows/installed
+	$(call build_preset,windows)
+	wineboot --init
+	$(CTEST) --test-dir build/windows
 
 # Python is not built with the sanitizer, so its runtime is loaded first, and cannot look for leaks.
 # A report ends the process, so pytest must not be holding back the standard error.

@@ -42,7 +42,11 @@ PUBLIC_HEADERS = {
 # Outside code, and the layers that may use it.
 CONFINED = {
     r"#\s*include\s*<(hwy/|\w*intrin\.h|arm_neon\.h)": {"src/kernels"},
-    r"#\s*(include\s*<omp\.h|pragma\s+omp)": PEERS,
+    r"#\s*include\s*<(sys/|mach|(unistd|pthread|sched|fcntl|dlfcn|windows|omp)\.h)": {
+        "src/platform"
+    },
+    r"#\s*pragma\s+(?!once)|#\s*(el)?if.*\b_[_A-Z]": {"src/platform"},
+    r".*\b__(builtin|attribute|asm|restrict)": {"src/platform"},
     r"#\s*include\s*<(zlib\.h|iconv\.h|fast_float/)": {"src/io"},
     r"#\s*include\s*<(nanobind/|numpy/|Python\.h)": {"python/bindings"},
 }

@@ -41,26 +41,27 @@ case ${1:-} in
       'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
     ;;
   lint) need "clang-format-19 clang-format-19 llvm@19" command -v clang-format-19 ;;
-  tidy)
-    need "clang-tidy-19 clang-tools=19 llvm@19" command -v clang-tidy-19
-    need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
-    ;;
+  tidy) need "clang-tidy-19 clang-tools=19 llvm@19" command -v clang-tidy-19 ;;
   address | clang | coverage | fuzz)
     [[ $1 != coverage ]] || need "llvm-19 llvm-tools=19 llvm@19" command -v llvm-cov-19
     need "clang-19 clangxx=19 llvm@19" command -v clang++-19
-    need_llvm "libomp-19-dev llvm-openmp libomp" include/omp.h
     need_llvm "libclang-rt-19-dev compiler-rt=19 llvm@19" include/fuzzer
     ;;
   aarch64)
     architecture=arm64
     need "qemu-user - -" command -v qemu-aarch64
     need "g++-aarch64-linux-gnu - -" command -v aarch64-linux-gnu-g++
-    for package in libgomp1 libgtest-dev libhwy-dev zlib1g-dev; do
+    for package in libgtest-dev libhwy-dev zlib1g-dev; do
       need "$package:arm64 - -" dpkg --status "$package:arm64"
     done
     ;;
+  macos | windows)
+    need "googletest - -" test -d /usr/src/googletest
+    [[ $1 != windows ]] || need "wine - -" command -v wine
+    [[ $1 != windows ]] || need "wine64 - -" dpkg --status wine64
+    ;;
   no-avx) need "qemu-user - -" command -v qemu-x86_64 ;;
-  thread | highway | no-openmp) ;;
+  thread | highway | includes) ;;
   *)
     echo "usage: $0 build|lint|CHECK" >&2
     exit 2

@@ -8,7 +8,7 @@ target=${1:?usage: $0 TARGET}
 record=.ci/checked/$target
 digest=$(
   git ls-files -z --cached --others --exclude-standard --deduplicate -- '*.[ch]pp' '*.cmake' \
-    '*CMakeLists.txt' '*.clang-tidy' '*.supp' CMakePresets.json requirements/build.txt scripts/tidy.py |
+    '*CMakeLists.txt' '*.clang-tidy' CMakePresets.json requirements/build.txt scripts/tidy.py |
     LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -d' ' -f1
 ) || digest=
 

@@ -1,11 +1,16 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+if(WIN32)
+  list(FILTER sources EXCLUDE REGEX "/src/platform/posix/")
+else()
+  list(FILTER sources EXCLUDE REGEX "/src/platform/windows/")
+endif()
 add_library(sprat STATIC ${sources})
 add_library(sprat::sprat ALIAS sprat)
 
 target_compile_features(sprat PUBLIC cxx_std_20)
 target_include_directories(sprat PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
 target_include_directories(sprat SYSTEM PRIVATE ${highway_includes} ${fast_float_includes})
-target_link_libraries(sprat PRIVATE Iconv::Iconv Threads::Threads ZLIB::ZLIB ${sprat_openmp})
+target_link_libraries(sprat PRIVATE Iconv::Iconv Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_target_properties(sprat PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 set_source_files_properties(core/config.cpp PROPERTIES
                             COMPILE_DEFINITIONS SPRAT_VERSION="${PROJECT_VERSION}")
@@ -18,6 +23,7 @@ set_source_files_properties(kernels/map/unary.cpp kernels/map/binary.cpp
                             kernels/spmm/vjp_tiles.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math"
                             SKIP_PRECOMPILE_HEADERS ON)
+target_compile_definitions(sprat PRIVATE $<$<BOOL:${WIN32}>:_CRT_SECURE_NO_WARNINGS>)
 sprat_precompile(sprat)
 # Highway includes a kernel's file again for each instruction set.
 sprat_join_by_folder(sprat "^src/kernels/|config")

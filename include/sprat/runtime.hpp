@@ -12,7 +12,7 @@ namespace sprat {
 void set_num_threads(int threads);
 int get_num_threads() noexcept;
 
-/// A host program's thread pool, to run sprat's work in place of OpenMP.
+/// A host program's thread pool, to run sprat's work in place of its own threads or OpenMP's.
 class Executor {
  public:
   virtual ~Executor() = default;
@@ -32,7 +32,7 @@ struct Config {
   std::string_view version;
   std::string_view isa;  ///< "baseline", "avx2", "avx512" or "neon"
   int threads;
-  bool openmp;
+  bool openmp;  ///< Whether the process has an OpenMP runtime, whose threads sprat then uses.
   std::int64_t cached_bytes;  ///< What `release_memory` would return.
   std::int64_t cache_limit_bytes;
 };

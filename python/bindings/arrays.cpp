@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "bindings.hpp"
-#include "core/memory.hpp"
+#include "platform/pages.hpp"
 
 namespace sprat::python {
 namespace {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <unistd.h>
+
+#include <chrono>
+#include <thread>
 
 namespace sprat::python {
 
@@ -14,7 +16,7 @@ auto take_gil(const Take& take) noexcept {
   try {
     return take();
   } catch (...) {
-    for (;;) pause();
+    for (;;) std::this_thread::sleep_for(std::chrono::hours{1});
   }
 }
 

@@ -7,6 +7,7 @@
 #include "io/atomic_file.hpp"
 #include "io/load.hpp"
 #include "io/loaded.hpp"
+#include "platform/files.hpp"
 
 namespace sprat::python {
 namespace {
@@ -42,7 +43,7 @@ void bind_load(nb::module_& m) {
       "expect_within_limit",
       [](const Path& name, std::int64_t packed, std::int64_t unpacked,
          std::optional<std::int64_t> max_bytes) {
-        return io::Origin{name, name.string(), max_bytes}.expect_within_limit(packed, unpacked);
+        return io::Origin{name, text_of(name), max_bytes}.expect_within_limit(packed, unpacked);
       },
       "name"_a, "packed"_a, "unpacked"_a, "max_bytes"_a);
   m.def(
@@ -63,7 +64,7 @@ void bind_load(nb::module_& m) {
           options.format = *is_edge_list ? Format::edge_list : Format::matrix_market;
         const io::Loaded loaded = [&] {
           const ReleasedGil released;
-          return io::load_text({path, name.string(), max_bytes}, options, renumber);
+          return io::load_text({path, text_of(name), max_bytes}, options, renumber);
         }();
         return nb::make_tuple(loaded.contents, std::visit(IdsToPython{}, loaded.ids),
                               nb::steal(PyUnicode_DecodeFSDefault(warning.c_str())));
@@ -78,7 +79,7 @@ void bind_for(nb::module_& m) {
       "as_asked",
       [](const Contents& contents, const Path& path, std::string_view layout,
          std::optional<DType> dtype, std::optional<Blocksize> blocksize) {
-        return io::as_asked(contents, path, {parse_layout(layout), dtype, blocksize});
+        return io::as_asked(contents, text_of(path), {parse_layout(layout), dtype, blocksize});
       },
       "contents"_a, "path"_a, "layout"_a, "dtype"_a, "blocksize"_a, WithoutGil{});
   m.def(

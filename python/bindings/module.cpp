@@ -1,7 +1,7 @@
 #include <filesystem>
 
 #include "bindings.hpp"
-#include "core/parallel.hpp"
+#include "platform/files.hpp"
 
 namespace sprat::python {
 namespace {
@@ -19,8 +19,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const std::invalid_argument& error) {
     raise(PyExc_ValueError, error.what());
   } catch (const std::filesystem::filesystem_error& error) {
-    errno = error.code().value();
-    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+    const std::string name = text_of(error.path1());
+    errno = error.code().default_error_condition().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, name.c_str());
   }
 }
 
@@ -32,7 +33,6 @@ NB_MODULE(_core, m) {
   m.doc() = "sprat's compiled core. Private: use the sprat package.";
   nb::set_leak_warnings(false);  // a program may well still hold a tensor when it exits
   import_numpy();
-  sprat::prefer_own_pool(true);  // NumPy's and SciPy's BLAS have threads of their own
   nb::register_exception_translator(translate);
   bind_arrays(m);
   bind_runtime(m);

@@ -1,6 +1,7 @@
 #include "numpy.hpp"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
 #include <array>
@@ -31,12 +32,21 @@ PyArray_Descr* descriptor_of(DType dtype) {
   return descriptor;
 }
 
+// Only bfloat16 is known. Its name is read once, and its number is then enough.
+std::optional<DType> user_dtype(const PyArray_Descr* given) noexcept {
+  static int bfloat16_number = NPY_NOTYPE;
+  if (bfloat16_number == NPY_NOTYPE) {
+    const nb::str name = nb::type_name(reinterpret_cast<PyObject*>(given->typeobj));
+    if (std::string_view{name.c_str()} == "ml_dtypes.bfloat16") bfloat16_number = given->type_num;
+  }
+  return given->type_num == bfloat16_number ? std::optional{DType::bfloat16} : std::nullopt;
+}
+
 // Holds a reference to an ndarray. The last view may die on any thread, with or without the GIL.
 struct Release {
   void operator()(PyObject* array) const noexcept {
-    const PyGILState_STATE state = take_gil([] { return PyGILState_Ensure(); });
+    const HeldGil gil;
     Py_DECREF(array);
-    PyGILState_Release(state);
   }
 };
 
@@ -63,14 +73,13 @@ std::optional<DType> dtype_from_numpy(nb::handle dtype) noexcept {
   if (!PyArray_DescrCheck(dtype.ptr())) return std::nullopt;
   const auto* given = reinterpret_cast<const PyArray_Descr*>(dtype.ptr());
   if (!PyArray_ISNBO(given->byteorder)) return std::nullopt;
-  if (PyTypeNum_ISUSERDEF(given->type_num)) {
-    const bool is_bfloat16 = std::string_view{given->typeobj->tp_name} == "ml_dtypes.bfloat16";
-    return is_bfloat16 ? std::optional{DType::bfloat16} : std::nullopt;
-  }
-  // C's `long` and `long long` are two NumPy types of one size.
-  const int type = given->type_num == NPY_LONGLONG ? NPY_INT64 : given->type_num;
+  if (PyTypeNum_ISUSERDEF(given->type_num)) return user_dtype(given);
+  // Two of C's types may have one size, as `long` has with `long long`, or on Windows with `int`.
   for (std::size_t i = 0; i < descriptors.size(); ++i) {
-    if (descriptors[i] != nullptr && descriptors[i]->type_num == type) return static_cast<DType>(i);
+    const PyArray_Descr* known = descriptors[i];
+    if (known != nullptr && !PyTypeNum_ISUSERDEF(known->type_num) && known->kind == given->kind &&
+        PyDataType_ELSIZE(known) == PyDataType_ELSIZE(given))
+      return static_cast<DType>(i);
   }
   return std::nullopt;
 }

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "bindings.hpp"
-#include "core/borrowed_threads.hpp"
 #include "graph/grouping.hpp"
 
 namespace sprat::python {
@@ -27,7 +26,6 @@ Array unlocked(const Array& array) {
 }  // namespace
 
 void bind_operators(nb::module_& m) {
-  m.def("borrow_threads", borrow_threads, "threads"_a);
   m.def("unlocked", unlocked, "array"_a);
   m.def(
       "checked_index",

@@ -9,8 +9,16 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "core/thread_count.hpp"
 #include "core/thresholds.hpp"
 #include "platform/cpu.hpp"
+#include "platform/openmp.hpp"
+
+// threadpoolctl knows a library by its symbols.
+extern "C" NB_EXPORT int sprat_thread_count() { return sprat::own_thread_count(); }
+extern "C" NB_EXPORT void sprat_set_thread_count(int threads) {
+  sprat::set_own_thread_count(threads);
+}
 
 namespace sprat::python {
 
@@ -87,7 +95,11 @@ void bind_runtime(nb::module_& m) {
   bind_for_tests(m);
   m.def("time_tasks", time_tasks, "call"_a, "shuffle"_a = false);
   m.def("set_num_threads", set_num_threads, "threads"_a);
-  m.def("get_num_threads", get_num_threads);
+  m.def("get_num_threads", [] {
+    find_openmp();  // PyTorch may have been imported since the last call
+    return get_num_threads();
+  });
+  m.def("borrow_threads", borrow_threads, "threads"_a);
   m.def("release_memory", release_memory, WithoutGil{});
   m.def("cap_isa", [](std::string_view name) { cap_isa(parse_isa(name)); }, "name"_a);
   m.def("config", [] {

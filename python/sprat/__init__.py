@@ -3,6 +3,7 @@
 Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and return NumPy arrays.
 """
 
+from sprat import _threadpoolctl  # noqa: F401
 from sprat._graph._edges import Edges, at_source, at_target, edge_dot, propagate
 from sprat._graph._groups import Groups, aggregate, group_log_softmax, group_softmax
 from sprat._graph._sampling import Sample, Sampler, random_walk

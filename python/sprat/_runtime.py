@@ -20,6 +20,7 @@ class Config(TypedDict):
     """One of baseline, avx2, avx512 and neon. The variable `SPRAT_ISA` caps it."""
     threads: int
     openmp: bool
+    """Whether the process has an OpenMP runtime, such as PyTorch's, whose threads sprat uses."""
     cached_bytes: int
     """What `release_memory` would return to the system."""
     cache_limit_bytes: int
@@ -33,7 +34,7 @@ def set_num_threads(n: int) -> None:
 def get_num_threads() -> int:
     """The threads in use: by default `OMP_NUM_THREADS`, or the CPUs this process may use.
 
-    A later limit on OpenMP, as by threadpoolctl, caps it.
+    threadpoolctl sets it too, and a later `torch.set_num_threads` caps it, except on Windows.
     """
     return _core.get_num_threads()
 

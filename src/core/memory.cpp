@@ -1,30 +1,23 @@
 #include "core/memory.hpp"
 
-#include <pthread.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#ifdef __linux__
-#include <sys/sysinfo.h>
-#endif
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <new>
+#include <thread>
 
 #include "core/thresholds.hpp"
-#include "platform/cgroup.hpp"
 #include "platform/environment.hpp"
+#include "platform/pages.hpp"
+#include "platform/process.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {
 namespace {
 
 constexpr std::int64_t kMiB = std::int64_t{1} << 20;
-constexpr std::int64_t kHugePage = 2 * kMiB;
 
 class OutOfMemory : public std::bad_alloc {
  public:
@@ -49,26 +42,7 @@ std::int64_t block_size(std::int64_t bytes) {
   return round_up(bytes, bytes > kHugePage / 2 ? std::max(step, kHugePage) : step);
 }
 
-void unmap(Block block) noexcept {
-  if (block.size > 0) munmap(block.data, static_cast<std::size_t>(block.size));
-}
-
-// Null if the system refuses.
-void* map(std::int64_t size) noexcept {
-  const std::int64_t slack = size >= kHugePage ? kHugePage : 0;
-  void* start = mmap(nullptr, static_cast<std::size_t>(size + slack), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return nullptr;
-  if (slack == 0) return start;
-
-  const auto address = reinterpret_cast<std::intptr_t>(start);
-  const std::int64_t head = round_up(address, kHugePage) - address;
-  std::byte* data = static_cast<std::byte*>(start) + head;
-  unmap({start, head});
-  unmap({data + size, slack - head});
-  advise_huge_pages(data, size);
-  return data;
-}
+void unmap(Block block) noexcept { unmap_pages(block.data, block.size); }
 
 // Freed blocks, oldest first. It has no destructor, as arrays may outlive every static object.
 class BlockCache {
@@ -103,8 +77,10 @@ class BlockCache {
     return bytes_;
   }
 
-  void lock() noexcept { pthread_mutex_lock(&mutex_); }
-  void unlock() noexcept { pthread_mutex_unlock(&mutex_); }
+  void lock() noexcept {
+    while (is_locked_.exchange(true)) std::this_thread::yield();
+  }
+  void unlock() noexcept { is_locked_ = false; }
 
  private:
   Block remove(std::size_t i) noexcept {
@@ -115,7 +91,7 @@ class BlockCache {
     return block;
   }
 
-  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  std::atomic<bool> is_locked_ = false;
   std::array<Block, 64> blocks_{};
   std::size_t count_ = 0;
   std::int64_t bytes_ = 0;
@@ -124,8 +100,8 @@ class BlockCache {
 constinit BlockCache cache;
 
 // A child would wait for ever on a lock that another thread held at the fork.
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork([] { cache.lock(); }, [] { cache.unlock(); }, [] { cache.unlock(); });
+[[maybe_unused]] const bool kLocksForForks =
+    at_fork({[] { cache.lock(); }, [] { cache.unlock(); }, [] { cache.unlock(); }});
 
 // One allocation, with slack to align in, is several times faster than an aligned one.
 std::shared_ptr<void> allocate_small(std::int64_t bytes) {
@@ -136,41 +112,14 @@ std::shared_ptr<void> allocate_small(std::int64_t bytes) {
           static_cast<std::byte*>(memory.get()) + (round_up(address, kCacheLine) - address)};
 }
 
-// The machine's memory, or a cgroup's limit if that is less.
-std::int64_t resident_limit() {
-  const std::int64_t physical = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  return std::min(physical, cgroup_limits().memory_bytes);
-}
-
-// With the swap space.
-std::int64_t usable_bytes() {
-  std::int64_t bytes = resident_limit();
-#ifdef __linux__
-  if (struct sysinfo info{}; sysinfo(&info) == 0) {
-    bytes += static_cast<std::int64_t>(info.totalswap * info.mem_unit);
-  }
-#endif
-  return bytes;
-}
-
 constinit std::atomic<std::int64_t> known_usable = 0;
 
 }  // namespace
 
-void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::int64_t bytes) noexcept {
-#ifdef MADV_HUGEPAGE
-  const auto address = reinterpret_cast<std::intptr_t>(data);
-  const std::int64_t head = round_up(address, kHugePage) - address;
-  if (bytes - head < kHugePage) return;
-  const auto covered = static_cast<std::size_t>((bytes - head) / kHugePage * kHugePage);
-  madvise(static_cast<std::byte*>(data) + head, covered, MADV_HUGEPAGE);
-#endif
-}
-
 // A limit may be raised while the process runs, so it is read again before any refusal.
 void expect_memory(std::int64_t bytes) {
   if (bytes <= known_usable) return;
-  known_usable = usable_bytes();
+  known_usable = resident_limit_bytes() + swap_bytes();
   if (bytes > known_usable) throw OutOfMemory{bytes};
 }
 
@@ -180,10 +129,10 @@ std::shared_ptr<void> allocate(std::int64_t bytes) {
 
   const std::int64_t size = block_size(bytes);
   void* data = cache.take(size);
-  if (data == nullptr) data = map(size);
+  if (data == nullptr) data = map_pages(size);
   if (data == nullptr) {
     cache.clear();
-    data = map(size);
+    data = map_pages(size);
   }
   if (data == nullptr) throw OutOfMemory{bytes};
   return {data, [size](void* freed) { cache.keep({freed, size}); }};
@@ -194,7 +143,7 @@ std::int64_t cached_bytes() noexcept { return cache.bytes(); }
 std::int64_t cache_limit_bytes() noexcept {
   static const std::int64_t limit = [] {
     if (const auto mib = environment_count("SPRAT_CACHE_MB")) return saturating_product(*mib, kMiB);
-    return std::clamp<std::int64_t>(resident_limit() / 8, 0, 2048 * kMiB);
+    return std::clamp<std::int64_t>(resident_limit_bytes() / 8, 0, 2048 * kMiB);
   }();
   return limit;
 }

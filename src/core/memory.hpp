@@ -20,9 +20,6 @@ std::shared_ptr<void> allocate(std::int64_t bytes);
 /// would often grant such memory, and then end the process that touched it.
 void expect_memory(std::int64_t bytes);
 
-/// Asks for huge pages for the part of some fresh memory that whole ones cover.
-void advise_huge_pages(void* data, std::int64_t bytes) noexcept;
-
 std::int64_t cached_bytes() noexcept;
 
 /// `SPRAT_CACHE_MB`, or else an eighth of what the machine or a cgroup allows, up to 2 GiB.

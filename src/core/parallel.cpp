@@ -1,21 +1,17 @@
 #include "core/parallel.hpp"
 
-#include <pthread.h>
-
 #include <array>
+#include <chrono>
 #include <utility>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
-#include "core/borrowed_threads.hpp"
 #include "core/call.hpp"
 #include "core/memory.hpp"
 #include "core/pool.hpp"
+#include "core/thread_count.hpp"
 #include "core/thresholds.hpp"
 #include "platform/cpu.hpp"
 #include "platform/environment.hpp"
+#include "platform/openmp.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {
@@ -27,7 +23,6 @@ constexpr std::int64_t kTasksPerThread = 16;
 constinit std::atomic<int> chosen_threads = 0;   // 0 until first asked for
 constinit std::atomic<int> overruled_limit = 0;  // OpenMP's, when the program last chose
 constinit std::atomic<Executor*> host_executor = nullptr;
-constinit std::atomic<bool> prefers_pool = false;
 constinit thread_local bool inside_task = false;
 constinit thread_local int borrowed_threads = 0;
 
@@ -37,33 +32,48 @@ void run_task(TaskRef task, std::int64_t i) noexcept {
   inside_task = false;
 }
 
-// What `omp_set_num_threads` last set on this thread, as threadpoolctl and PyTorch do.
-int openmp_limit() noexcept {
-#ifdef _OPENMP
-  return omp_get_max_threads();
-#else
-  return kMostThreads;
-#endif
-}
-
 int default_threads() noexcept {
   const std::int64_t asked = environment_count("OMP_NUM_THREADS").value_or(0);
   return static_cast<int>(std::min<std::int64_t>(asked > 0 ? asked : usable_cpus(), kMostThreads));
 }
 
-#ifdef _OPENMP
+// A team waits for all of its members. Beside another library's spinning threads, such as those of
+// NumPy's BLAS in a solver, each call then waits out a time slice, and takes many times as long.
+class Punctuality {
+ public:
+  void note(std::chrono::steady_clock::duration delay) noexcept {
+    if (delay > std::chrono::milliseconds{1}) {
+      debt_ += kCallsToMakeUp;
+    } else if (debt_ > 0 && !is_lost()) {
+      --debt_;
+    }
+  }
+  bool is_lost() const noexcept { return debt_ > 4 * kCallsToMakeUp; }
 
-// GCC's runtime leaves a forked child waiting for the parent's threads. A pause ends them first, so
-// that both processes start new ones. It is a soft one, since a hard one would make LLVM's and
-// Intel's runtimes, which may stand in for GCC's, forget the program's thread count.
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+ private:
+  static constexpr int kCallsToMakeUp = 16;
+  std::atomic<int> debt_ = 0;
+};
 
-#endif
+constinit Punctuality punctuality;
+
+// The team always has its full size: GCC's runtime ends the threads that a smaller one leaves out.
+void run_on_openmp(const OpenMp& openmp, int threads, TaskRef work) {
+  const bool is_timed = borrowed_threads == 0;
+  const auto start = std::chrono::steady_clock::now();
+  auto member = [&] {
+    const int number = openmp.thread_number();
+    if (is_timed && number == threads - 1)
+      punctuality.note(std::chrono::steady_clock::now() - start);
+    work(number);
+  };
+  openmp.parallel([](void* erased) { (*static_cast<decltype(member)*>(erased))(); }, &member,
+                  static_cast<unsigned>(threads), 0);
+}
 
 // Each thread starts on its own stretch of the tasks, then helps with the others'. So neighbouring
 // tasks share a core's cache, and so does the same task in consecutive calls.
-void run_on_team(std::int64_t count, TaskRef task, int threads) {
+void run_on_team(std::int64_t count, TaskRef task, int threads, const OpenMp* openmp) {
   struct alignas(kCacheLine) Stretch {
     std::atomic<std::int64_t> taken = 0;
   };
@@ -81,15 +91,12 @@ void run_on_team(std::int64_t count, TaskRef task, int threads) {
       }
     }
   };
-#ifdef _OPENMP
-  if (borrowed_threads > 0 || !prefers_pool) {
-    // The team always has its full size: libgomp ends the threads that a smaller one leaves out.
-#pragma omp parallel num_threads(threads)
-    work(omp_get_thread_num());
+  if (openmp == nullptr || (borrowed_threads == 0 && punctuality.is_lost())) {
+    run_on_pool(threads, work);
     return;
   }
-#endif
-  run_on_pool(threads, work);
+  if (!punctuality.is_lost()) dismiss_pool();
+  run_on_openmp(*openmp, threads, work);
 }
 
 }  // namespace
@@ -100,8 +107,9 @@ void parallel_for(std::int64_t count, TaskRef task) {
       executor->run(count, [task](std::int64_t i) { run_task(task, i); });
       return;
     }
+    const OpenMp* openmp = find_openmp();
     if (const int threads = get_num_threads(); threads > 1) {
-      run_on_team(count, task, threads);
+      run_on_team(count, task, threads, openmp);
       return;
     }
   }
@@ -117,12 +125,18 @@ std::int64_t task_count(std::int64_t work, std::int64_t grain) noexcept {
   return std::min({light / value_of("task_work"), work, threads * kTasksPerThread});
 }
 
-bool has_openmp() noexcept {
-#ifdef _OPENMP
-  return true;
-#else
-  return false;
-#endif
+std::int64_t worker_count(std::int64_t tasks) noexcept {
+  return std::min<std::int64_t>(tasks, get_num_threads());
+}
+
+int own_thread_count() noexcept {
+  if (int unset = 0; chosen_threads == unset)
+    chosen_threads.compare_exchange_strong(unset, default_threads());
+  return chosen_threads;
+}
+
+void set_own_thread_count(int threads) noexcept {
+  chosen_threads = std::clamp(threads, 1, kMostThreads);
 }
 
 void set_num_threads(int threads) {
@@ -130,21 +144,20 @@ void set_num_threads(int threads) {
     Call{"set_num_threads"}.fail("the count must be from 1 to ", kMostThreads, ", not ", threads);
   }
   chosen_threads = threads;
-  overruled_limit = openmp_limit();
+  const OpenMp* openmp = find_openmp();
+  overruled_limit = openmp != nullptr ? openmp->most_threads() : default_threads();
 }
 
 int borrow_threads(int threads) noexcept {
   return std::exchange(borrowed_threads, std::clamp(threads, 0, kMostThreads));
 }
 
-void prefer_own_pool(bool prefers) noexcept { prefers_pool = prefers; }
-
 int get_num_threads() noexcept {
   if (borrowed_threads > 0) return borrowed_threads;
-  if (int unset = 0; chosen_threads == unset)
-    chosen_threads.compare_exchange_strong(unset, default_threads());
-  const int limit = openmp_limit();
-  return limit == overruled_limit ? chosen_threads.load() : std::min(chosen_threads.load(), limit);
+  const int own = own_thread_count();
+  const OpenMp* openmp = known_openmp();
+  const int limit = openmp != nullptr ? openmp->most_threads() : own;
+  return limit == overruled_limit ? own : std::min(own, limit);
 }
 
 void set_executor(Executor* executor) noexcept { host_executor = executor; }

@@ -69,6 +69,9 @@ void parallel_slabs(std::int64_t slabs, std::int64_t size, std::int64_t grain, c
   });
 }
 
+/// One for each thread, or for each task if there are fewer.
+std::int64_t worker_count(std::int64_t tasks) noexcept;
+
 /// Calls `body(worker, task)` for each task, of which there are no fewer than workers. A worker's
 /// calls come one after another, so they can share a workspace, and its first task has its number.
 template <class Body>
@@ -107,10 +110,5 @@ std::optional<std::int64_t> parallel_find(std::int64_t size, const Predicate& ma
   });
   return first == size ? std::nullopt : std::optional{first.load()};
 }
-
-bool has_openmp() noexcept;
-
-/// Whether calls that have not borrowed their threads take those of pool.hpp, and not OpenMP's.
-void prefer_own_pool(bool prefers) noexcept;
 
 }  // namespace sprat

@@ -3,17 +3,15 @@
 // slices. An idle thread here yields its core, and nobody waits for one that has not started.
 #include "core/pool.hpp"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
-#include <csignal>
 #include <cstdint>
 #include <exception>
 #include <memory>
 #include <thread>
 
 #include "core/memory.hpp"
+#include "platform/process.hpp"
 
 namespace sprat {
 namespace {
@@ -53,9 +51,8 @@ class Pool {
     is_taken_ = false;
   }
 
-  // Ends the threads, unless they are at work. The next job starts new ones.
   void dismiss() {
-    if (is_taken_.exchange(true)) return;
+    if (size_ == 1 || is_taken_.exchange(true)) return;
     is_dismissed_ = true;
     ++round_;
     round_.notify_all();
@@ -65,19 +62,13 @@ class Pool {
   }
 
  private:
-  // Signals stay with the program's own threads. If the system refuses a thread, fewer do the work.
+  // If the system refuses a thread, fewer do the work.
   void grow_to(int threads) {
-    if (size_ >= threads) return;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
     try {
       for (; size_ < threads; ++size_)
-        std::thread{&Pool::serve, this, size_.load(), round_.load()}.detach();
+        start_thread([this, number = size_.load(), seen = round_.load()] { serve(number, seen); });
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   void serve(int number, std::uint32_t seen) {
@@ -106,11 +97,13 @@ class Pool {
 constinit Pool pool;
 
 // Python warns of a fork beside other threads. A child has none of them, so it starts afresh.
-[[maybe_unused]] const int kPoolForkHandler =
-    pthread_atfork([] { pool.dismiss(); }, nullptr, [] { std::construct_at(&pool); });
+[[maybe_unused]] const bool kRestartsAfterForks =
+    at_fork({.before = dismiss_pool, .in_child = [] { std::construct_at(&pool); }});
 
 }  // namespace
 
 void run_on_pool(int threads, TaskRef work) noexcept { pool.run({threads, work}); }
+
+void dismiss_pool() noexcept { pool.dismiss(); }
 
 }  // namespace sprat

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "platform/compiler.hpp"
 #include "sprat/dims.hpp"
 
 namespace sprat {
@@ -13,8 +14,7 @@ inline constexpr std::int64_t kTooLarge = std::numeric_limits<std::int64_t>::max
 
 /// The product of two sizes, or `kTooLarge`, which no allocation can satisfy.
 constexpr std::int64_t saturating_product(std::int64_t a, std::int64_t b) noexcept {
-  std::int64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? kTooLarge : product;
+  return product_overflows(a, b) ? kTooLarge : a * b;
 }
 
 constexpr std::int64_t saturating_sum(std::int64_t a, std::int64_t b) noexcept {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/call.hpp"
 #include "dense/index.hpp"
 #include "kernels/views.hpp"

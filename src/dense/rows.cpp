@@ -6,6 +6,7 @@
 #include "kernels/index/move_elements.hpp"
 #include "kernels/index/move_rows.hpp"
 #include "kernels/index/move_runs.hpp"
+#include "kernels/spmm/spmm.hpp"
 
 namespace sprat {
 namespace {
@@ -65,17 +66,38 @@ Array take(const Array& array, kernels::Indices rows) {
   return result;
 }
 
-Array take_or_zero(const Array& array, kernels::Indices rows) {
-  Array result = Array::empty(array.shape().with(0, rows.size()), array.dtype());
-  if (result.numel() == 0) return result;
-  const Folded from{array, 0};
+void take_or_zero_into(const Array& array, int dim, kernels::Indices index, const Array& out) {
+  if (out.numel() == 0) return;
+  const Folded from{array, dim};
   const Array zeros = Array::zeros({from.width()}, array.dtype());
-  kernels::move_rows({.count = rows.size(),
+  kernels::move_rows({.slabs = from.slabs(),
+                      .count = index.size(),
                       .row_bytes = from.row_bytes(),
                       .from = from.rows(),
-                      .from_rows = rows,
-                      .to = Folded{result, 0}.mutable_rows(),
+                      .from_rows = index,
+                      .to = Folded{out, dim}.mutable_rows(),
                       .absent = static_cast<const std::byte*>(zeros.data())});
+}
+
+Array take_or_zero(const Array& array, kernels::Indices rows) {
+  Array result = Array::empty(array.shape().with(0, rows.size()), array.dtype());
+  take_or_zero_into(array, 0, rows, result);
+  return result;
+}
+
+Array reduce_rows(const Array& array, const kernels::Grouped& groups, Reduce reduce) {
+  const std::int64_t count = groups.offsets.numel() - 1;
+  Array result = Array::empty(array.shape().with(0, count), array.dtype());
+  const Folded x{array, 0};
+  kernels::spmm({.dtype = array.dtype(),
+                 .reduce = reduce,
+                 .groups = count,
+                 .width = x.width(),
+                 .offsets = groups.offsets,
+                 .sources = groups.order,
+                 .x = x.rows(),
+                 .x_rows = x.size(),
+                 .out = Folded{result, 0}.mutable_rows()});
   return result;
 }
 

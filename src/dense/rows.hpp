@@ -5,8 +5,10 @@
 #include <optional>
 #include <span>
 
+#include "kernels/sort/group_by.hpp"
 #include "kernels/views.hpp"
 #include "sprat/array.hpp"
+#include "sprat/reduce.hpp"
 
 namespace sprat {
 
@@ -41,6 +43,10 @@ Array take(const Array& array, kernels::Indices rows);
 
 /// The same, with zeros for a negative row.
 Array take_or_zero(const Array& array, kernels::Indices rows);
+void take_or_zero_into(const Array& array, int dim, kernels::Indices index, const Array& out);
+
+/// A fresh row for each group of rows.
+Array reduce_rows(const Array& array, const kernels::Grouped& groups, Reduce reduce);
 
 /// Runs of rows, end to end. Run `i` starts at `starts[i]`, and at `offsets[i]` in the result.
 Array take_runs(const Array& array, kernels::Indices starts, kernels::Indices offsets);

@@ -160,7 +160,7 @@ class Sampling {
 
   SampledNodes result_of(const Reached& nodes) const {
     const auto part_of_keys = [&](auto part) {
-      const Array array = Array::empty({nodes.table.size()}, DType::int64);
+      Array array = Array::empty({nodes.table.size()}, DType::int64);
       std::transform(nodes.table.keys(), nodes.table.keys() + array.numel(),
                      array.mutable_data<std::int64_t>(), part);
       return array;

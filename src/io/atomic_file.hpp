@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <system_error>
 
 namespace sprat::io {
 
@@ -23,6 +24,7 @@ class AtomicFile {
 
  private:
   void expect(bool succeeded) const;
+  [[noreturn]] void fail(std::error_code error) const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;  // where any links lead

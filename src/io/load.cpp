@@ -6,6 +6,7 @@
 #include "io/edge_list/format.hpp"
 #include "io/loaded.hpp"
 #include "io/matrix_market/format.hpp"
+#include "platform/files.hpp"
 #include "sprat/construct.hpp"
 
 namespace sprat {
@@ -32,19 +33,19 @@ Loaded load_text(const Origin& origin, const LoadOptions& options, bool renumber
 
 std::variant<SparseTensor, Array> load_any(const std::filesystem::path& path,
                                            const LoadOptions& options) {
-  return io::load_text({path, path.string(), options.max_bytes}, options, false).contents;
+  return io::load_text({path, text_of(path), options.max_bytes}, options, false).contents;
 }
 
 SparseTensor load(const std::filesystem::path& path, const LoadOptions& options) {
   const auto loaded = load_any(path, options);
   if (const auto* dense = std::get_if<Array>(&loaded)) {
-    return io::as_asked(sparse(*dense, {.layout = Layout::coo}), path, options);
+    return io::as_asked(sparse(*dense, {.layout = Layout::coo}), text_of(path), options);
   }
   return std::get<SparseTensor>(loaded);
 }
 
 Renumbered load_renumbered(const std::filesystem::path& path, const LoadOptions& options) {
-  io::Loaded graph = io::load_text({path, path.string(), options.max_bytes}, options, true);
+  io::Loaded graph = io::load_text({path, text_of(path), options.max_bytes}, options, true);
   return {std::get<SparseTensor>(graph.contents), std::move(graph.ids)};
 }
 

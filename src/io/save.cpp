@@ -3,6 +3,7 @@
 #include "io/calls.hpp"
 #include "io/edge_list/format.hpp"
 #include "io/matrix_market/format.hpp"
+#include "platform/files.hpp"
 #include "sparse/format/entries.hpp"
 #include "sprat/io.hpp"
 
@@ -11,15 +12,16 @@ namespace {
 
 // Of the edge list that the extension asks for, or nothing for Matrix Market.
 std::optional<char> delimiter_for(const std::filesystem::path& path) {
-  std::filesystem::path name = io::lowercase(path.filename().native());
-  if (name.extension() == ".gz") name = name.stem();
-  const std::filesystem::path extension = name.extension();
+  const auto extension_of = [](const std::filesystem::path& name) {
+    return io::lowercase(text_of(name.extension()));
+  };
+  const std::string extension = extension_of(extension_of(path) == ".gz" ? path.stem() : path);
   if (extension == ".mtx" || extension == ".mm") return std::nullopt;
   if (extension == ".csv") return ',';
   if (extension == ".tsv") return '\t';
   if (extension == ".txt" || extension == ".edges") return ' ';
   io::kSave.fail(
-      "the extension of ", path.string(),
+      "the extension of ", text_of(path),
       " names no format: use .mtx, .csv, .tsv or .txt, with or without .gz, or from Python "
       ".npz or .npy");
 }

@@ -7,6 +7,7 @@
 
 #include "core/memory.hpp"
 #include "kernels/views.hpp"
+#include "platform/compiler.hpp"
 
 namespace sprat::kernels {
 
@@ -23,12 +24,11 @@ constexpr std::int64_t rows_ahead(std::int64_t row_bytes, std::int64_t lines) no
   return std::clamp<std::int64_t>(lines / (ceil_div(row_bytes, kCacheLine) + 1), 6, kMostRowsAhead);
 }
 
-/// The hardware takes over for the rest of a long row. A function that only prefetches must be
-/// inlined by force, or GCC drops its calls as having no effect.
-[[gnu::always_inline]] inline void prefetch_row(const std::byte* row, std::int64_t bytes) noexcept {
+/// The hardware takes over for the rest of a long row.
+SPRAT_INLINE inline void prefetch_row(const std::byte* row, std::int64_t bytes) noexcept {
   bytes = std::min(bytes, 16 * kCacheLine);
-  for (std::int64_t b = 0; b < bytes; b += kCacheLine) __builtin_prefetch(row + b);
-  __builtin_prefetch(row + bytes - 1);
+  for (std::int64_t b = 0; b < bytes; b += kCacheLine) prefetch_line(row + b);
+  prefetch_line(row + bytes - 1);
 }
 
 /// Whether a matrix is too large for the hardware to fetch its entries in time, beside the gathers.
@@ -36,10 +36,10 @@ bool are_far_entries(std::int64_t entries, std::int64_t value_bytes) noexcept;
 
 /// For a loop that has reached entry `p`. The address may be past the array, so it is an integer.
 template <class T>
-[[gnu::always_inline]] inline void prefetch_entries(const T* all, std::int64_t p) noexcept {
+SPRAT_INLINE inline void prefetch_entries(const T* all, std::int64_t p) noexcept {
   constexpr std::uintptr_t kAhead = 256 * sizeof(T);
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(all + p) + kAhead));
+  prefetch_line(reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(all + p) + kAhead));
 }
 
 /// Whether a result would only flush the cache, and is made of whole lines that can bypass it.

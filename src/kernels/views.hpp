@@ -32,10 +32,6 @@ class Indices {
     if (array) *this = Indices{*array};
   }
 
-  template <class I>
-  Indices(const I* data, std::int64_t size) noexcept
-      : data_(data), size_(size), wide_(std::is_same_v<I, std::int64_t>) {}
-
   explicit operator bool() const noexcept { return size_ > 0; }
   std::int64_t size() const noexcept { return size_; }
 

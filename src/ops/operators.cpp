@@ -6,11 +6,9 @@
 #include "core/call.hpp"
 #include "core/element.hpp"
 #include "dense/cast.hpp"
-#include "dense/output.hpp"
 #include "dense/rows.hpp"
 #include "graph/edge_list.hpp"
 #include "graph/statistics.hpp"
-#include "kernels/index/move_rows.hpp"
 #include "kernels/sddmm/sddmm.hpp"
 #include "kernels/spmm/vjp.hpp"
 
@@ -143,16 +141,7 @@ void select_or_zero(const Array& x, int dim, const Array& index, const Array& ou
   if (kernels::summarize(rows).greatest >= x.size(dim))
     call.fail<std::out_of_range>("the index is out of range for ", x.size(dim), " slices");
   expect_result(call, out, x.shape().with(dim, rows.numel()), x.dtype());
-  if (out.numel() == 0) return;
-  const Folded from{x, dim};
-  const Array zeros = Array::zeros({from.width()}, x.dtype());
-  kernels::move_rows({.slabs = from.slabs(),
-                      .count = rows.numel(),
-                      .row_bytes = from.row_bytes(),
-                      .from = from.rows(),
-                      .from_rows = rows,
-                      .to = Folded{out, dim}.mutable_rows(),
-                      .absent = static_cast<const std::byte*>(zeros.data())});
+  take_or_zero_into(x, dim, rows, out);
 }
 
 void spmm(const Array& x, const std::optional<Array>& weight, int dim, Reduce reduce,

@@ -65,7 +65,7 @@ void tighten(CgroupLimits& limits, const fs::path& group, bool is_v2) {
 
 }  // namespace
 
-CgroupLimits cgroup_limits(const fs::path& root) {
+CgroupLimits cgroup_limits(const fs::path& root) try {
   const std::vector<Mount> mounts = cgroup_mounts(root);
   CgroupLimits limits;
   std::ifstream file{root / "proc/self/cgroup"};
@@ -83,6 +83,8 @@ CgroupLimits cgroup_limits(const fs::path& root) {
     }
   }
   return limits;
+} catch (const std::bad_alloc&) {
+  return {};  // it is asked while memory is being freed, where nothing may throw
 }
 
 }  // namespace sprat

@@ -1,19 +1,19 @@
 #include "platform/cpu.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <stdexcept>
-#include <thread>
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 #include "core/text.hpp"
 #include "platform/cgroup.hpp"
+#include "platform/compiler.hpp"
 #include "platform/environment.hpp"
+#include "platform/openmp.hpp"
+#include "platform/process.hpp"
+
+#ifdef SPRAT_X86_64
+#include <cpuid.h>
+#endif
 
 namespace sprat {
 namespace {
@@ -21,30 +21,46 @@ namespace {
 constexpr int kUnchosen = -1;
 constinit std::atomic<int> chosen_isa = kUnchosen;
 
-// Each level needs every extension that Highway compiles it with.
-Isa best_isa() noexcept {
-#ifdef __x86_64__
-  __builtin_cpu_init();
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                    __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
-                    __builtin_cpu_supports("f16c");
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-                      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512cd");
-  if (avx2) return avx512 ? Isa::avx512 : Isa::avx2;
-#endif
-  return Isa::baseline;
+#ifdef SPRAT_X86_64
+
+struct Features {
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+};
+
+Features features_in(unsigned leaf) noexcept {
+  Features features;
+  unsigned unused = 0;
+  __get_cpuid_count(leaf, 0, &unused, &features.ebx, &features.ecx, &unused);
+  return features;
 }
 
-std::int64_t cpus_by_affinity() noexcept {
-#if defined(_OPENMP)
-  return omp_get_num_procs();  // still the whole set after OMP_PROC_BIND has pinned this thread
-#elif defined(__linux__)
-  cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
-#endif
-  return std::max(1U, std::thread::hardware_concurrency());
+// A bit for each kind of register that the system saves when it switches threads.
+unsigned saved_registers() noexcept {
+  unsigned kinds = 0;
+  __asm__ volatile("xgetbv" : "=a"(kinds) : "c"(0) : "edx");
+  return kinds;
 }
+
+// Each level needs every extension that Highway compiles it with.
+Isa best_isa() noexcept {
+  constexpr unsigned kYmm = 0x06;
+  constexpr unsigned kZmm = 0xe6;
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  const unsigned extended = features_in(7).ebx;
+  if (!has(features_in(1).ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) ||
+      !has(extended, bit_AVX2 | bit_BMI | bit_BMI2) || !has(saved_registers(), kYmm))
+    return Isa::baseline;
+  const bool has_avx512 =
+      has(extended, bit_AVX512F | bit_AVX512VL | bit_AVX512DQ | bit_AVX512BW | bit_AVX512CD);
+  return has_avx512 && has(saved_registers(), kZmm) ? Isa::avx512 : Isa::avx2;
+}
+
+#else
+
+Isa best_isa() noexcept { return Isa::baseline; }
+
+#endif
 
 }  // namespace
 
@@ -76,6 +92,9 @@ Isa active_isa() {
 
 void cap_isa(Isa cap) noexcept { chosen_isa = static_cast<int>(std::min(cap, best_isa())); }
 
-std::int64_t usable_cpus() noexcept { return std::min(cpus_by_affinity(), cgroup_limits().cpus); }
+std::int64_t usable_cpus() noexcept {
+  const OpenMp* openmp = find_openmp();
+  return std::min(openmp != nullptr ? openmp->cpus() : cpus_by_affinity(), cgroup_limits().cpus);
+}
 
 }  // namespace sprat

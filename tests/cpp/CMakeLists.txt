@@ -1,4 +1,11 @@
-find_package(GTest REQUIRED)
+set(SPRAT_GTEST_SOURCE "" CACHE PATH "GoogleTest's source, for a system that it is not installed for")
+if(SPRAT_GTEST_SOURCE)
+  set(INSTALL_GTEST OFF)
+  set(BUILD_GMOCK OFF)
+  add_subdirectory("${SPRAT_GTEST_SOURCE}" googletest EXCLUDE_FROM_ALL)
+else()
+  find_package(GTest REQUIRED)
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sprat_tests ${sources})
@@ -14,14 +21,12 @@ set(isas baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES ONE_TARGET)
   list(APPEND isas avx2 avx512)
 endif()
-set(leaks "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
 foreach(isa ${isas})
   foreach(shard 0 1)
     add_test(NAME cpp_up_to_${isa}_${shard} COMMAND sprat_tests --gtest_brief=1)
-    # The shards run side by side, so a thread that waits must sleep and not spin.
     set_tests_properties(cpp_up_to_${isa}_${shard} PROPERTIES TIMEOUT 600
       SKIP_REGULAR_EXPRESSION "this CPU has no ${isa}" ENVIRONMENT
-      "SPRAT_ISA=${isa};GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard};OMP_WAIT_POLICY=passive;${leaks}")
+      "SPRAT_ISA=${isa};GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${shard}")
   endforeach()
 endforeach()
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <numeric>
 #include <random>
@@ -77,5 +78,11 @@ class ShuffledTasks : public Executor {
   std::int64_t tasks_run_ = 0;
   std::mt19937_64 engine_{1};
 };
+
+/// In the temporary folder. No code page of Windows has all of its letters.
+inline std::filesystem::path unused_path(std::string_view extension) {
+  std::filesystem::path path = std::filesystem::temp_directory_path() / u8"sprat-π-図-";
+  return (path += std::to_string(std::random_device{}())) += extension;
+}
 
 }  // namespace sprat::testing

@@ -67,7 +67,6 @@ def test_the_default_thread_count_follows_affinity():
     assert run(code) == "1"
 
 
-@pytest.mark.skipif(not sprat.config()["openmp"], reason="threadpoolctl limits OpenMP")
 @pytest.mark.parametrize("setup", ["", "sprat.set_num_threads(3)"])
 def test_threadpoolctl_limits_the_threads_that_run(setup):
     code = f"""
@@ -82,6 +81,63 @@ def test_threadpoolctl_limits_the_threads_that_run(setup):
         print(*started())
     """
     assert run(code, OMP_NUM_THREADS="3").split() == ["1", "0", "3", "2"]
+
+
+@pytest.mark.parametrize(
+    "imports", ["import torch, sprat", "import sprat, torch", "import sprat; work(); import torch"]
+)
+def test_no_thread_is_started_beside_pytorchs(imports):
+    code = f"""
+        import os, time, numpy as np
+        work = lambda: sprat.aggregate(np.ones((50_000, 16)), np.arange(50_000) % 5000)
+        threads = lambda: len(os.listdir("/proc/self/task"))
+        {imports}
+        torch.ones(10**6).sum()
+        work()
+        import sprat.torch
+        sprat.torch.aggregate(torch.ones(50_000, 16), torch.arange(50_000) % 5000)
+        for _ in range(500):
+            time.sleep(0.01 * (threads() > 2))
+        print(threads(), sprat.config()["openmp"])
+    """
+    assert run(code, OMP_NUM_THREADS="2", OPENBLAS_NUM_THREADS="1") == "2 True"
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="OpenMP spins only with CPUs to spare")
+def test_numpy_calls_leave_a_team_that_is_always_late():
+    # On one CPU, each member spins through a time slice before the other can start.
+    code = """
+        import os, numpy as np, torch, sprat
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        src, index = np.ones((50_000, 16)), np.arange(50_000) % 5000
+        threads = lambda: len(os.listdir("/proc/self/task"))
+        for _ in range(200):
+            assert (sprat.aggregate(src, index) == 10).all()
+            if threads() > 2:
+                break
+        print(threads())
+    """
+    settings = {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "active", "OPENBLAS_NUM_THREADS": "1"}
+    assert run(code, **settings) == "3"
+
+
+def test_a_chosen_thread_count_outlasts_the_import_of_torch():
+    code = "import sprat; sprat.set_num_threads(3); import torch; print(sprat.get_num_threads())"
+    assert run(code, OMP_NUM_THREADS="1") == "3"
+
+
+def test_a_forked_child_may_be_the_first_to_import_sprat():
+    code = """
+        import os, signal, numpy as np, torch
+        torch.ones(10**6).sum()
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            import sprat
+            sums = sprat.aggregate(np.ones((50_000, 16)), np.arange(50_000) % 5000)
+            os._exit(0 if (sums == 10).all() else 1)
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run(code, OMP_NUM_THREADS="2") == "0"
 
 
 OTHER_RUNTIMES = [

@@ -71,7 +71,8 @@ def run(options: argparse.Namespace) -> None:
 
 def prepare_for_mkl() -> None:
     """Before it loads. Its own OpenMP runtime would fight the one that the others share."""
-    os.environ.setdefault("MKL_THREADING_LAYER", "GNU")
+    if sys.platform == "linux":
+        os.environ.setdefault("MKL_THREADING_LAYER", "GNU")
     for library in Path(sys.prefix, "lib").glob("libmkl_rt.so*"):
         os.environ.setdefault("MKL_RT", str(library))
 

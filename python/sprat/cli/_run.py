@@ -42,8 +42,11 @@ def problem_with(options: argparse.Namespace) -> str | None:
 
 
 def restart_with_quiet_blas() -> None:
-    """Replaces the process, unless the environment already says how long OpenBLAS spins."""
-    if _BLAS_SPIN not in os.environ:
+    """Replaces the process, unless the environment already says how long OpenBLAS spins.
+
+    Windows cannot: it would start another process, for which the shell does not wait.
+    """
+    if _BLAS_SPIN not in os.environ and os.name == "posix":
         command = [sys.executable, *sys.orig_argv[1:]]
         os.execve(sys.executable, command, {**os.environ, _BLAS_SPIN: "16"})
 

@@ -52,7 +52,7 @@ bool is_matrix_market(Scanner text);
 Header read_header(TextReader& reader);
 
 /// Its banner and its line of sizes.
-std::string text_of(const Header& header);
+std::string lines_of(const Header& header);
 
 /// A dense array, or a COO tensor in the file's order, with each entry that symmetry adds. Memory
 /// follows the lines that are there, not the header's claim.

@@ -101,7 +101,7 @@ Header read_header(TextReader& reader) {
   return header;
 }
 
-std::string text_of(const Header& header) {
+std::string lines_of(const Header& header) {
   return concat("%%MatrixMarket ", header.vector ? "vector " : "matrix ",
                 header.dense ? "array " : "coordinate ",
                 kFields[static_cast<std::size_t>(header.field)], " ", header.symmetry, "\n",
@@ -116,12 +116,12 @@ std::string_view name_of(Symmetry symmetry) noexcept {
 }
 
 Symmetry parse_symmetry(std::string_view name) {
-  const auto* found = std::ranges::find(io::kSymmetries, name);
-  if (found == io::kSymmetries.end()) {
+  const auto place = std::ranges::find(io::kSymmetries, name) - io::kSymmetries.begin();
+  if (place == std::ssize(io::kSymmetries)) {
     io::kSave.fail("symmetry must be general, symmetric, skew-symmetric or hermitian, not ",
                    io::in_quotes(name));
   }
-  return static_cast<Symmetry>(found - io::kSymmetries.begin());
+  return static_cast<Symmetry>(place);
 }
 
 }  // namespace sprat

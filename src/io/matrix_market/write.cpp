@@ -86,7 +86,7 @@ void write_matrix_market(const std::filesystem::path& path, const SparseTensor& 
     const SparseTensor wide = tensor.with_values(tensor.values().astype(dtype_of<T>).contiguous());
     if (header.symmetry != Symmetry::general) expect_symmetry<T>(wide, header);
     const T* values = wide.values().data<T>();
-    write_text({path, text_of(header), n, options.progress}, [&](std::int64_t p, char* to) {
+    write_text({path, lines_of(header), n, options.progress}, [&](std::int64_t p, char* to) {
       if (!is_listed(p)) return to;
       for (int d = 0; d < tensor.ndim(); ++d) {
         to = put_number(to, index[d * n + p] + 1);
@@ -114,7 +114,7 @@ void write_matrix_market(const std::filesystem::path& path, const Array& array,
     if (fault) fail_to_mirror(symmetry, *fault % rows, *fault / rows);
 
     const std::int64_t below = symmetry == Symmetry::skew_symmetric ? 1 : 0;
-    write_text({path, text_of(header), array.numel(), options.progress},
+    write_text({path, lines_of(header), array.numel(), options.progress},
                [&](std::int64_t i, char* to) {
                  return symmetry == Symmetry::general || i % rows >= i / rows + below
                             ? put_number(to, values[i])

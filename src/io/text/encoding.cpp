@@ -14,11 +14,12 @@ namespace {
 
 using Converter = std::shared_ptr<std::remove_pointer_t<iconv_t>>;
 
-// Python's "latin-1" and "utf-8-sig" are iconv's "latin1" and "utf8".
+// Python's "latin-1" and "utf-8-sig" are iconv's "latin1" and "utf-8".
 std::string respelt(std::string_view encoding) {
   std::string name = lowercase(encoding);
   std::erase_if(name, [](char c) { return c == '-' || c == '_'; });
-  return name == "utf8sig" ? "utf8" : name;
+  if (name.starts_with("utf")) return "utf-" + (name == "utf8sig" ? "8" : name.substr(3));
+  return name.starts_with("iso8859") ? "iso-8859-" + name.substr(7) : name;
 }
 
 Converter converter(const std::string& from, const char* to) {

@@ -9,6 +9,7 @@
 #include "io/atomic_file.hpp"
 #include "io/text/gzip.hpp"
 #include "io/text/numbers.hpp"
+#include "platform/files.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat::io {
@@ -21,7 +22,7 @@ constexpr std::int64_t kMemberBytes = kTextBytes + kTextBytes / 8;
 }  // namespace
 
 void write_chunks(const TextFile& file, const std::function<char*(Range entries, char* to)>& put) {
-  const bool is_gzip = lowercase(file.path.extension().native()) == ".gz";
+  const bool is_gzip = lowercase(text_of(file.path.extension())) == ".gz";
   const std::int64_t chunks = ceil_div(file.entries, kChunkEntries);
   const std::int64_t batch =
       std::clamp<std::int64_t>(chunks, 1, 4 * std::int64_t{get_num_threads()});

@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <functional>
 #include <string>
-#include <string_view>
 
 #include "core/parallel.hpp"
 #include "sprat/io.hpp"

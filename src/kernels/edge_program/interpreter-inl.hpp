@@ -22,6 +22,7 @@
 #include "kernels/edge_program/formulas-inl.hpp"
 #include "kernels/edge_program/load-inl.hpp"
 #include "kernels/map/unary.hpp"
+#include "platform/compiler.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -37,7 +38,7 @@ HWY_INLINE void for_each_vector(std::int64_t padded, const Body& body) {
     SPRAT_UNROLL
     for (std::int64_t v = 0; v < 4; ++v) body(f + v * kLanesOf<T>);
   }
-#pragma GCC unroll 1
+  SPRAT_UNROLL_BY(1)
   for (; f < padded; f += kLanesOf<T>) body(f);
 }
 
@@ -46,8 +47,7 @@ template <class T>
 struct Compiled {
   explicit Compiled(const EdgeProgram& given)
       : program(given),
-        tile(std::min<std::int64_t>(ceil_div(given.width, kLanesOf<T>) * kLanesOf<T>,
-                                    kTileBytes / sizeof(T))),
+        tile(std::min<std::int64_t>(round_up(given.width, kLanesOf<T>), kTileBytes / sizeof(T))),
         block(
             std::min<std::int64_t>(kRegisterBytes / std::int64_t{sizeof(T)} / tile, kBlockEdges)) {
     const std::vector<Step>& steps = program.steps;
@@ -93,8 +93,7 @@ struct Prefetches {
 
   HWY_INLINE void issue() {
     for (const std::intptr_t* end = next + at_a_time; next != end; ++next)
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(*next));  // NOLINT(performance-no-int-to-ptr)
+      prefetch_line(reinterpret_cast<const void*>(*next));  // NOLINT(performance-no-int-to-ptr)
   }
 };
 
@@ -112,7 +111,7 @@ class Interpreter {
 
   void start_tile(Range features) {
     features_ = features;
-    padded_ = ceil_div(features.size(), kLanesOf<T>) * kLanesOf<T>;
+    padded_ = round_up(features.size(), kLanesOf<T>);
     std::int64_t lines = 0;
     std::int64_t turns = 1;  // the sink's
     for (std::size_t s = 0; s < steps_.size(); ++s) {

@@ -119,7 +119,7 @@ class Loader {
   }
 
   void copy(const std::byte* const* rows, std::int64_t edges, Range features, T* to) const {
-    const std::int64_t padded = ceil_div(features.size(), kLanes) * kLanes;
+    const std::int64_t padded = round_up(features.size(), kLanes);
     visit_stored<T>(dtype_, [&]<class S>(std::type_identity<S>) HWY_ATTR {
       for (std::int64_t f = 0; f < padded; f += kLanes) {
         const std::int64_t* offsets = offsets_.data() + features.begin + f;

@@ -15,7 +15,6 @@
 
 #include "core/thresholds.hpp"
 #include "kernels/edge_program/interpreter-inl.hpp"
-#include "sprat/runtime.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -43,7 +42,7 @@ struct Pass {
     const std::int64_t pieces = ceil_div(program.edges, piece);
     const std::int64_t work = program.edges * program.width / 8 * std::ssize(program.steps);
     const std::int64_t tasks = std::min(pieces, task_count(work, kLightGrain));
-    const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+    const std::int64_t workers = worker_count(tasks);
     std::vector<Interpreter<T>> interpreters;
     interpreters.reserve(static_cast<std::size_t>(workers));
     for (std::int64_t w = 0; w < workers; ++w) interpreters.emplace_back(compiled);
@@ -151,7 +150,7 @@ struct Pass {
     T* totals = tile.data();
     std::int64_t* groups = of_block.data();
     const std::int64_t size = features.size();
-    const std::int64_t padded = ceil_div(size, kLanes) * kLanes;
+    const std::int64_t padded = round_up(size, kLanes);
     const auto finish = [&](std::int64_t group) HWY_ATTR {
       const bool is_carried = offsets[group] < positions.begin;
       T* to = (is_carried ? carry : row_of<T>(sink.out, group)) + features.begin;

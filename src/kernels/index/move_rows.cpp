@@ -1,6 +1,7 @@
 #include "kernels/index/move_rows.hpp"
 
 #include "kernels/simd/targets.hpp"
+#include "platform/compiler.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/index/move_rows.cpp"
@@ -33,7 +34,7 @@ void move_lines(const MoveRows& shared, std::int64_t slab, Range range) {
     std::byte* target = to.row(job.to_rows.map(i));
     std::int64_t line = 0;
     do {
-      if constexpr (kStream) __builtin_prefetch(later + line);
+      if constexpr (kStream) prefetch_line(later + line);
       SPRAT_UNROLL
       for (std::int64_t b = 0; b < kCacheLine; b += kStep) {
         L::Vector v;
@@ -45,7 +46,7 @@ void move_lines(const MoveRows& shared, std::int64_t slab, Range range) {
         }
       }
     } while ((line += kCacheLine) < job.row_bytes);
-    if constexpr (kStream) __builtin_prefetch(later + line - 1);
+    if constexpr (kStream) prefetch_line(later + line - 1);
   }
   if constexpr (kStream) fence_streaming_stores();
 }

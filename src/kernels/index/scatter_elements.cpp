@@ -18,7 +18,7 @@
 #include "kernels/index/scatter_plan.hpp"
 #include "kernels/index/slot_buckets.hpp"
 #include "kernels/spmm/policies-inl.hpp"
-#include "sprat/runtime.hpp"
+#include "platform/compiler.hpp"
 
 // For the baseline alone, whose attributes the policies carry.
 HWY_BEFORE_NAMESPACE();
@@ -72,7 +72,7 @@ class Scatterer {
     const std::int64_t work = lanes * (plan_.entries + (plan_.few_entries ? 0 : plan_.slots));
     const std::int64_t tasks =
         plan_.chunks > 1 ? 1 : std::min(panels, task_count(work, kLightGrain));
-    const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+    const std::int64_t workers = worker_count(tasks);
     const Scratch<Number> totals{workers * plan_.chunks * pitch_};
     const Scratch<Tally> tallies{tallied_ ? workers * plan_.chunks * pitch_ : 0};
     copy_elements(job_.initial, job_.out);
@@ -172,8 +172,8 @@ class Scatterer {
     if (tallied_) std::fill_n(space.tallies + totals.begin, totals.size(), Tally{});
   }
 
-  [[gnu::noinline]] void accumulate(const Panel& panel, Range entries, Number* totals,
-                                    Steps steps) const {
+  SPRAT_NOINLINE void accumulate(const Panel& panel, Range entries, Number* totals,
+                                 Steps steps) const {
     plan_.walk(panel, entries, totals, steps, [src = src_](Number& total, std::int64_t from) {
       total = combine(total, convert<Number>(src[from]));
     });

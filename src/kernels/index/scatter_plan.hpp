@@ -12,6 +12,7 @@
 #include "kernels/index/named_slots.hpp"
 #include "kernels/index/scatter_elements.hpp"
 #include "kernels/index/strided_loop.hpp"
+#include "platform/compiler.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
@@ -89,7 +90,8 @@ struct ScatterPlan {
               };
               std::int64_t j = 0;
               for (; j < prefetched && slot(j) < limit; ++j) {
-                __builtin_prefetch(target + std::min(slot(j + kLinesFromMemory), limit), 1, 2);
+                prefetch_to_write<CacheLevel::second>(target +
+                                                      std::min(slot(j + kLinesFromMemory), limit));
                 visit(target[slot(j)], source + j);
               }
               for (; j < inner.count; ++j) {

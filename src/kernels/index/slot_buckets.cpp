@@ -39,8 +39,7 @@ std::optional<SlotBuckets> deal_by_slot(const ScatterElements& job) {
     return std::nullopt;
   }
   const std::int64_t chunks = chunk_count(entries, slots);
-  const std::int64_t threads =
-      ceil_div(std::min<std::int64_t>(task_count(entries, kLightGrain), get_num_threads()), chunks);
+  const std::int64_t threads = ceil_div(worker_count(task_count(entries, kLightGrain)), chunks);
   if (!exceeds(threads, "threads_per_chunk") || !summarize(job.index.values).within(slots))
     return std::nullopt;
 

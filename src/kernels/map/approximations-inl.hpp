@@ -1,5 +1,5 @@
 // Vector forms of the transcendental functions, each for the inputs up to a limit. They are
-// Highway's, but for `erf` and `erfinv`, which are minimax fits for float, and `tan`.
+// Highway's, but for `erf` and `erfinv`, which are minimax fits for float, `tan` and `tanh`.
 #if defined(SPRAT_KERNELS_MAP_APPROXIMATIONS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_MAP_APPROXIMATIONS_INL
 #undef SPRAT_KERNELS_MAP_APPROXIMATIONS_INL

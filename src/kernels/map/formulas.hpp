@@ -1,8 +1,8 @@
 // The table of unary operations: for each, the values that it takes and its scalar formula.
 //
 // A formula is called on float and double, on int64 if it takes `kIntegers`, and on complex<double>
-// if it takes `kComplex`. Any other operation takes integers and bool as float32. The type that a
-// formula returns gives the result's dtype.
+// if it takes `kComplex`. Any other operation takes integers and bool as a float that holds them.
+// The type that a formula returns gives the result's dtype.
 #pragma once
 
 #include <cmath>
@@ -125,10 +125,10 @@ inline constexpr std::tuple kTable{
     row<expm1,    kComplex >([](auto x) { return exp_minus_one(x); }),
     row<floor,    kIntegers>([](auto x) { return whole(x, [](auto y) { return std::floor(y); }); }),
     row<frac,     kIntegers>([](auto x) { return x - truncated(x); }),
-    row<isinf,    kAll     >([](auto x) { return either_part(x, [](auto y) { return std::isinf(y); }); }),
+    row<isinf,    kAll     >([](auto x) { return either_part(x, [](auto y) { return std::isinf(static_cast<double>(y)); }); }),
     row<isnan,    kAll     >([](auto x) { return x != x; }),
-    row<isneginf, kIntegers>([](auto x) { return std::isinf(x) && x < 0; }),
-    row<isposinf, kIntegers>([](auto x) { return std::isinf(x) && x > 0; }),
+    row<isneginf, kIntegers>([](auto x) { return static_cast<double>(x) == -HUGE_VAL; }),
+    row<isposinf, kIntegers>([](auto x) { return static_cast<double>(x) == HUGE_VAL; }),
     row<log1p,    kComplex >([](auto x) { return log_one_plus(x); }),
     row<neg,      kAll     >([](auto x) { return negated(x); }),
     row<rad2deg,  kReals   >([](auto x) { return scaled(x, 180 / pi); }),
@@ -136,7 +136,7 @@ inline constexpr std::tuple kTable{
     row<round,    kIntegers>([](auto x) { return whole(x, [](auto y) { return std::rint(y); }); }),
     row<sgn,      kAll     >([](auto x) { return direction(x); }),
     row<sign,     kIntegers>([](auto x) { return direction(x); }),
-    row<signbit,  kIntegers>([](auto x) { return std::signbit(x); }),
+    row<signbit,  kIntegers>([](auto x) { return std::signbit(static_cast<double>(x)); }),
     row<sin,      kComplex >([](auto x) { return std::sin(x); }),
     row<sinh,     kComplex >([](auto x) { return std::sinh(x); }),
     row<sqrt,     kComplex >([](auto x) { return std::sqrt(x); }),

@@ -10,13 +10,11 @@
 #include <atomic>
 #include <limits>
 
-#include "core/element.hpp"
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
 #include "core/shape.hpp"
 #include "kernels/views.hpp"
-#include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -188,7 +186,7 @@ void Merge::walk(const SortedLines& a, const SortedLines& b, std::int64_t width)
 
 void Merge::fill(std::span<const MergedCoordinate> coordinates, const MapBinary& values) const {
   const std::int64_t tasks = std::ssize(shares_) - 1;
-  const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+  const std::int64_t workers = worker_count(tasks);
   const std::int64_t each =
       replay_workspace(std::ranges::max(shares_, {}, &Share::step_count).step_count, values);
   const Scratch<std::byte> workspace{workers * each};

@@ -11,6 +11,7 @@
 #include "core/memory.hpp"
 #include "core/shape.hpp"
 #include "kernels/index/row_copy.hpp"
+#include "platform/compiler.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -82,7 +83,7 @@ class List {
   void move_by(Copy copy, const std::byte* from, std::int64_t bytes, std::byte* to) const {
     const std::int32_t* const at = places_.at.data();
     const std::int64_t count = places_.count;
-#pragma GCC unroll 4
+    SPRAT_UNROLL_BY(4)
     for (std::int64_t p = 0; p < count; ++p) {
       copy(to + (kKeep == Keep::either ? at[p] : p) * bytes,
            from + (kKeep == Keep::either ? p : at[p]) * bytes);
@@ -101,7 +102,7 @@ std::int64_t steps_in_block(std::int64_t bytes) {
 }
 
 template <Keep kKeep>
-void replay_as(Steps steps, std::span<const MergedCoordinate> coordinates, const MapBinary& job,
+void replay_as(StepRun steps, std::span<const MergedCoordinate> coordinates, const MapBinary& job,
                std::byte* workspace) {
   const std::array values{&job.x.values, &std::get<Operand>(job.y).values};
   const std::int64_t bytes = row_bytes(job.out);
@@ -135,7 +136,7 @@ std::int64_t replay_workspace(std::int64_t steps, const MapBinary& values) {
   return round_up(2 * std::min(steps_in_block(bytes), steps) * bytes, kCacheLine);
 }
 
-void replay(Keep keep, Steps steps, std::span<const MergedCoordinate> coordinates,
+void replay(Keep keep, StepRun steps, std::span<const MergedCoordinate> coordinates,
             const MapBinary& values, std::byte* workspace) {
   const auto run = keep == Keep::both ? replay_as<Keep::both> : replay_as<Keep::either>;
   run(steps, coordinates, values, workspace);

@@ -19,7 +19,7 @@ inline constexpr std::uint8_t kFromSecond = 2;
 /// Steps are read this many at a time, so zeros must follow the last.
 inline constexpr std::int64_t kStepsTogether = 4;
 
-struct Steps {
+struct StepRun {
   const std::uint8_t* data = nullptr;
   std::int64_t count = 0;
   std::array<std::int64_t, 2> from{};  ///< The entry that they start at, in each operand.
@@ -37,7 +37,7 @@ std::int64_t replay_workspace(std::int64_t steps, const MapBinary& values);
 
 /// The `x`, `y` and `out` of `values` have a row for each entry of the first operand, of the second
 /// and of the result. Where an operand has no entry, it gives a row of zeros.
-void replay(Keep keep, Steps steps, std::span<const MergedCoordinate> coordinates,
+void replay(Keep keep, StepRun steps, std::span<const MergedCoordinate> coordinates,
             const MapBinary& values, std::byte* workspace);
 
 }  // namespace sprat::kernels

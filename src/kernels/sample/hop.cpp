@@ -10,7 +10,6 @@
 
 #include "core/memory.hpp"
 #include "kernels/sample/chooser.hpp"
-#include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -92,7 +91,7 @@ void draw_edges(const Hop& hop, const Draw& draw, NodeTable& sources, FoundEdges
   std::int64_t longest = 0;
   for (std::int64_t i = 0; i < nodes; ++i) longest = std::max(longest, choices[i].size());
   const std::int64_t tasks = std::min(nodes, task_count(edges, kLightGrain / kCost));
-  const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+  const std::int64_t workers = worker_count(tasks);
   std::vector<Chooser> choosers;
   choosers.reserve(static_cast<std::size_t>(workers));
   for (std::int64_t w = 0; w < workers; ++w) choosers.emplace_back(lists, replace, fanout, longest);

@@ -13,6 +13,7 @@
 #include "core/parallel.hpp"
 #include "core/shape.hpp"
 #include "kernels/views.hpp"
+#include "platform/compiler.hpp"
 
 namespace sprat::kernels {
 

@@ -1,7 +1,7 @@
 #include "kernels/sample/node_table.hpp"
+#include "platform/compiler.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace sprat::kernels {
@@ -44,7 +44,7 @@ void NodeTable::renumber(std::int64_t* keys, std::int64_t count) {
   std::int64_t* const listed = keys_.data();
   std::int64_t size = size_;
   for (std::int64_t i = 0; i < count; ++i) {
-    __builtin_prefetch(slots.first + slots.home(keys[std::min(i + kAhead, count - 1)]), 1);
+    prefetch_to_write(slots.first + slots.home(keys[std::min(i + kAhead, count - 1)]));
     // Whether a key is new cannot be predicted, so both cases write the same places.
     const std::int64_t key = keys[i];
     Slot& slot = slots.of(key);

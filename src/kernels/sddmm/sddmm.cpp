@@ -7,6 +7,7 @@
 #include "kernels/sddmm/sddmm.hpp"
 
 #include "kernels/simd/targets.hpp"
+#include "platform/compiler.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/sddmm/sddmm.cpp"
@@ -182,7 +183,7 @@ HWY_NOINLINE void dot_range(const Sddmm& job, Range range) {
     }
     stage_side(job, job.b, first, padded + b_lead, in_b);
     HeldRow<L, kVectors> row{reinterpret_cast<const T*>(a + in_a[0])};
-    const auto dot = [&](std::int64_t i) HWY_ATTR __attribute__((always_inline)) {
+    const auto dot = [&](std::int64_t i) HWY_ATTR SPRAT_INLINE {
       if (a_lead > 0) prefetch_row(a + in_a[i + a_lead], bytes);
       if (b_lead > 0) prefetch_row(b + in_b[i + b_lead], bytes);
       return row.dot(reinterpret_cast<const T*>(a + in_a[i]),

@@ -17,7 +17,6 @@
 #include "kernels/index/scan.hpp"
 #include "kernels/simd/scalar_lanes.hpp"
 #include "kernels/sort/group_by.hpp"
-#include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -84,7 +83,7 @@ void dot_pairs(const SparseRows& a, Indices a_rows, const SparseRows& b, Indices
   };
   const std::int64_t count = out.numel();
   const std::int64_t tasks = task_count(count, kLightGrain / 32);
-  const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+  const std::int64_t workers = worker_count(tasks);
   const std::int64_t width =
       std::max(summarize(a.indices).least_size(), summarize(b.indices).least_size());
   const bool has_tables =

@@ -1,5 +1,4 @@
-// `Lanes<T>`: the widest vector of `T` on the target being compiled. This is the one file that
-// knows how Highway's versions and targets differ.
+// `Lanes<T>`: the widest vector of `T` on the target being compiled.
 #if defined(SPRAT_KERNELS_SIMD_LANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_SIMD_LANES_INL
 #undef SPRAT_KERNELS_SIMD_LANES_INL

@@ -2,7 +2,9 @@
 // Include this before any Highway header. Nothing here needs Highway's compiled library.
 #pragma once
 
-#if defined(__x86_64__) && !defined(SPRAT_ONE_TARGET)
+#include "platform/compiler.hpp"
+
+#if defined(SPRAT_X86_64) && !defined(SPRAT_ONE_TARGET)
 #define HWY_DISABLED_TARGETS (~(HWY_BASELINE_TARGETS | HWY_AVX2 | HWY_AVX3))
 #else
 #define HWY_COMPILE_ONLY_STATIC
@@ -30,9 +32,6 @@ Function choose_target(Function baseline, std::type_identity_t<Function> avx2,
 }
 
 }  // namespace sprat::kernels
-
-/// Unrolls the next loop, so that the array it indexes can live in registers.
-#define SPRAT_UNROLL _Pragma("GCC unroll 16")
 
 /// The function `name` of the active instruction set.
 #define SPRAT_DISPATCH(name) \

@@ -19,6 +19,7 @@
 #include "core/parallel.hpp"
 #include "core/thresholds.hpp"
 #include "kernels/index/locality.hpp"
+#include "platform/compiler.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat::kernels {
@@ -28,9 +29,7 @@ template <class T>
 struct Into {
   T get(std::int64_t position) const { return items[position]; }
   void put(std::int64_t position, T item) const { items[position] = item; }
-  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
-    __builtin_prefetch(items + position, 1);
-  }
+  SPRAT_INLINE void prefetch(std::int64_t position) const { prefetch_to_write(items + position); }
 
   T* items;
 };
@@ -53,7 +52,7 @@ struct IntoBoth {
     tags.put(position, item.tag);
     keys.put(position, item.key);
   }
-  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
+  SPRAT_INLINE void prefetch(std::int64_t position) const {
     tags.prefetch(position);
     keys.prefetch(position);
   }
@@ -140,7 +139,7 @@ struct WithRests {
     sink.put(position, item.tag);
     rests.put(position, item.key);
   }
-  [[gnu::always_inline]] void prefetch(std::int64_t position) const {
+  SPRAT_INLINE void prefetch(std::int64_t position) const {
     sink.prefetch(position);
     rests.prefetch(position);
   }
@@ -207,7 +206,7 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
   }
 
   // Filled from the back, each digit's end turns into its start.
-  const std::int64_t workers = std::min<std::int64_t>(buckets, get_num_threads());
+  const std::int64_t workers = worker_count(buckets);
   const Scratch<Moved> spares{workers * room};
   parallel_workers(workers, buckets, [&](std::int64_t worker, std::int64_t bucket) {
     const Range range{bounds[bucket], bounds[bucket + 1]};

@@ -138,7 +138,7 @@ void sort_lines_as(const I* offsets, std::int64_t lines, IntoBoth<I, I> all, int
   const bool has_long = exceeds(room, "short_line");
   const auto sort_short = SPRAT_DISPATCH(sort_short_lines<I>);
   const std::int64_t tasks = task_count(entries, kLightGrain / 4);
-  const std::int64_t workers = std::min<std::int64_t>(tasks, get_num_threads());
+  const std::int64_t workers = worker_count(tasks);
   const Scratch<I> spares{2 * room * workers};
   parallel_workers(workers, tasks, [&](std::int64_t worker, std::int64_t task) {
     const Range share = share_of(entries, tasks, task);

@@ -7,7 +7,6 @@
 #include <numeric>
 #include <vector>
 
-#include "core/element.hpp"
 #include "core/parallel.hpp"
 #include "kernels/views.hpp"
 

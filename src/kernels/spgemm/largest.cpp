@@ -18,6 +18,7 @@
 #include "kernels/simd/scalar_lanes.hpp"
 #include "kernels/sort/column_sorter.hpp"
 #include "kernels/spgemm/schedule.hpp"
+#include "platform/compiler.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -55,9 +56,9 @@ class Best {
 
   Best(Entry* room, std::int64_t most, Number least) : floor(least), heap_(room), most_(most) {}
 
-  [[gnu::always_inline]] bool admits(Number sum) const { return !(sum < floor) & (sum != 0); }
+  SPRAT_INLINE bool admits(Number sum) const { return !(sum < floor) & (sum != 0); }
 
-  [[gnu::always_inline]] void offer(Entry entry) {
+  SPRAT_INLINE void offer(Entry entry) {
     if (size < most_) {
       heap_[size++] = entry;
       if (size < most_) return;
@@ -78,7 +79,7 @@ class Best {
     return (x.sum > y.sum) | ((x.sum == y.sum) & (x.column < y.column));
   }
 
-  [[gnu::always_inline]] void sink(std::int64_t i, Entry entry) const {
+  SPRAT_INLINE void sink(std::int64_t i, Entry entry) const {
     for (std::int64_t child = 2 * i + 1; child < size; child = 2 * i + 1) {
       child += precedes(heap_[child], heap_[std::min(child + 1, size - 1)]) ? 1 : 0;
       if (!precedes(entry, heap_[child])) break;
@@ -108,7 +109,7 @@ class Picker {
         a_values_(pass.a.values.data<Number>()),
         b_values_(pass.b.values.data<Number>()),
         least_(least_above<Number>(pass.kept.above).value_or(0)),
-        width_(ceil_div(schedule.columns, kBlock) * kBlock),
+        width_(round_up(schedule.columns, kBlock)),
         many_(width_ / 4),
         sums_(width_),
         heap_(pass.kept.count),

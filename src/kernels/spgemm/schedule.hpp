@@ -13,6 +13,7 @@
 #include "kernels/index/positions.hpp"
 #include "kernels/spgemm/spgemm.hpp"
 #include "kernels/views.hpp"
+#include "platform/compiler.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat::kernels::gustavson {
@@ -39,21 +40,20 @@ class LookAhead {
   LookAhead(const SparseRows& a, const SparseRows& b)
       : a_(a), b_(b), end_(is_far(b) ? a.indices.numel() - kToOffset : 0) {}
 
-  [[gnu::always_inline]] void offset(std::int64_t p) const {
-    if (p < end_) __builtin_prefetch(b_.offsets + a_.indices[p + kToOffset]);
+  SPRAT_INLINE void offset(std::int64_t p) const {
+    if (p < end_) prefetch_line(b_.offsets + a_.indices[p + kToOffset]);
   }
 
   template <class Slot, class... Number>
-  [[gnu::always_inline]] void all(std::int64_t p, const Slot* slots,
-                                  const Number*... values) const {
+  SPRAT_INLINE void all(std::int64_t p, const Slot* slots, const Number*... values) const {
     if (p >= end_) return;
     offset(p);
     const std::int64_t first = b_.offsets[a_.indices[p + kToEntries]];
-    __builtin_prefetch(b_.indices + first);
-    (__builtin_prefetch(values + first), ...);
+    prefetch_line(b_.indices + first);
+    (prefetch_line(values + first), ...);
     const Range row = b_.row(a_.indices[p + kToSlots]);
     for (std::int64_t q = row.begin; q < std::min(row.end, row.begin + kMostSlots); ++q) {
-      __builtin_prefetch(slots + b_.indices[q], 1);
+      prefetch_to_write(slots + b_.indices[q]);
     }
   }
 
@@ -111,8 +111,7 @@ class Schedule {
     std::partial_sum(work_.data(), work_.data() + rows + 1, work_.data(), saturating_sum);
     least_entries = least;
     tasks_ = task_count(work_[rows], kLightGrain / 4);
-    workers = std::clamp<std::int64_t>(work_[rows] / (columns / 2 + 1), 1,
-                                       std::min<std::int64_t>(tasks_, get_num_threads()));
+    workers = std::clamp<std::int64_t>(work_[rows] / (columns / 2 + 1), 1, worker_count(tasks_));
   }
 
   // Calls `worker.start()` on each worker's own thread, and then `worker(row)` for each row but the

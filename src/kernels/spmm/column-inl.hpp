@@ -18,6 +18,7 @@
 
 #include "kernels/cache.hpp"
 #include "kernels/spmm/finish-inl.hpp"
+#include "platform/compiler.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -45,7 +46,7 @@ template <class T, class I>
 HWY_NOINLINE void gather_far_column(ConstRows x, const I* rows, std::int64_t count,
                                     std::int64_t known, T* to) {
   for (std::int64_t p = 0; p < count; ++p) {
-    __builtin_prefetch(x.row(rows[std::min(p + kLinesFromMemory, known - 1)]), 0, 2);
+    prefetch_line<CacheLevel::second>(x.row(rows[std::min(p + kLinesFromMemory, known - 1)]));
     std::memcpy(to + p, x.row(rows[p]), sizeof(T));
   }
 }
@@ -134,7 +135,7 @@ HWY_INLINE typename L::Vector reduce_terms(const Terms& terms, std::int64_t p, s
 template <class L, class Policy, class Terms, class Number>
 HWY_NOINLINE void reduce_groups(const Terms terms, const std::int32_t* bounds, std::int64_t groups,
                                 Number* totals) {
-  const auto lanes_of = [=](std::int64_t g) HWY_ATTR __attribute__((always_inline)) {
+  const auto lanes_of = [=](std::int64_t g) HWY_ATTR SPRAT_INLINE {
     return reduce_terms<L, Policy>(terms, bounds[g], bounds[g + 1]);
   };
   if constexpr (std::is_same_v<Policy, Sum>) {

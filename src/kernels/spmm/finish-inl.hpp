@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstring>
 
 #include "core/parallel.hpp"
 #include "kernels/spmm/kernel.hpp"

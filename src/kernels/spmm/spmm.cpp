@@ -27,6 +27,7 @@
 #include "core/thresholds.hpp"
 #include "kernels/index/scan.hpp"
 #include "kernels/spmm/kernel.hpp"
+#include "platform/compiler.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -198,15 +199,14 @@ class Reducer {
 
   // One column's offsets and results are touched in bursts, which the hardware does not foresee.
   // These are for the next batch's offsets, and for this one's results.
-  [[gnu::always_inline]] void prefetch_groups(const Slab& slab, std::int64_t first,
-                                              std::int64_t next) const {
+  SPRAT_INLINE void prefetch_groups(const Slab& slab, std::int64_t first, std::int64_t next) const {
     if (!far_entries_) return;
     constexpr std::int64_t kStep = kCacheLine / 8;
     const Rows out = job_.out.from(slab.number, 0);
-    for (std::int64_t g = first; g < next; g += kStep) __builtin_prefetch(out.row(g), 1);
-    slab.offsets.visit([&](const auto* offset) __attribute__((always_inline)) {
+    for (std::int64_t g = first; g < next; g += kStep) prefetch_to_write(out.row(g));
+    slab.offsets.visit([&](const auto* offset) SPRAT_INLINE {
       for (std::int64_t g = next; g < std::min(2 * next - first, job_.groups); g += kStep)
-        __builtin_prefetch(offset + g);
+        prefetch_line(offset + g);
     });
   }
 

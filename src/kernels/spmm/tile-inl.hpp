@@ -13,6 +13,7 @@
 
 #include "core/memory.hpp"
 #include "kernels/spmm/finish-inl.hpp"
+#include "platform/compiler.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -43,9 +44,9 @@ class Tile {
   HWY_INLINE void prefetch(const std::byte* row) const {
     constexpr std::int64_t kElement = sizeof(T);
     SPRAT_UNROLL
-    for (int line = 0; line < kLines; ++line) __builtin_prefetch(row + line * kCacheLine);
+    for (int line = 0; line < kLines; ++line) prefetch_line(row + line * kCacheLine);
     if constexpr (kColumns > 1)
-      __builtin_prefetch(row + (column(kVectors - 1) + L::kLanes) * kElement - 1);
+      prefetch_line(row + (column(kVectors - 1) + L::kLanes) * kElement - 1);
   }
 
   HWY_INLINE void take(Number weight, const std::byte* row) {

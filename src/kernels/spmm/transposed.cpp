@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <complex>
 
 #include "core/element.hpp"
 #include "core/memory.hpp"
@@ -18,6 +17,7 @@
 #include "kernels/simd/scalar_lanes.hpp"
 #include "kernels/simd/targets.hpp"
 #include "kernels/views.hpp"
+#include "platform/compiler.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -55,7 +55,7 @@ struct Lines {
 
   // Entries of one line, whose targets are distinct, so all can be read before any is written.
   template <int kCount>
-  [[gnu::always_inline]] void add(T* totals, std::int64_t p, T factor) const {
+  SPRAT_INLINE void add(T* totals, std::int64_t p, T factor) const {
     std::array<I, kCount> at;
     std::array<T, kCount> sums;
     SPRAT_UNROLL
@@ -68,7 +68,7 @@ struct Lines {
   }
 
   template <int kUnrolled>
-  [[gnu::noinline]] void add_by_line(T* __restrict totals, std::int64_t g, Range entries) const {
+  SPRAT_NOINLINE void add_by_line(T* SPRAT_RESTRICT totals, std::int64_t g, Range entries) const {
     for (std::int64_t p = entries.begin; p < entries.end; ++g) {
       const std::int64_t end = std::min<std::int64_t>(offsets[g + 1], entries.end);
       const T factor = x[g];
@@ -82,7 +82,7 @@ struct Lines {
 
   // A short line's factor is written out at a fixed length, without a branch. The next ones mend
   // that.
-  [[gnu::noinline]] void add_flat(T* __restrict totals, std::int64_t g, Range entries) const {
+  SPRAT_NOINLINE void add_flat(T* SPRAT_RESTRICT totals, std::int64_t g, Range entries) const {
     alignas(kCacheLine) std::array<std::byte, (kMostFlat + kShort) * sizeof(T)> room;
     T* factors = reinterpret_cast<T*>(room.data());
     for (std::int64_t p = 0; p < entries.size(); ++g) {

@@ -1,6 +1,7 @@
 #include "kernels/spmm/vjp_tiles.hpp"
 
 #include "kernels/simd/targets.hpp"
+#include "platform/compiler.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/spmm/vjp_tiles.cpp"
@@ -163,7 +164,7 @@ HWY_NOINLINE void collect_tile(const Collection& shared, const SourceBatch batch
                      kMarkBytes);
       }
       // In the order of their sources, the entries' numbers are scattered.
-      __builtin_prefetch(head.weights + head.ids[p + kAhead] * head.weight_stride);
+      prefetch_line(head.weights + head.ids[p + kAhead] * head.weight_stride);
 
       const std::int64_t group = head.groups[p];
       const std::int64_t entry = head.ids[p];

@@ -4,7 +4,6 @@
 #include <string_view>
 #include <utility>
 
-#include "core/element.hpp"
 #include "dense/output.hpp"
 #include "ops/elementwise/combine.hpp"
 #include "ops/elementwise/scalars.hpp"

@@ -57,10 +57,7 @@ SparseTensor threshold_backward(const SparseTensor& grad, const SparseTensor& a,
     call.fail("grad has shape ", grad.shape(), ", but a has shape ", a.shape());
   }
   const DType dtype = promote(grad.dtype(), a.dtype());
-  for (const DType given : {dtype, threshold.dtype()}) {
-    if (kind_of(given) == Kind::complex)
-      call.fail<DTypeError>("has no meaning for ", given, " values");
-  }
+  for (const DType given : {dtype, threshold.dtype()}) expect_ordered(call, given);
   if (kind_of(dtype) < Kind::floating && kind_of(threshold.dtype()) == Kind::floating) {
     const auto bound = scalar_as<double>(threshold);
     threshold = std::isnan(bound) ? -HUGE_VAL : std::floor(bound);

@@ -13,7 +13,6 @@
 #include "ops/products/sparse_by_sparse.hpp"
 #include "sparse/format/entries.hpp"
 #include "sparse/format/output.hpp"
-#include "sparse/select/dimensions.hpp"
 #include "sprat/construct.hpp"
 #include "sprat/products.hpp"
 

@@ -11,7 +11,6 @@
 #include "graph/reduce_by_group.hpp"
 #include "kernels/index/positions.hpp"
 #include "kernels/index/tabulate.hpp"
-#include "kernels/spmm/spmm.hpp"
 #include "ops/elementwise/combine.hpp"
 #include "ops/reductions/fibers.hpp"
 #include "sparse/format/entries.hpp"
@@ -100,28 +99,13 @@ class Plan {
   Dims goes_;
 };
 
-Array reduce_fibers(const Fibers& fibers, const Array& elements, Reduce reduce) {
-  Array values = Array::empty(elements.shape().with(0, fibers.size()), elements.dtype());
-  const Folded x{elements, 0};
-  kernels::spmm({.dtype = elements.dtype(),
-                 .reduce = reduce,
-                 .groups = fibers.size(),
-                 .width = x.width(),
-                 .offsets = fibers.groups.offsets,
-                 .sources = fibers.groups.order,
-                 .x = x.rows(),
-                 .x_rows = x.size(),
-                 .out = Folded{values, 0}.mutable_rows()});
-  return values;
-}
-
 // Over the stored elements. A mean of means would round where a sum is exact.
 Array reduce_elements(const Plan& plan, const Fibers& fibers, const Array& elements,
                       Reduce reduce) {
   if (reduce != Reduce::mean || plan.dense_length() <= 1) {
-    return plan.reduce_dense(reduce_fibers(fibers, elements, reduce), reduce);
+    return plan.reduce_dense(reduce_rows(elements, fibers.groups, reduce), reduce);
   }
-  const Array means = reduce_fibers(fibers, plan.reduce_dense(elements, Reduce::sum), reduce);
+  const Array means = reduce_rows(plan.reduce_dense(elements, Reduce::sum), fibers.groups, reduce);
   return combine({Binary::div, means.dtype()}, means, Scalar{plan.dense_length()});
 }
 
@@ -141,8 +125,8 @@ Array sums(const Call& call, const Plan& plan, const SparseTensor& a) {
   const Pattern& pattern = wide.pattern();
   const Array elements = element_values(wide);
   if (is_stored_as_fibers(pattern.geometry(), plan.kept)) {
-    return plan.reduce_dense(reduce_fibers(Fibers::of(pattern, plan.kept), elements, Reduce::sum),
-                             Reduce::sum);
+    return plan.reduce_dense(
+        reduce_rows(elements, Fibers::of(pattern, plan.kept).groups, Reduce::sum), Reduce::sum);
   }
   const Dims shape = picked(pattern.geometry().shape, plan.kept);
   expect_memory(volume(shape));
@@ -166,7 +150,7 @@ Array extremes(const Call& call, const SparseTensor& a, Reduce reduce,
     return plan.finish(call, Array::empty(plan.shape, plan.dtype), options.out);
   const SparseTensor unique = canonical(a).astype(plan.dtype);
   const Fibers fibers = Fibers::of(unique.pattern(), plan.kept);
-  const Array stored = reduce_fibers(fibers, element_values(unique), reduce);
+  const Array stored = reduce_rows(element_values(unique), fibers.groups, reduce);
 
   // A full fiber meets itself, and any other meets a zero.
   const Array rivals =

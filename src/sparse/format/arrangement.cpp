@@ -9,7 +9,6 @@
 #include "dense/rows.hpp"
 #include "kernels/index/scan.hpp"
 #include "kernels/sort/unique_pairs.hpp"
-#include "kernels/spmm/spmm.hpp"
 #include "sparse/format/match.hpp"
 
 namespace sprat {
@@ -126,19 +125,7 @@ Array reinterpreted(const Array& array, DType dtype) {
 
 Array Arrangement::values_from(const Array& elements, Reduce reduce) const {
   if (!duplicates) return firsts ? take(elements, *firsts) : elements.copy();
-
-  Array values = Array::empty(elements.shape().with(0, entries()), elements.dtype());
-  const Folded x{elements, 0};
-  kernels::spmm({.dtype = elements.dtype(),
-                 .reduce = reduce,
-                 .groups = entries(),
-                 .width = x.width(),
-                 .offsets = duplicates->offsets,
-                 .sources = duplicates->order,
-                 .x = x.rows(),
-                 .x_rows = x.size(),
-                 .out = Folded{values, 0}.mutable_rows()});
-  return values;
+  return reduce_rows(elements, *duplicates, reduce);
 }
 
 Array Arrangement::entry_of_elements() const {

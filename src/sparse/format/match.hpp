@@ -34,37 +34,6 @@ class PositionSearch {
   std::int64_t count_;
 };
 
-/// Several ranges, laid end to end.
-struct Joined {
-  Array offsets;
-  Array positions;
-};
-
-template <class RangeOf>
-Joined join_ranges(std::int64_t count, const RangeOf& range_of) {
-  const Array offsets = Array::empty({saturating_sum(count, 1)}, DType::int64);
-  const Scratch<std::int64_t> begins{count};
-  auto* offset = offsets.mutable_data<std::int64_t>();
-  offset[0] = 0;
-  parallel_ranges(count, kLightGrain / 4, [&](Range share) {
-    for (std::int64_t i = share.begin; i < share.end; ++i) {
-      const Range range = range_of(i);
-      begins[i] = range.begin;
-      offset[i + 1] = range.size();
-    }
-  });
-  std::partial_sum(offset, offset + count + 1, offset, saturating_sum);
-
-  const Array positions = Array::empty({offset[count]}, DType::int64);
-  auto* position = positions.mutable_data<std::int64_t>();
-  parallel_ranges(count, kLightGrain / 16, [&](Range share) {
-    for (std::int64_t i = share.begin; i < share.end; ++i) {
-      std::iota(position + offset[i], position + offset[i + 1], begins[i]);
-    }
-  });
-  return {offsets, positions};
-}
-
 struct Matches {
   Array left;
   Array right;

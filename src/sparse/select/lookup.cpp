@@ -39,8 +39,7 @@ Array locate_in_lines(const Pattern& pattern, const Points& points, DType dtype)
       });
 }
 
-}  // namespace
-
+// Which of a canonical pattern's elements is at each point, or -1 if none is.
 Array locate(const Pattern& pattern, const Points& points) {
   const DType dtype = index_dtype_for(pattern.elements());
   if (pattern.geometry().compressed()) return locate_in_lines(pattern, points, dtype);
@@ -51,6 +50,8 @@ Array locate(const Pattern& pattern, const Points& points) {
     return found.size() == 0 ? -1 : found.begin;
   });
 }
+
+}  // namespace
 
 Array values_at(const SparseTensor& tensor, const Points& points) {
   const SparseTensor unique = canonical(tensor);

@@ -5,9 +5,6 @@
 
 namespace sprat {
 
-/// Which of a canonical pattern's elements is at each point, or -1 if none is.
-Array locate(const Pattern& pattern, const Points& points);
-
 /// A fresh array of shape (count, *dense), with zeros where nothing is stored. The points have a
 /// coordinate for each batch and sparse dimension.
 Array values_at(const SparseTensor& tensor, const Points& points);

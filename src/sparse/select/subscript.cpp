@@ -1,7 +1,6 @@
 // `a[...]`. Slices and positions are applied first, since they only shrink the tensor. Index arrays
 // that each run along a dimension of their own then select in turn, and any others pick points.
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "dense/rows.hpp"

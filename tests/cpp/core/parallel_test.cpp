@@ -23,9 +23,8 @@ TEST(ParallelFor, RunsEveryTaskOnceOnAnyNumberOfThreads) {
   set_num_threads(before);
 }
 
-TEST(ParallelFor, RunsEveryTaskOnceOnItsOwnPoolForSeveralCallersAtOnce) {
+TEST(ParallelFor, RunsEveryTaskOnceForSeveralCallersAtOnce) {
   const int before = get_num_threads();
-  prefer_own_pool(true);
   std::atomic<int> wrong = 0;
   for (const int threads : {5, 2}) {
     set_num_threads(threads);
@@ -42,7 +41,6 @@ TEST(ParallelFor, RunsEveryTaskOnceOnItsOwnPoolForSeveralCallersAtOnce) {
     other.join();
   }
   EXPECT_EQ(wrong, 0);
-  prefer_own_pool(false);
   set_num_threads(before);
 }
 

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 
@@ -40,8 +38,7 @@ class Load : public ::testing::Test {
   }
 
  private:
-  std::filesystem::path path_ = std::filesystem::temp_directory_path() /
-                                ("sprat-test-" + std::to_string(getpid()) + ".mtx.gz");
+  std::filesystem::path path_ = unused_path(".mtx.gz");
 };
 
 using Names = std::vector<std::string>;
@@ -106,6 +103,29 @@ TEST_F(Load, ReadsBackWhatWasSaved) {
   const SparseTensor a = load(file_of(kSymmetric));
   save(file_of(""), a, {.symmetry = Symmetry::symmetric});
   EXPECT_EQ(elements(load(path()).to_dense()), elements(a.to_dense()));
+}
+
+TEST_F(Load, ReplacesAFileAndLeavesNoOtherBehindEvenIfItFails) {
+  const SparseTensor a = load(file_of(kSymmetric));
+  const std::filesystem::path folder = unused_path("");
+  create_directory(folder);
+  save(folder / "a.mtx", a);
+  save(folder / "a.mtx", a + a);
+  const Progress give_up = [](double) { throw std::runtime_error{"stopped"}; };
+  EXPECT_THROW(save(folder / "a.mtx", a, {.progress = give_up}), std::runtime_error);
+  EXPECT_EQ(elements(load(folder / "a.mtx").to_dense()), (Numbers{3, -4, -4, 0}));
+  EXPECT_EQ(remove_all(folder), 2U);
+  EXPECT_THROW(save(folder / "a.mtx", a), std::filesystem::filesystem_error);
+}
+
+TEST_F(Load, NamesAFileInUtf8) {
+  const auto& path = file_of("%%MatrixMarket matrix coordinate real general\n1 1 2\n");
+  try {
+    load(path);
+    FAIL() << "it lacks its entries";
+  } catch (const std::invalid_argument& error) {
+    EXPECT_NE(std::string_view{error.what()}.find("sprat-π-図-"), std::string_view::npos);
+  }
 }
 
 TEST_F(Load, GivesAValidTensorOrAnErrorForEveryOneByteChange) {

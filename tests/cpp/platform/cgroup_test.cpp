@@ -1,7 +1,5 @@
 #include "platform/cgroup.hpp"
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 #include <string_view>
@@ -27,8 +25,7 @@ class Cgroups : public ::testing::Test {
   }
 
  private:
-  std::filesystem::path root_ =
-      std::filesystem::temp_directory_path() / ("sprat-cgroups-" + std::to_string(getpid()));
+  std::filesystem::path root_ = unused_path("");
 };
 
 using Limits = std::pair<std::int64_t, std::int64_t>;

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "platform/compiler.hpp"
 #include "promises/calls.hpp"
 
 namespace {
@@ -17,7 +18,7 @@ void* operator new(std::size_t bytes) {
   void* memory = operator new(bytes, std::nothrow);
   return memory != nullptr ? memory : throw std::bad_alloc{};
 }
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+SPRAT_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
 
 namespace sprat::testing {
@@ -72,6 +73,8 @@ TEST_P(OutOfMemory, ThrowsAndLeavesOutAsItWas) {
   // The first round builds what the operands keep, and the second writes on their own patterns.
   fail_each_allocation(operands, first);
   fail_each_allocation(operands, GetParam().run(operands, {}));
+  for (const auto& file : std::filesystem::directory_iterator{operands.folder})
+    EXPECT_TRUE(file.path().has_extension()) << "a draft was left behind";
 }
 
 // A task that threw would end the process.

@@ -1,6 +1,5 @@
 #include "promises/calls.hpp"
 
-#include <cstdlib>
 #include <span>
 
 namespace sprat::testing {
@@ -33,12 +32,17 @@ Array graph(std::int64_t nodes, std::int64_t edges) {
 }
 
 std::filesystem::path new_folder() {
-  std::string path = std::filesystem::temp_directory_path() / "sprat-XXXXXX";
-  return mkdtemp(path.data());
+  std::filesystem::path path = unused_path("");
+  std::filesystem::create_directory(path);
+  return path;
 }
 
 Result saved_and_loaded(const Operands& o, const char* name) {
+#ifdef _WIN32  // which replaces no file that another thread has open
+  const auto path = o.folder / unused_path(name).filename();
+#else
   const auto path = o.folder / name;
+#endif
   save(path, o.a);
   return load(path, {.dtype = DType::float32});
 }

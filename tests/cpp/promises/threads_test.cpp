@@ -1,5 +1,5 @@
+#include <future>
 #include <latch>
-#include <thread>
 
 #include "core/thresholds.hpp"
 #include "promises/calls.hpp"
@@ -7,7 +7,7 @@
 namespace sprat::testing {
 namespace {
 
-// Runs tasks on plain threads, whose every step ThreadSanitizer can follow. OpenMP's it cannot.
+// Runs tasks on three new threads, however many are planned for.
 class PlainThreads : public Executor {
  public:
   explicit PlainThreads(int planned) {
@@ -24,9 +24,11 @@ class PlainThreads : public Executor {
     const auto share = [&](std::int64_t first) {
       for (std::int64_t i = first; i < count; i += 3) task(i);
     };
-    const std::jthread second{share, 1};
-    const std::jthread third{share, 2};
+    const auto second = std::async(std::launch::async, share, 1);
+    const auto third = std::async(std::launch::async, share, 2);
     share(0);
+    second.wait();
+    third.wait();
   }
 
  private:
@@ -68,8 +70,9 @@ TEST_P(AnyCall, GivesTheSameBitsOnOneThreadAndToCallersThatShareOperandsAndAPool
     start.arrive_and_wait();
     EXPECT_TRUE(bits_of(GetParam().run(shared, {})) == expected);
   };
-  const std::jthread other{call};
+  auto other = std::async(std::launch::async, call);
   call();
+  other.get();
 }
 
 TEST_P(AnyCall, AgreesToRoundingOnThePathsOfLargeInputs) {
