@@ -1,8 +1,9 @@
 # Each fuzzer starts from its seeds, if it has any, and keeps what it learns in the build folder.
 set(SPRAT_FUZZ_SECONDS 60 CACHE STRING "How long each fuzzer runs")
 
-foreach(name files structure)
+foreach(name edge_program files structure)
   add_executable(fuzz_${name} ${name}.cpp)
+  target_include_directories(fuzz_${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(fuzz_${name} PRIVATE sprat::sprat)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   sprat_warnings(fuzz_${name})
