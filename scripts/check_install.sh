@@ -45,12 +45,44 @@ check_cpp() {
   [[ $("$1/gcn_inference" $model/{graph,features,weights1,bias1,weights2,bias2}.mtx | xargs) == "1 1 1 0 0 0" ]]
 }
 
-step "an sdist, and a wheel from it"
-"$python" -m build --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
-du -h dist/*
-check_python dist/*.whl
+# The demo and a PyG model, from the wheel for that Python. The clock leaves out PyTorch's install.
+check_wheel() {
+  step "the wheel on $("$1" --version)"
+  rm -rf env
+  "$1" -m venv env
+  local start=$SECONDS
+  env/bin/pip install --quiet "$root"/dist/*-"$2"-manylinux*.whl scipy
+  env/bin/python source/examples/label_propagation.py
+  local before_torch=$SECONDS
+  env/bin/pip install --quiet --constraint source/requirements/test.txt torch
+  start=$((start + SECONDS - before_torch))
+  env/bin/pip install --quiet --constraint source/requirements/test.txt torch_geometric
+  run_pyg_example
+  echo "in $((SECONDS - start)) s"
+  for imports in "torch, sprat" "sprat, torch"; do
+    env/bin/python -c "import $imports; assert sprat.config()['openmp']"
+  done
+}
+
+run_pyg_example() {
+  local cora=$root/../shared/data/graphs/cora
+  if [[ -d $cora ]]; then
+    env/bin/python source/examples/gcn.py "$cora"
+  else
+    env/bin/python source/examples/new_layer.py
+  fi
+}
+
+check_wheel "$root/build/manylinux/3.11/bin/python" cp311
+check_wheel "$root/build/manylinux/3.12/bin/python" abi3
+
+step "an sdist"
+"$python" -m build --sdist --outdir dist source >build.log 2>&1 || { cat build.log; exit 1; }
 check_python dist/*.tar.gz
 check_python "git+file://$work/source"
+env/bin/pip install --quiet --constraint source/requirements/test.txt scipy torch torch_geometric
+env/bin/python source/examples/label_propagation.py
+run_pyg_example
 
 step "the commands of docs/cpp.md: cmake --install, and find_package"
 sed -n '/^```sh/,/^```$/{/^```/!p}' source/docs/cpp.md >commands.sh
