@@ -67,13 +67,13 @@ LAYERS = {
 }
 
 
-def molecules(count: int = MOLECULES, atoms: int = ATOMS) -> Tensor:
+def molecules() -> Tensor:
     """A batch of random trees with two rings each, and every bond in both directions."""
-    ends = torch.arange(1, atoms).expand(count, -1)
+    ends = torch.arange(1, ATOMS).expand(MOLECULES, -1)
     parents = (ends - 1 - torch.randint(3, ends.shape)).clamp(min=0)
-    closers = torch.randint(5, atoms, (count, 2))
+    closers = torch.randint(5, ATOMS, (MOLECULES, 2))
     bonds = torch.stack([torch.cat([ends, closers], 1), torch.cat([parents, closers - 5], 1)])
-    bonds = (bonds + atoms * torch.arange(count)[:, None]).flatten(1)
+    bonds = (bonds + ATOMS * torch.arange(MOLECULES)[:, None]).flatten(1)
     return torch.cat([bonds, bonds.flip(0)], 1)
 
 

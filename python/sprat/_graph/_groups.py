@@ -134,7 +134,7 @@ def aggregate(
         and len(src) == groups.size
         and src.dtype.kind != "b"
     ):
-        return src.reduced(_targets("aggregate", groups, size), _FUSED[reduce])
+        return src._reduced(_targets("aggregate", groups, size), _FUSED[reduce])
     run = _core.aggregate_with_arg if return_arg else _core.aggregate
     values, by, size, dim = _operands("aggregate", src, groups, size, dim)
     how = as_reduce(reduce, "aggregate: reduce")

@@ -117,6 +117,7 @@ class EdgeValue(NDArrayOperatorsMixin):
         return f"<sprat.EdgeValue {self.shape} {self.dtype}>"
 
     def reshape(self, *shape: Any) -> Any:
+        """It stays uncomputed if the edges stay its first dimension."""
         new = np.broadcast_to(0, self.shape).reshape(*shape).shape
         if new[:1] != self.shape[:1] or 0 in new:
             return np.asarray(self).reshape(new)
@@ -134,8 +135,7 @@ class EdgeValue(NDArrayOperatorsMixin):
         result = sums.reshape(kept).astype(self.dtype, copy=False)
         return np.expand_dims(result, axes) if options.get("keepdims") else result
 
-    def reduced(self, end: End, how: str) -> Array:
-        """For sprat's own use."""
+    def _reduced(self, end: End, how: str) -> Array:
         out = self._evaluator.reduce(self._expr, end, "sum" if how == "mean" else how)
         if how == "mean":
             out = out / np.maximum(end.counts(), 1).astype(out.dtype)[:, None]

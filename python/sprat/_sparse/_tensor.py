@@ -174,7 +174,8 @@ class SparseTensor(Composed):
     def crow_indices(self) -> Array:
         """CSR's or BSR's `indptr` in PyTorch's shape, `(*batch, rows + 1)`. Read-only.
 
-        As for the other three, every member of a batch must have the same nnz.
+        Here and in `col_indices`, `ccol_indices` and `row_indices`,
+        every member of a batch must have the same nnz.
         """
         return self._native.crow_indices()
 
@@ -254,7 +255,7 @@ class SparseTensor(Composed):
         return _scipy.as_operator(self._native)
 
     def matvec(self, x: ArrayLike) -> Any:
-        """`self @ x`. With this and the next two, SciPy's iterative solvers take a matrix."""
+        """`self @ x`. With this, `rmatvec` and `rmatmat`, SciPy's solvers take a matrix."""
         return self @ x
 
     def rmatvec(self, x: ArrayLike) -> Any:

@@ -23,6 +23,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
 _DTYPES = {getattr(torch, name): as_dtype(name, "") for name in _NAMES.split()}
+FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 _REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod", "amax": "max", "amin": "min"}
 
@@ -49,10 +50,15 @@ def on_core(function: _Function) -> _Function:
     return cast("_Function", uncompiled(run))
 
 
+def seed_or_drawn(seed: int | None = None) -> int:
+    """The core has its own generator, which PyTorch's seeds by default."""
+    return int(torch.randint(2**62, (), device="cpu")) if seed is None else seed
+
+
 def to_array(tensor: Tensor) -> Array:
     """The same memory, unless the tensor is lazily conjugated or negated, or is complex32."""
     if not tensor.is_cpu:
-        raise TypeError(f"sprat.torch takes tensors on the CPU, but one is on {tensor.device}")
+        raise TypeError(f"this call needs its tensors on the CPU, but one is on {tensor.device}")
     dtype = _DTYPES.get(tensor.dtype)
     if dtype is None or tensor.is_conj() or tensor.is_neg() or not (address := tensor.data_ptr()):
         return _to_unusual_array(tensor.detach())

@@ -69,6 +69,11 @@ def is_captured() -> bool:
     return torch.compiler.is_compiling() or is_in_torch_dispatch_mode() or is_jit_tracing()
 
 
+def is_watched() -> bool:
+    """Whether a compiler, a tracer or a transform must see each operator that runs."""
+    return is_captured() or is_transformed()
+
+
 def is_traced() -> bool:
     """Whether a graph is being recorded that would take what Python computes for a constant."""
     return is_jit_tracing() or _C._get_dispatch_mode(_C._TorchDispatchModeKey.PROXY) is not None

@@ -7,14 +7,13 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 import sprat
 from sprat import _core
 from sprat._graph import _sampling
 from sprat._graph._sampling import EdgeType, Nodes, Sample
-from sprat.torch._bridge import on_core, to_array, to_tensor
+from sprat.torch._bridge import on_core, seed_or_drawn, to_array, to_tensor
 from sprat.torch._structure import Edges
 
 
@@ -32,7 +31,7 @@ class Sampler(sprat.Sampler):
         self, seeds: Any, fanouts: Any, *, seed: int | None = None, **options: Any
     ) -> Sample:
         given = _arrays(seeds), _arrays(fanouts)
-        return _of_tensors(super().sample(*given, seed=_drawn(seed), **_arrays(options)))
+        return _of_tensors(super().sample(*given, seed=seed_or_drawn(seed), **_arrays(options)))
 
 
 @on_core
@@ -47,7 +46,7 @@ def random_walk(
 ) -> Tensor:
     """As `sprat.random_walk`, on the CPU. Without a `seed`, PyTorch's generator draws one."""
     given = _each(Edges, _on_core, edges), _arrays(starts)
-    return to_tensor(sprat.random_walk(*given, steps, p=p, q=q, seed=_drawn(seed)))
+    return to_tensor(sprat.random_walk(*given, steps, p=p, q=q, seed=seed_or_drawn(seed)))
 
 
 # Other libraries keep their own compressed lists, which are read where they lie.
@@ -62,7 +61,9 @@ def sample_lists(
 ) -> Sample:
     own_nodes = {key: Nodes(*map(_arrays, each)) for key, each in nodes.items()}
     own_lists = {key: tuple(map(_arrays, each)) for key, each in lists.items()}
-    return _of_tensors(_sampling.sample_lists(own_nodes, own_lists, fanouts, _drawn(), **flags))
+    return _of_tensors(
+        _sampling.sample_lists(own_nodes, own_lists, fanouts, seed_or_drawn(), **flags)
+    )
 
 
 @on_core
@@ -71,12 +72,8 @@ def walk_lists(
 ) -> Tensor:
     """On the device of `starts`. Unless `q` is 1, each list is sorted."""
     lists = to_array(indptr.cpu()), to_array(indices.cpu())
-    walks = _core.random_walk(*lists, to_array(starts.cpu()), steps, p, q, None, _drawn())
+    walks = _core.random_walk(*lists, to_array(starts.cpu()), steps, p, q, None, seed_or_drawn())
     return to_tensor(walks).to(starts.device)
-
-
-def _drawn(seed: int | None = None) -> int:
-    return int(torch.randint(2**63 - 1, (), device="cpu")) if seed is None else seed
 
 
 def _each(kind: type, convert: Callable[[Any], Any], x: Any) -> Any:

@@ -41,3 +41,10 @@ def batch_first(dims: Sequence[int | None], operands: Sequence[Tensor]) -> list[
     pairs = list(zip(operands, dims, strict=True))
     size = next(x.shape[dim] for x, dim in pairs if dim is not None)
     return [x.expand(size, *x.shape) if dim is None else x.movedim(dim, 0) for x, dim in pairs]
+
+
+def scattered_part(src: Tensor, index: Tensor) -> Tensor:
+    """What a scatter reads of `src`, which may be larger than the index, or be one number."""
+    if index.numel() == 0:
+        return src.new_empty(index.shape)
+    return src[tuple(map(slice, index.shape))] if src.dim() else src.expand(index.shape)

@@ -107,6 +107,7 @@ class Movable:
 
     @property
     def device(self) -> torch.device:
+        """Where its tensors are."""
         return self._flatten()[0][0].device
 
     def to(self, device: torch.device | str | int, *, non_blocking: bool = False) -> Self:
@@ -115,17 +116,21 @@ class Movable:
         return self if moved.device == self.device else moved
 
     def cpu(self) -> Self:
+        """`to("cpu")`."""
         return self.to("cpu")
 
     def cuda(
         self, device: torch.device | str | int = "cuda", *, non_blocking: bool = False
     ) -> Self:
+        """`to` a GPU."""
         return self.to(device, non_blocking=non_blocking)
 
     def pin_memory(self) -> Self:
+        """A copy in page-locked memory, as a `DataLoader` asks for."""
         return self._map(Tensor.pin_memory)
 
     def is_pinned(self) -> bool:
+        """Whether all of its tensors are in page-locked memory."""
         return all(x.is_pinned() for x in self._flatten()[0] if x.numel())
 
     def __getstate__(self) -> dict[str, Any]:

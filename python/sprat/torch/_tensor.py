@@ -15,7 +15,7 @@ from sprat._sparse import _spy
 from sprat._sparse._composed import Composed
 from sprat._sparse._tensor import described
 from sprat.torch import _compat
-from sprat.torch._bridge import as_dense, on_core, to_own_tensor
+from sprat.torch._bridge import as_dense, on_core, seed_or_drawn, to_own_tensor
 from sprat.torch._pattern import Pattern
 from sprat.torch._structure import Movable
 
@@ -25,7 +25,7 @@ def _fact(name: str) -> Any:
     def read(self: SparseTensor) -> Any:
         return getattr(self._bare(), name)
 
-    return property(read, doc=getattr(sprat.SparseTensor, name).__doc__)
+    return property(read)
 
 
 def _indices(name: str) -> Any:
@@ -53,7 +53,6 @@ def _reduction(name: str) -> Any:
         dims = dim_or_axis(name, dim, axis)
         return self._functions.reduce_with_zeros(name, self, dims, keepdim, dtype, out)
 
-    method.__doc__ = getattr(sprat.SparseTensor, name).__doc__
     return method
 
 
@@ -63,12 +62,15 @@ def _position(name: str) -> Any:
     def method(self: SparseTensor, *arguments: Any, **options: Any) -> Tensor:
         return self._functions.computed(lambda a: own(a, *arguments, **options), [self])
 
-    method.__doc__ = own.__doc__
     return method
 
 
 def _cast(dtype: torch.dtype) -> Any:
-    return lambda self: self.to(dtype)
+    def method(self: SparseTensor) -> Any:
+        return self.to(dtype)
+
+    method.__doc__ = f"`to({dtype})`."
+    return method
 
 
 class SparseTensor(Composed, Movable):
@@ -98,6 +100,7 @@ class SparseTensor(Composed, Movable):
         return (*self._pattern.shape, *self.values.shape[1 + len(self._pattern.block) :])
 
     def size(self, dim: int | None = None) -> Any:
+        """The shape as a `torch.Size`, or its size along `dim`."""
         return torch.Size(self.shape) if dim is None else self.shape[dim]
 
     @property
@@ -105,6 +108,7 @@ class SparseTensor(Composed, Movable):
         return len(self._pattern.shape) + self.dense_dim
 
     def dim(self) -> int:
+        """`ndim`."""
         return self.ndim
 
     @property
@@ -146,10 +150,12 @@ class SparseTensor(Composed, Movable):
 
     @property
     def device(self) -> torch.device:
+        """Where its values and indices are."""
         return self.values.device
 
     @property
     def requires_grad(self) -> bool:
+        """Whether its values do."""
         return self.values.requires_grad
 
     is_coalesced = _fact("is_coalesced")
@@ -190,6 +196,7 @@ class SparseTensor(Composed, Movable):
         return SparseTensor(self._pattern, self.values.detach())
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Sets it on the values."""
         self.values.requires_grad_(requires_grad)
         return self
 
@@ -282,7 +289,7 @@ class SparseTensor(Composed, Movable):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "pattern" in state:  # format 1 held a tensor of `sprat`
+        if "pattern" in state:  # as the first release pickled it, around a tensor of `sprat`
             self._pattern, self.values = Pattern.of(state["pattern"]._native), state["values"]
             return
         super().__setstate__(state)
@@ -301,6 +308,7 @@ class SparseTensor(Composed, Movable):
         return self
 
     def resize_as_(self, other: Any) -> Self:
+        """`resize_(other.shape)`."""
         return self.resize_(other.shape)
 
     def fill_(self, value: Number) -> Self:
@@ -308,7 +316,7 @@ class SparseTensor(Composed, Movable):
 
     def normal_(self, mean: Any = 0.0, std: Any = 1.0, seed: int | None = None) -> Self:
         """As `sprat.SparseTensor.normal_`. Without a seed, PyTorch's generator draws one."""
-        drawn = int(torch.randint(2**62, ())) if seed is None else seed
+        drawn = seed_or_drawn(seed)
         return self._functions.overwrite(
             self, lambda a: sprat.ones_like(a).normal_(mean, std, drawn)
         )
@@ -367,5 +375,9 @@ class SparseTensor(Composed, Movable):
     float, double = _cast(torch.float32), _cast(torch.float64)
     half, bfloat16 = _cast(torch.float16), _cast(torch.bfloat16)
 
+
+for _name, _member in vars(SparseTensor).items():
+    if not _name.startswith("_") and not _member.__doc__:
+        _member.__doc__ = getattr(sprat.SparseTensor, _name).__doc__
 
 _compat.register_container(SparseTensor, SparseTensor._flatten, SparseTensor._unflatten)

@@ -21,10 +21,8 @@ from sprat import _core
 from sprat._accelerate import Report, UnsuitedError
 from sprat._thresholds import GATHERED, ROW_WIDTH, SCATTERED, SELECTED, Threshold
 from sprat.torch._accelerate._kernels import replaced_kernels
-from sprat.torch._bridge import on_core, to_array
+from sprat.torch._bridge import FLOATS, on_core, to_array
 from sprat.torch._ops import along
-
-_FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
 
 class _Override(NamedTuple):
@@ -64,7 +62,7 @@ def _or_as_before(
 
 
 def _expect_floats(*values: Tensor) -> None:
-    if values[0].dtype not in _FLOATS or any(x.dtype != values[0].dtype for x in values):
+    if values[0].dtype not in FLOATS or any(x.dtype != values[0].dtype for x in values):
         raise UnsuitedError("not one floating-point dtype")
 
 

@@ -71,7 +71,7 @@ class _Operator:
             return None
         if is_sound and row.least and not row.least.is_reached_by(work):
             reason = "small"
-        elif _compat.is_transformed() or _compat.is_captured():
+        elif _compat.is_watched():
             reason = "traced, or in a transform"
         elif self._is_above and torch.is_autocast_enabled("cpu"):
             reason = "autocast"
@@ -128,7 +128,7 @@ def _constructing(before: Callable[..., Tensor]) -> Callable[..., Tensor]:
         keys: object, indptr: Tensor, indices: Tensor, values: Tensor, *rest: Any, **options: Any
     ) -> Tensor:
         is_plain = all(_compat.is_ordinary(x) and x.is_cpu for x in (indptr, indices, values))
-        is_plain = is_plain and not (_compat.is_transformed() or _compat.is_captured())
+        is_plain = is_plain and not _compat.is_watched()
         if is_plain and needs_gradient(values) and REARRANGED.is_reached_by(math.prod(rest[0])):
             result = before(keys, indptr, indices, values.detach(), *rest, **options)
             with contextlib.suppress(*_REFUSALS):

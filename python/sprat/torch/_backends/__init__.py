@@ -13,7 +13,7 @@ from sprat.torch._backends import cpu, reference
 BY_DEVICE: dict[str, ModuleType] = {"cpu": cpu}
 """Any other device takes the reference."""
 
-# AMD's GPUs have that name too. It is off by default until it has passed its tests on a real one.
+# AMD's GPUs are "cuda" too. docs/gpu.md says why this is off by default.
 if os.environ.get("SPRAT_TRITON") == "1":
     BY_DEVICE["cuda"] = import_module("sprat.torch._backends.triton")
 

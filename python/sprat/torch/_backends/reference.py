@@ -12,7 +12,7 @@ from torch import Tensor
 
 from sprat.torch._bridge import is_inexact, wide, wide_dtype
 from sprat.torch._graph import Graph
-from sprat.torch._shapes import as_rows
+from sprat.torch._shapes import as_rows, scattered_part
 
 
 def sort_index(out: Sequence[Tensor], index: Tensor, extent: Tensor) -> None:
@@ -148,8 +148,8 @@ def scatter(
         return
     slots = torch.arange(x.numel(), device=x.device)
     named = slots.view(x.shape).gather(dim, index.long()).flatten()
-    used = src[tuple(map(slice, index.shape))] if src.dim() else src.expand(index.shape)
-    values, before = summable(used.to(out.dtype).flatten()), summable(x.flatten())
+    values = summable(scattered_part(src, index).to(out.device, out.dtype).flatten())
+    before = summable(x.flatten())
     if reduce == "assign":
         result = values[
             _reduced(torch.arange(len(named), device=x.device), named, len(slots), "max")

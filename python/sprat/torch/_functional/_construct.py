@@ -19,6 +19,7 @@ from sprat.torch._bridge import (
     as_index_tensor,
     is_inexact,
     on_core,
+    seed_or_drawn,
     to_numpy_dtype,
     to_torch_dtype,
 )
@@ -191,7 +192,7 @@ def random(
     shape: Shape, density: float, *, seed: int | None = None, **options: Any
 ) -> SparseTensor:
     """As `sprat.random`. Without a seed, PyTorch's generator draws one."""
-    drawn = int(torch.randint(2**62, ())) if seed is None else seed
+    drawn = seed_or_drawn(seed)
     return _constant("random")(shape, density, seed=drawn, **options)
 
 

@@ -83,20 +83,17 @@ def _dims(dim: Any) -> Any:
     return None if dim is None or dim in ([], ()) else dim if isinstance(dim, int) else tuple(dim)
 
 
-def _with_zeros(name: str) -> Callable[..., Tensor]:
-    def function(input: Any, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
-        if name == "mean" and not is_inexact(dtype or input.dtype):
-            raise TypeError(f"mean: the dtype must be floating-point or complex, not {input.dtype}")
-        return _reductions.reduce_with_zeros(name, input, _dims(dim), keepdim, dtype, None)
-
-    return function
-
-
 def _member(name: str) -> Callable[..., Tensor]:
     def function(input: Any, dim: Any = None, keepdim: bool = False, **dtype: Any) -> Any:
         return getattr(input, name)(_dims(dim), keepdim=keepdim, **dtype)
 
     return function
+
+
+def _mean(input: Any, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Any:
+    if not is_inexact(given := dtype or input.dtype):
+        raise TypeError(f"mean: the dtype must be floating-point or complex, not {given}")
+    return input.mean(_dims(dim), keepdim=keepdim, dtype=dtype)
 
 
 def _sparse_sum(input: Any, dim: Any = None, *, dtype: Any = None) -> Any:
@@ -178,8 +175,10 @@ SPELLINGS: dict[str, Callable[..., Any]] = {
     "baddbmm": _added_product("baddbmm", 3, 3),
     "sparse_sampled_addmm": _added_product("sampled_addmm"),
     "linear": _linear,
-    **{name: _with_zeros(name.removeprefix("a")) for name in ("sum", "mean", "amax", "amin")},
-    **{name: _member(name) for name in ("prod", "argmax", "argmin", "count_nonzero")},
+    "mean": _mean,
+    "amax": _member("max"),
+    "amin": _member("min"),
+    **{name: _member(name) for name in ("sum", "prod", "argmax", "argmin", "count_nonzero")},
     "_sparse_sum": _sparse_sum,
     "_sparse_softmax": partial(_softmax, _reductions.softmax),
     "_sparse_log_softmax": partial(_softmax, _reductions.log_softmax),

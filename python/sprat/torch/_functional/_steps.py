@@ -53,7 +53,7 @@ def from_elements(pattern: Pattern, elements: Tensor) -> SparseTensor:
 
 def is_constant(*operands: Any) -> bool:
     """Whether the core can read them where they lie, and no derivative of them is wanted."""
-    if _compat.is_captured() or _compat.is_transformed():
+    if _compat.is_watched():
         return False
     values = [values_of(x) for x in operands]
     return all(_compat.is_ordinary(x) and x.is_cpu for x in values) and not needs_gradient(*values)
@@ -100,10 +100,10 @@ def lowered(x: Any) -> Any:
     return with_array(x, concrete(values_of(x)))
 
 
-def stand_in(x: Any, dtype: Any = None) -> Any:
+def stand_in(x: Any) -> Any:
     """With ones that take no memory."""
     values = values_of(x)
-    one = np.ones((), to_numpy_dtype(dtype or values.dtype))
+    one = np.ones((), to_numpy_dtype(values.dtype))
     return with_array(x, np.broadcast_to(one, tuple(values.shape)))
 
 

@@ -24,11 +24,9 @@ from sprat._message._columns import Shape, broadcast_columns, numbered
 from sprat._message._ends import End
 from sprat._message._expressions import Constant, Expr, Load, Mapped, Product, apply, concat
 from sprat._thresholds import FUSED_WIDTH, SUMMED_SLICES
-from sprat.torch._bridge import to_numpy_dtype, wide_dtype
+from sprat.torch._bridge import FLOATS, to_numpy_dtype, wide_dtype
 from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
 from sprat.torch._message._memory import MOST_FEATURES, Evaluator, Value, arithmetic_dtype, without
-
-FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
 
 class Index(NamedTuple):

@@ -89,11 +89,7 @@ for _name in filter(partial(hasattr, Tensor), _READS_MEMORY):
 
 def _is_last_backward() -> bool:
     """Whether this is a backward pass that is not itself differentiated, nor watched."""
-    return _compat.in_backward() and not (torch.is_grad_enabled() or _is_watched())
-
-
-def _is_watched() -> bool:
-    return _compat.is_transformed() or _compat.is_captured()
+    return _compat.in_backward() and not (torch.is_grad_enabled() or _compat.is_watched())
 
 
 def _each(function: Callable[[Any], Any], x: Any, kind: type = EdgeValue) -> Any:
@@ -113,7 +109,7 @@ def _recorded(function: Any, name: str, arguments: Sequence[Any], options: dict[
     memory = values[0]._memory
     # A custom function, its backward pass or another library's operator may read memory itself.
     is_foreign = _compat.in_function() != memory.is_in_function or _is_last_backward()
-    is_foreign |= name == "__set__" or _compat.is_operator(function) or _is_watched()
+    is_foreign |= name == "__set__" or _compat.is_operator(function) or _compat.is_watched()
     if is_foreign:
         for x in values:
             x.compute(name if _compat.is_operator(function) else "a custom function")
@@ -202,7 +198,7 @@ class _Computed(torch.autograd.Function):
 
 def settled(x: Any) -> Any:
     """With ordinary tensors in place of any edge values."""
-    return _each(EdgeValue.computed, x) if isinstance(x, EdgeValue) or _holds_value(x) else x
+    return _each(EdgeValue.computed, x) if _holds_value(x) else x
 
 
 def _holds_value(x: object) -> bool:
@@ -220,7 +216,7 @@ def why_not_deferred(x: Tensor, dim: int, edges: int) -> str | None:
         return "not floating-point rows"
     if arrays_for(x) is None:
         return "not on the CPU"
-    if _is_watched():
+    if _compat.is_watched():
         return "traced, or in a transform"
     width = math.prod(x.shape) // max(x.shape[dim], 1)
     if not FUSED_WIDTH.is_reached_by(width):

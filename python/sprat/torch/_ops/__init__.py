@@ -12,11 +12,10 @@ from sprat.torch._ops._sort import (
     with_ends,
 )
 from sprat.torch._ops._spgemm import spgemm
-from sprat.torch._ops._spmm import Spmm, index_select, sddmm, spmm, spread, total
-from sprat.torch._shapes import along, as_rows, resized
+from sprat.torch._ops._spmm import index_select, sddmm, spmm, spread, total
+from sprat.torch._shapes import along, as_rows
 
 __all__ = [
-    "Spmm",
     "along",
     "as_rows",
     "by_source",
@@ -25,7 +24,6 @@ __all__ = [
     "gather",
     "index_select",
     "is_eager",
-    "resized",
     "scatter",
     "sddmm",
     "segment_softmax",

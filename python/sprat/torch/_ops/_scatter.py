@@ -13,7 +13,7 @@ from sprat.torch._graph import Graph
 from sprat.torch._ops._declare import Rules, operator
 from sprat.torch._ops._sort import by_target
 from sprat.torch._ops._spmm import Needs, Tangents, other_products
-from sprat.torch._shapes import along, batch_first
+from sprat.torch._shapes import along, batch_first, scattered_part
 
 _LINEAR = ("assign", "sum", "mean")
 
@@ -79,8 +79,8 @@ class Scatter(Rules):
         pairs = zip(tangents, (x, src), strict=False)
         of_x, of_src = (torch.zeros_like(own) if t is None else t for t, own in pairs)
         if reduce in _LINEAR:
-            return scatter(of_x, _used(of_src, index).to(x.dtype), *how)
-        scaled_x, scaled_src = _linearised(x, src, *how)(of_x, _used(of_src, index), False)
+            return scatter(of_x, scattered_part(of_src, index).to(x.dtype), *how)
+        scaled_x, scaled_src = _linearised(x, src, *how)(of_x, scattered_part(of_src, index), False)
         start = scaled_x if include_self else of_x.to(scaled_src.dtype)
         return scatter(start, scaled_src, index, dim, "sum", include_self).to(x.dtype)
 
@@ -92,12 +92,6 @@ class Scatter(Rules):
 
 
 gather, scatter = operator(Gather), operator(Scatter)
-
-
-def _used(src: Tensor, index: Tensor) -> Tensor:
-    if index.numel() == 0:
-        return src.new_empty(index.shape)
-    return src[tuple(map(slice, index.shape))] if src.dim() else src.expand(index.shape)
 
 
 def _padded(gradient: Tensor, shape: Sequence[int]) -> Tensor:
@@ -117,7 +111,7 @@ def _linearised(
     x: Tensor, src: Tensor, index: Tensor, dim: int, reduce: str, include_self: bool
 ) -> Callable[[Any, Any, bool], tuple[Tensor, Tensor]]:
     """Scales a tensor like `x`, and one like `index`, by the slopes of the values there."""
-    used = _used(src, index).to(x.dtype)
+    used = scattered_part(src, index).to(x.dtype)
     if reduce == "prod":
         slots = torch.arange(x.numel(), device=x.device)
         named = torch.cat([slots, gather(slots.view(x.shape), index, dim).flatten()])

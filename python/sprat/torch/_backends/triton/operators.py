@@ -19,10 +19,9 @@ from sprat._arguments import Array
 from sprat.torch import _compat
 from sprat.torch._backends import reference
 from sprat.torch._backends.triton.program import Program, groups_of_positions
-from sprat.torch._bridge import wide_dtype
+from sprat.torch._bridge import FLOATS, wide_dtype
 from sprat.torch._graph import Graph
 
-_FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _FOLDS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "sum": torch.add,
     "mean": torch.add,
@@ -74,7 +73,7 @@ def spmm(
     share: bool,
     graph: Graph,
 ) -> None:
-    if x.dtype not in _FLOATS or reduce not in _FOLDS or (weight is not None and weight.dim() > 2):
+    if x.dtype not in FLOATS or reduce not in _FOLDS or (weight is not None and weight.dim() > 2):
         return reference.spmm(out, x, weight, dim, reduce, arg_dtype, share, graph)
     assert graph.indptr is not None
     _assert_once(graph.indices, x.shape[dim])
@@ -85,7 +84,7 @@ def spmm(
 
 
 def sddmm(out: Tensor, a: Tensor, b: Tensor, graph: Graph) -> None:
-    if a.dtype not in _FLOATS:
+    if a.dtype not in FLOATS:
         return reference.sddmm(out, a, b, graph)
     _assert_once(graph.source, len(a))
     _assert_once(graph.target, len(b))
@@ -139,7 +138,7 @@ def spmm_vjp(
 
 def index_select(out: Tensor, x: Tensor, dim: int, pads: bool, graph: Graph) -> None:
     assert graph.target is not None
-    if x.dtype not in _FLOATS or graph.target.dim() != 1:
+    if x.dtype not in FLOATS or graph.target.dim() != 1:
         return reference.index_select(out, x, dim, pads, graph)
     if not pads:  # or else it is a grouping's, and was checked when that was sorted
         assert_within(graph.target, x.shape[dim])
@@ -161,7 +160,7 @@ def scatter(
     out: Tensor, x: Tensor, src: Tensor, index: Tensor, dim: int, reduce: str, include_self: bool
 ) -> None:
     line = _whole_rows(x, index, dim)
-    is_of_rows = x.dtype in _FLOATS and (src.shape, src.dtype) == (index.shape, x.dtype)
+    is_of_rows = x.dtype in FLOATS and (src.shape, src.dtype) == (index.shape, x.dtype)
     # A backward pass scatters a number, to count what each row was sent, or to clear those rows.
     is_of_number = src.dim() == 0 and reduce in ("sum", "assign")
     if line is None or not (is_of_number or (is_of_rows and reduce in _FOLDS)):
@@ -184,7 +183,7 @@ def scatter(
 
 
 def segment_softmax(out: Tensor, x: Tensor, dim: int, is_log: bool, graph: Graph) -> None:
-    if x.dtype not in _FLOATS:
+    if x.dtype not in FLOATS:
         return reference.segment_softmax(out, x, dim, is_log, graph)
     assert graph.indptr is not None
     rows, dtype = _rows(x, dim), wide_dtype(x.dtype)
