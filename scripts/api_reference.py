@@ -1,22 +1,27 @@
 """Writes docs/api.md from the package's signatures and docstrings. A test keeps it current."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import torch
 
 import sprat
+import sprat.scipy
+import sprat.torch
 
 PAGE = Path(__file__).parents[1] / "docs/api.md"
 HEAD = """\
 # API reference
 
-Every name in `sprat`. `help()` gives each one's arguments, and [Arrays and settings](arrays.md) the
-rules that they share. [`sprat.torch`](pytorch.md) has the same names on torch tensors, and adds
-`accelerate`, `restore`, `report`, `from_edge_index` and `SparseBuffer`. Its tensors also have
+Every name in `sprat`, `sprat.torch` and `sprat.scipy`, from its docstring.
+[Sharded graphs](distributed.md) and [torch_scatter and torch_sparse](extensions.md) have their own
+pages. [Arrays and settings](arrays.md) has the rules that the functions share.
+[`sprat.torch`](pytorch.md) has `sprat`'s names on torch tensors. Its tensors also have
 `device`, `size`, `dim`, `clone`, `detach`, `requires_grad`, `requires_grad_`, `resize_as_`, `float`
-and its like, `to` a device or a dtype, and [PyTorch's spellings](torch-sparse.md).
-[`sprat.scipy`](scipy.md) has only `accelerate`, `restore` and `report`. For
+and its like, `to` a device or a dtype, and [PyTorch's spellings](torch-sparse.md). For
 C++, the headers in [`include/sprat`](../include/sprat) are the reference.
 
 All of these are stable: a program that uses them keeps working in later releases. Only
@@ -34,6 +39,16 @@ AREAS = {
     "[Files](files.md)": ["_files"],
     "[Settings](arrays.md#settings)": ["_runtime"],
 }
+LAYERS = {
+    "[Only in `sprat.torch`](pytorch.md)": sprat.torch,
+    "[`sprat.scipy`](scipy.md)": sprat.scipy,
+}
+
+
+class Entry(NamedTuple):
+    name: str
+    parameters: str
+    doc: str
 
 
 def home(thing: Any) -> str:
@@ -48,39 +63,60 @@ def signature(function: Any) -> str:
     return str(inspect.Signature(bare)).replace("'", '"')
 
 
-def summary(thing: Any) -> str:
-    return " ".join((inspect.getdoc(thing) or "").partition("\n\n")[0].split()).replace("|", "\\|")
-
-
-def entries(name: str, thing: Any) -> Iterator[tuple[str, str]]:
+def entries(name: str, thing: Any) -> Iterator[Entry]:
     is_plain = isinstance(thing, property) or (inspect.isclass(thing) and issubclass(thing, dict))
     is_plain |= thing in (sprat.EdgeValue, sprat.Sample)
     if thing is not sprat.SparseTensor:
-        yield name + ("" if is_plain else signature(thing)), summary(thing)
+        yield Entry(name, "" if is_plain else signature(thing), inspect.getdoc(thing) or "")
     if inspect.isclass(thing) and not is_plain:
-        for member in [name for owner in thing.__mro__ for name in vars(owner)]:
-            if not member.startswith("_"):
-                yield from entries(f".{member}", getattr(thing, member))
+        for member in dict.fromkeys(name for owner in thing.__mro__ for name in vars(owner)):
+            is_pytorchs = issubclass(thing, torch.nn.Module) and hasattr(torch.nn.Module, member)
+            if not member.startswith("_") and not is_pytorchs:
+                yield from entries(f"{name}.{member}", getattr(thing, member))
 
 
-def page() -> str:
-    lines, left = [HEAD], {name: getattr(sprat, name) for name in sprat.__all__}
+def areas() -> dict[str, list[Entry]]:
+    left = {name: getattr(sprat, name) for name in sprat.__all__}
     codes = {name: getattr(thing, "__code__", None) for name, thing in left.items()}
     unary = [name for name, code in codes.items() if code is codes["abs"]]
+    found: dict[str, list[Entry]] = {title: [] for title in AREAS}
     for title, modules in AREAS.items():
-        lines += [f"## {title}\n", "| | |", "|---|---|"]
         for module in modules:
             for name in [name for name in left if home(left[name]) == module]:
                 thing = left.pop(name)
-                if name not in unary:
-                    lines += [f"| `{call}` | {text} |" for call, text in entries(name, thing)]
+                found[title] += [] if name in unary else entries(name, thing)
         if "_unary" in modules:
             names = ", ".join(f"`{name}`" for name in unary)
-            lines += [f"| `f{signature(sprat.abs)}` | On each stored value: {names}. |"]
-        lines += [""]
+            found[title] += [Entry("f", signature(sprat.abs), f"On each stored value: {names}.")]
     if left:
         raise LookupError(f"no area has {list(left)}")
+    for title, package in LAYERS.items():
+        own = [name for name in package.__all__ if name not in sprat.__all__]
+        found[title] = [entry for name in own for entry in entries(name, getattr(package, name))]
+    return found
+
+
+def page() -> str:
+    """A line for each name."""
+    lines = [HEAD]
+    for title, listed in areas().items():
+        lines += [f"## {title}\n", "| | |", "|---|---|"]
+        for name, parameters, doc in listed:
+            summary = " ".join(doc.partition("\n\n")[0].split()).replace("|", "\\|")
+            call = re.sub(r"^\w+\.", ".", name) + parameters
+            lines += [f"| `{call}` | {summary} |"]
+        lines += [""]
     return "\n".join(lines)
+
+
+def full_page() -> str:
+    """For the site: each name's whole docstring."""
+    parts = [HEAD]
+    for title, listed in areas().items():
+        parts += [f"## {title}"]
+        for name, parameters, doc in listed:
+            parts += [f"### {name}", f"```python\n{name}{parameters}\n```", doc]
+    return "\n\n".join(parts)
 
 
 if __name__ == "__main__":
