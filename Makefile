@@ -42,7 +42,8 @@ lint: .venv/build.installed .venv/test.installed .venv/lint.installed
 
 check-tidy: $(BUILD)/build.ninja
 	@scripts/system_packages.sh tidy
-	$(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD) $(filter %.cpp,$(CXX_FILES))
+	$(BIN)/python scripts/tidy.py --jobs $(JOBS) $(BUILD) \
+	  $(filter-out src/platform/windows/%,$(filter %.cpp,$(CXX_FILES)))
 
 format: .venv/lint.installed
 	@scripts/system_packages.sh lint

@@ -77,7 +77,7 @@ std::optional<DType> dtype_from_numpy(nb::handle dtype) noexcept {
   // Two of C's types may have one size, as `long` has with `long long`, or on Windows with `int`.
   for (std::size_t i = 0; i < descriptors.size(); ++i) {
     const PyArray_Descr* known = descriptors[i];
-    if (known != nullptr && !PyTypeNum_ISUSERDEF(known->type_num) && known->kind == given->kind &&
+    if (known != nullptr && known->type_num < NPY_USERDEF && known->kind == given->kind &&
         PyDataType_ELSIZE(known) == PyDataType_ELSIZE(given))
       return static_cast<DType>(i);
   }
