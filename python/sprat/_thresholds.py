@@ -78,9 +78,6 @@ SCIPY_WIDTH = Threshold(8, 1)
 SCIPY_PRODUCTS_PERCENT = Threshold(40, 0)
 """Of both factors' entries, all of which are checked. With fewer products, SciPy reads less."""
 
-LONG_LINE = Threshold(1 << 17, 9)
-"""SciPy sums a line pairwise, which from this length on keeps more digits."""
-
 KEPT_INDICES = Threshold(256, 3)
 """The indices that are remembered."""
 

@@ -15,7 +15,6 @@ from sprat import _core
 from sprat._arguments import Array
 from sprat._known import KNOWN
 from sprat._thresholds import (
-    LONG_LINE,
     SCIPY_ENTRIES_PER_ROW,
     SCIPY_PRODUCTS_PERCENT,
     SCIPY_THREADS,
@@ -117,7 +116,6 @@ def sums(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
     expect(a.dtype in FLOATS and dtype is None and out is None, "dtype, or out")
     expect_enough(len(a.data), SCIPY_WORK)
     lines = Lines.of(a)
-    expect(not LONG_LINE.is_reached_by(int(np.diff(lines.indptr).max())), "a long line")
     totals = np.empty(len(lines.indptr) - 1, a.dtype)
     _reduce(lines.values, None, (lines.indptr, None, None), totals)
     if isinstance(a, scipy.sparse.sparray):

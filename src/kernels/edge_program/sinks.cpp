@@ -1,6 +1,6 @@
 // Method. The positions are cut into pieces of a fixed length, which the workers share. A group
 // that began in an earlier piece is reduced into that piece's *carry*, and the carries are folded
-// in afterwards, in order. So one long group is shared too, and no sum depends on the threads.
+// in afterwards, pairwise. So one long group is shared too, and no sum depends on the threads.
 #include "kernels/edge_program/sinks.hpp"
 
 #include "kernels/simd/targets.hpp"
@@ -15,6 +15,7 @@
 
 #include "core/thresholds.hpp"
 #include "kernels/edge_program/interpreter-inl.hpp"
+#include "kernels/pairwise.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -122,11 +123,7 @@ struct Pass {
       reduce_piece<kFold>(interpreter, positions, features,
                           &carries[positions.begin / piece * width]);
     });
-    for (std::int64_t p = piece; p < compiled.program.edges; p += piece) {
-      const std::int64_t group = group_at(offsets, p);
-      if (offsets[group] < p)
-        fold_row<kFold>(&carries[p / piece * width], row_of<T>(sink.out, group));
-    }
+    fold_carries<kFold>(carries.data());
     parallel_ranges(sink.out.size(0), kLightGrain, [&](Range groups) {
       for (std::int64_t g = groups.begin; g < groups.end; ++g) {
         if (offsets[g] != offsets[g + 1]) continue;
@@ -194,6 +191,25 @@ struct Pass {
 
   const T* initial_row(std::int64_t group) const {
     return sink.initial == nullptr ? nullptr : row_of<T>(*sink.initial, group);
+  }
+
+  template <Opcode kFold>
+  void fold_carries(T* carries) const {
+    const Indices offsets = sink.offsets;
+    for (std::int64_t first = 1; first * piece < compiled.program.edges;) {
+      const std::int64_t group = group_at(offsets, first * piece);
+      if (offsets[group] == first * piece) {
+        ++first;
+        continue;
+      }
+      const std::int64_t end = ceil_div(offsets[group + 1], piece);
+      const auto carry = [&](std::int64_t i)
+                             HWY_ATTR { return carries + (first + i) * compiled.program.width; };
+      fold_pairwise(end - first, [&](std::int64_t earlier, std::int64_t later)
+                                     HWY_ATTR { fold_row<kFold>(carry(later), carry(earlier)); });
+      fold_row<kFold>(carry(0), row_of<T>(sink.out, group));
+      first = end;
+    }
   }
 
   template <Opcode kFold>

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "core/parallel.hpp"
+#include "kernels/pairwise.hpp"
 #include "kernels/spmm/kernel.hpp"
 #include "kernels/spmm/policies-inl.hpp"
 
@@ -75,28 +76,31 @@ class Finisher {
   Number beta_{1};
 };
 
-/// Folds every piece into the first, in order, and finishes that.
+/// Folds every piece into the first, and finishes that.
 template <class T, class Policy>
 void merge_pieces(const Pieces& pieces) {
   using L = ScalarLanes<T>;
   using Number = typename L::Number;
   const std::int64_t width = pieces.to.width;
-  auto* totals = reinterpret_cast<Number*>(pieces.partials.data);
   const std::int64_t arg_bytes = size_of(pieces.to.job->arg_dtype);
-  std::byte* arg = pieces.to.arg.data;
-  if constexpr (Policy::kTracksArg) std::copy_n(pieces.args.data, width * arg_bytes, arg);
-
-  for (std::int64_t piece = 1; piece < pieces.count; ++piece) {
-    const auto* partial = reinterpret_cast<const Number*>(pieces.partials.row(piece));
+  const auto partial = [&](std::int64_t piece) HWY_ATTR {
+    return reinterpret_cast<Number*>(pieces.partials.row(piece));
+  };
+  fold_pairwise(pieces.count, [&](std::int64_t earlier, std::int64_t later) HWY_ATTR {
+    Number* totals = partial(earlier);
+    const Number* others = partial(later);
     for (std::int64_t c = 0; c < width; ++c) {
       if constexpr (Policy::kTracksArg) {
-        if (!L::template beats<Policy::kMax>(partial[c], totals[c])) continue;
-        std::copy_n(pieces.args.row(piece) + c * arg_bytes, arg_bytes, arg + c * arg_bytes);
+        if (!L::template beats<Policy::kMax>(others[c], totals[c])) continue;
+        std::copy_n(pieces.args.row(later) + c * arg_bytes, arg_bytes,
+                    pieces.args.row(earlier) + c * arg_bytes);
       }
-      totals[c] = Policy::template combine<L>(totals[c], partial[c]);
+      totals[c] = Policy::template combine<L>(totals[c], others[c]);
     }
-  }
-  Finisher<L, Policy>{pieces.to, {0, width}}(0, pieces.entries, totals);
+  });
+  if constexpr (Policy::kTracksArg)
+    std::copy_n(pieces.args.data, width * arg_bytes, pieces.to.arg.data);
+  Finisher<L, Policy>{pieces.to, {0, width}}(0, pieces.entries, partial(0));
 }
 
 }  // namespace sprat::kernels::HWY_NAMESPACE

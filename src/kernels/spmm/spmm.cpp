@@ -3,7 +3,7 @@
 // staged in the L1 cache in one fixed form, so a single inner loop serves every caller.
 //
 // A long group is cut into pieces at fixed distances from its start, which any task may own.
-// Whichever task finishes the last piece merges them all, in order.
+// Whichever task finishes the last piece merges them all, pairwise.
 //
 // One column and dense blocks have paths of their own.
 //
