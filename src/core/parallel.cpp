@@ -122,7 +122,9 @@ std::int64_t task_count(std::int64_t work, std::int64_t grain) noexcept {
   const std::int64_t light =
       saturating_product(work, kLightGrain) / std::max<std::int64_t>(grain, 1);
   if (!reaches(light / 2, "task_work")) return 1;
-  return std::min({light / value_of("task_work"), work, threads * kTasksPerThread});
+  const std::int64_t most =
+      std::min({light / value_of("task_work"), work, threads * kTasksPerThread});
+  return most > threads ? most - most % threads : most;  // so that no last round has idle threads
 }
 
 std::int64_t worker_count(std::int64_t tasks) noexcept {
