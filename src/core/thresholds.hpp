@@ -86,7 +86,7 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     // The same for one column, which is otherwise not prefetched.
     {"far_column_bytes", 16 << 20, 16},
     // The same for the entries of a matrix, in SpMV.
-    {"far_entries_bytes", 6 << 20, 64},
+    {"far_entries_bytes", 16 << 20, 64},
     // The same for the right operand of sparse @ sparse.
     {"far_sparse_bytes", 16 << 20, 16},
     // The same for the slots of a scatter.
@@ -104,6 +104,11 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     {"assigned_width", 8, 1},
     // From this width, an arg that is shortened to bytes saves a cache line.
     {"short_arg_width", 32, 1},
+
+    // SpMV.
+
+    // A pattern's runs of shifted rows are kept, if this many of 32 sampled rows start one.
+    {"shifted_samples", 16, 0},
 
     // Lines of a transposed SpMV, by their entries for each change in their length.
 

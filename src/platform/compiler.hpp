@@ -40,6 +40,13 @@ SPRAT_INLINE inline void prefetch_to_write(const void* address) noexcept {
   __builtin_prefetch(address, 1, static_cast<int>(kLevel));
 }
 
+/// `value`, of which the compiler then knows nothing. A loop's counter that passes through here is
+/// used as the loop left it, where GCC would spend instructions on working it out again.
+SPRAT_INLINE inline std::int64_t opaque(std::int64_t value) noexcept {
+  asm("" : "+r"(value));
+  return value;
+}
+
 constexpr bool product_overflows(std::int64_t a, std::int64_t b) noexcept {
   std::int64_t product = 0;
   return __builtin_mul_overflow(a, b, &product);

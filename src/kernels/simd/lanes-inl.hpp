@@ -158,8 +158,59 @@ struct VectorLanes {
   static HWY_INLINE Number sum_of_lanes(Vector v) { return hn::GetLane(hn::SumOfLanes(Tag{}, v)); }
   /// The sums of lanes 0 and 1, 2 and 3, and so on: of `low`, and then of `high`.
   static HWY_INLINE Vector add_neighbours(Vector low, Vector high) {
+#if HWY_TARGET == HWY_AVX2
+    // It moves whole halves far more quickly than it moves lanes between them.
+    if constexpr (sizeof(Vector) == 32) {
+      const Vector a = hn::ConcatLowerLower(Tag{}, high, low);
+      const Vector b = hn::ConcatUpperUpper(Tag{}, high, low);
+      if constexpr (kCount == 4) {
+        return add_pairs(a, b);
+      } else {
+        return hn::Add(Vector{_mm256_shuffle_ps(a.raw, b.raw, 0x88)},
+                       Vector{_mm256_shuffle_ps(a.raw, b.raw, 0xdd)});
+      }
+    }
+#endif
     return hn::Add(hn::ConcatEven(Tag{}, high, low), hn::ConcatOdd(Tag{}, high, low));
   }
+
+  /// As many vectors as each has lanes, which are 2 or 4.
+  using Square = Vector[kCount];
+
+  /// Lane `k` is the sum of vector `k`'s lanes, as `(v0 + v1) + (v2 + v3)`.
+  static HWY_INLINE Vector sums_of_lanes(const Square& v) {
+    if constexpr (kCount == 2) {
+      return add_pairs(v[0], v[1]);
+    } else if constexpr (sizeof(Vector) == 32) {
+      const Vector low = add_pairs(v[0], v[1]);
+      const Vector high = add_pairs(v[2], v[3]);
+      return hn::Add(hn::ConcatLowerLower(Tag{}, high, low),
+                     hn::ConcatUpperUpper(Tag{}, high, low));
+    } else {
+      return add_neighbours(add_neighbours(v[0], v[1]), add_neighbours(v[2], v[3]));
+    }
+  }
+
+  static HWY_INLINE void transpose(Square& v) {
+    Square mixed;
+    SPRAT_UNROLL
+    for (std::size_t k = 0; k < kCount; k += 2) {
+      mixed[k] = hn::InterleaveLower(Tag{}, v[k], v[k + 1]);
+      mixed[k + 1] = hn::InterleaveUpper(Tag{}, v[k], v[k + 1]);
+    }
+    SPRAT_UNROLL
+    for (std::size_t k = 0; k < 2; ++k) {
+      if constexpr (kCount == 2) {
+        v[k] = mixed[k];
+      } else {
+        // Lanes are interleaved within each 16 bytes.
+        constexpr bool kOneBlock = sizeof(Vector) == 16;
+        v[kOneBlock ? 2 * k : k] = hn::ConcatLowerLower(Tag{}, mixed[k + 2], mixed[k]);
+        v[kOneBlock ? 2 * k + 1 : k + 2] = hn::ConcatUpperUpper(Tag{}, mixed[k + 2], mixed[k]);
+      }
+    }
+  }
+
   static HWY_INLINE Vector sub(Vector a, Vector b) { return hn::Sub(a, b); }
   static HWY_INLINE Vector div(Vector a, Vector b) { return hn::Div(a, b); }
   // Highway's gives 0 for NaN.
@@ -224,6 +275,11 @@ struct VectorLanes {
  private:
   template <class Other>
   using As = hn::Rebind<Other, Tag>;
+
+  // Of doubles: `a0 + a1`, `b0 + b1`, `a2 + a3`, and so on.
+  static HWY_INLINE Vector add_pairs(Vector a, Vector b) {
+    return hn::Add(hn::InterleaveLower(Tag{}, a, b), hn::InterleaveUpper(Tag{}, a, b));
+  }
 
   template <class To, class V>
   static HWY_INLINE auto widened(V v) {

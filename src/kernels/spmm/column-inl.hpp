@@ -3,7 +3,8 @@
 // A group's last vector is masked, so only its length can be mispredicted. A sum of gathered terms
 // takes four lanes, which wastes few on short groups, and makes its terms as it goes. Where that
 // would wait for memory, or for a conversion, a batch's terms are first written out in one flat
-// loop. Both ways give the same bits.
+// loop. Groups that are each the one before, shifted, need no gathers: there a vector runs across
+// several. All three ways give the same bits.
 #if defined(SPRAT_KERNELS_SPMM_COLUMN_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_SPMM_COLUMN_INL
 #undef SPRAT_KERNELS_SPMM_COLUMN_INL
@@ -80,52 +81,50 @@ HWY_INLINE void write_terms(const Batch& batch, std::int64_t count, typename L::
   for (; p + L::kLanes <= count; p += L::kLanes) {
     L::store_wide(L::mul(L::load_wide(weights + p), L::load(x + p)), terms + p);
   }
-  for (; p < count; ++p) terms[p] = weights[p] * convert<Number>(x[p]);
+  for (; p < count; ++p) terms[p] = ScalarLanes<T>::mul(weights[p], convert<Number>(x[p]));
 }
 
 /// Terms that have been written out, and a vector more.
 template <class L>
 struct WrittenTerms {
   HWY_INLINE typename L::Vector at(std::int64_t p) const { return L::load_wide(terms + p); }
-  HWY_INLINE typename L::Vector last_at(std::int64_t p) const { return at(p); }
+  HWY_INLINE void prefetch(std::int64_t /*p*/) const {}
 
   const typename L::Number* terms;
 };
 
-/// Terms that are made as they are asked for, from a contiguous column.
+/// Terms that are made as they are asked for, from a contiguous column. A vector more may be.
 template <class L, class I, bool kPrefetches>
 struct GatheredTerms {
   using T = typename L::Element;
 
   HWY_INLINE typename L::Vector at(std::int64_t p) const {
+    return L::mul(L::load_wide(weights + p), L::gather(x, rows + p));
+  }
+  HWY_INLINE void prefetch(std::int64_t p) const {
     if constexpr (kPrefetches) {
       prefetch_entries(weights, p);
       prefetch_entries(rows, p + kBatchEntries);  // which may be checked before it starts
     }
-    return L::mul(L::load_wide(weights + p), L::gather(x, rows + p));
-  }
-  /// The same, where it may reach past the entries.
-  HWY_INLINE typename L::Vector last_at(std::int64_t p) const {
-    return HWY_LIKELY(p <= last) ? at(p) : L::load_wide(ending + (p - last));
   }
 
   const T* weights;
   const T* x;
   const I* rows;
-  std::int64_t last;  ///< Where the last whole vector starts.
-  const T* ending;    ///< The terms from there on, and a vector more.
 };
 
 /// All but the step across the lanes.
 template <class L, class Policy, class Terms>
 HWY_INLINE typename L::Vector reduce_terms(const Terms& terms, std::int64_t p, std::int64_t end) {
   auto total = L::splat(Policy::template identity<typename L::Number>());
-  for (; p + L::kLanes < end; p += L::kLanes)
+  for (const std::int64_t last = end - L::kLanes; p < last; p = opaque(p + L::kLanes)) {
+    terms.prefetch(p);
     total = Policy::template combine<L>(total, terms.at(p));
+  }
   if constexpr (std::is_same_v<Policy, Sum>) {
-    return L::add(total, L::only_first(end - p, terms.last_at(p)));
+    return L::add(total, L::only_first(end - p, terms.at(p)));
   } else {
-    return L::select(L::first_lanes(end - p), Policy::template combine<L>(total, terms.last_at(p)),
+    return L::select(L::first_lanes(end - p), Policy::template combine<L>(total, terms.at(p)),
                      total);
   }
 }
@@ -138,19 +137,59 @@ HWY_NOINLINE void reduce_groups(const Terms terms, const std::int32_t* bounds, s
   const auto lanes_of = [=](std::int64_t g) HWY_ATTR SPRAT_INLINE {
     return reduce_terms<L, Policy>(terms, bounds[g], bounds[g + 1]);
   };
-  if constexpr (std::is_same_v<Policy, Sum>) {
-    constexpr int kTogether = std::min<int>(L::kLanes, kGroupsTogether);
-    for (std::int64_t g = 0; g < groups; g += kTogether) {
-      auto sums = packed<L, kTogether>(lanes_of, g);
-      SPRAT_UNROLL
-      for (std::int64_t left = L::kLanes; left > kTogether; left /= 2)
-        sums = L::add_neighbours(sums, sums);
-      L::store_wide(sums, totals + g);
-    }
-  } else {
+  if constexpr (ComplexElement<Number>) {
+    for (std::int64_t g = 0; g < groups; ++g) L::store_sum_of_lanes(lanes_of(g), totals + g);
+  } else if constexpr (!std::is_same_v<Policy, Sum>) {
     for (std::int64_t g = 0; g < groups; ++g) {
       const Number total = Policy::template of_lanes<L>(lanes_of(g));
       totals[g] = bounds[g] == bounds[g + 1] ? Number{Policy::kEmpty} : total;
+    }
+  } else if constexpr (L::kLanes <= kGroupsTogether) {
+    for (std::int64_t g = 0; g < groups; g += L::kLanes) {
+      typename L::Square lanes;
+      SPRAT_UNROLL
+      for (int k = 0; k < L::kLanes; ++k) lanes[k] = lanes_of(g + k);
+      L::store_wide(L::sums_of_lanes(lanes), totals + g);
+    }
+  } else {
+    for (std::int64_t g = 0; g < groups; g += kGroupsTogether) {
+      auto sums = packed<L, kGroupsTogether>(lanes_of, g);
+      SPRAT_UNROLL
+      for (std::int64_t left = L::kLanes; left > kGroupsTogether; left /= 2)
+        sums = L::add_neighbours(sums, sums);
+      L::store_wide(sums, totals + g);
+    }
+  }
+}
+
+/// The sums of whole vectors of groups, each with the `length` sources of the one before, plus 1.
+/// Vector `k` of the totals takes the terms that lane `k` takes in `reduce_terms`.
+template <class L, class Terms, class T>
+HWY_NOINLINE void sum_shifted(const Terms terms, std::int64_t first, std::int64_t length,
+                              std::int64_t groups, T* totals) {
+  const auto* rows = terms.rows + first;
+  for (std::int64_t g = 0; g < groups; g += L::kLanes) {
+    typename L::Square sums;
+    std::fill_n(sums, L::kLanes, L::splat(T{0}));
+    const T* const weights = terms.weights + first + g * length;
+    const auto take = [&](std::int64_t p, std::int64_t count) HWY_ATTR SPRAT_INLINE {
+      typename L::Square factors;
+      SPRAT_UNROLL
+      for (int k = 0; k < L::kLanes; ++k) factors[k] = L::load(weights + k * length + p);
+      L::transpose(factors);
+      SPRAT_UNROLL
+      for (int k = 0; k < L::kLanes; ++k) {
+        if (k < count)
+          sums[k] = L::add(sums[k], L::mul(factors[k], L::load(terms.x + g + rows[p + k])));
+      }
+    };
+    std::int64_t p = 0;
+    for (; p + L::kLanes < length; p = opaque(p + L::kLanes)) take(p, L::kLanes);
+    take(p, length - p);
+    if constexpr (L::kLanes == 4) {
+      L::store_wide(L::add(L::add(sums[0], sums[1]), L::add(sums[2], sums[3])), totals + g);
+    } else {
+      L::store_wide(L::add(sums[0], sums[1]), totals + g);
     }
   }
 }
@@ -158,11 +197,24 @@ HWY_NOINLINE void reduce_groups(const Terms terms, const std::int32_t* bounds, s
 template <class L, bool kPrefetches, class I, class T>
 HWY_INLINE void sum_gathered(const Batch& batch, const I* rows, const std::int32_t* bounds,
                              std::int64_t groups, T* totals) {
-  T ending[2 * L::kLanes] = {};
   const GatheredTerms<L, I, kPrefetches> terms{static_cast<const T*>(batch.weights),
-                                               reinterpret_cast<const T*>(batch.x.data), rows,
-                                               batch.readable - L::kLanes, ending};
-  if (terms.last < bounds[groups]) L::store_wide(terms.at(terms.last), ending);
+                                               reinterpret_cast<const T*>(batch.x.data), rows};
+  if constexpr (!ComplexElement<T>) {
+    if (const bool* shifts = batch.shifts; shifts != nullptr && bounds == batch.bounds) {
+      for (std::int64_t g = 0; g < groups;) {
+        const void* end = std::memchr(shifts + g, 0, static_cast<std::size_t>(groups - g));
+        const std::int64_t run = (end ? static_cast<const bool*>(end) - shifts + 1 : groups) - g;
+        if (const std::int64_t whole = run - run % L::kLanes; whole > 0) {
+          sum_shifted<L>(terms, bounds[g], bounds[g + 1] - bounds[g], whole, totals + g);
+          g += whole;
+        } else {
+          reduce_groups<L, Sum>(terms, bounds + g, L::kLanes, totals + g);
+          g += L::kLanes;
+        }
+      }
+      return;
+    }
+  }
   reduce_groups<L, Sum>(terms, bounds, groups, totals);
 }
 
@@ -175,7 +227,7 @@ HWY_NOINLINE void write_totals(const Batch& batch, const std::int32_t* bounds, s
   const bool takes_few = std::is_same_v<Policy, Sum> && sources;
   if constexpr (std::is_same_v<Policy, Sum> && std::is_same_v<typename L::Element, Number>) {
     const bool is_near = !batch.far_column && batch.x.row_stride == sizeof(Number);
-    if (takes_few && is_near && batch.readable >= Few::kLanes) {
+    if (takes_few && is_near && batch.readable >= count + Few::kLanes) {
       sources.from(batch.first_entry).visit([&](const auto* rows) HWY_ATTR {
         batch.far_entries ? sum_gathered<Few, true>(batch, rows, bounds, groups, totals)
                           : sum_gathered<Few, false>(batch, rows, bounds, groups, totals);

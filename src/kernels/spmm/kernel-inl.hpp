@@ -32,14 +32,10 @@ constexpr ReduceKernel kKernel = [] {
 
 template <class L>
 ReduceKernel kernel_on(Reduce reduce, bool with_arg) {
-  if constexpr (!ComplexElement<typename L::Element>) {
-    if (reduce == Reduce::max) {
-      return with_arg ? kKernel<L, Extreme<true, true>> : kKernel<L, Extreme<true, false>>;
-    }
-    if (reduce == Reduce::min) {
-      return with_arg ? kKernel<L, Extreme<false, true>> : kKernel<L, Extreme<false, false>>;
-    }
-  }
+  if (reduce == Reduce::max)
+    return with_arg ? kKernel<L, Extreme<true, true>> : kKernel<L, Extreme<true, false>>;
+  if (reduce == Reduce::min)
+    return with_arg ? kKernel<L, Extreme<false, true>> : kKernel<L, Extreme<false, false>>;
   return reduce == Reduce::prod ? kKernel<L, Product> : kKernel<L, Sum>;
 }
 

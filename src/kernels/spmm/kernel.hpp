@@ -46,6 +46,7 @@ struct Batch {
   std::int64_t lines_in_flight;  ///< How far ahead to prefetch.
   bool far_column;               ///< Whether one column is to be prefetched too.
   bool far_entries;              ///< And whether its sources and weights are.
+  const bool* shifts;            ///< The job's, from its first group on. A piece has none.
   Destination to;
   /// If set, the one group is a piece: its wide, unfinished result goes here, in place of `to.out`.
   void* partial;
@@ -91,6 +92,7 @@ struct ReduceKernel {
 /// Defined in this folder's source file for `T`. It uses the active instruction set.
 template <class T>
 ReduceKernel tuned_reduce_kernel(Reduce reduce, bool with_arg);
+ReduceKernel complex_sum_kernel(DType dtype);
 
 ReduceKernel reduce_kernel(DType dtype, Reduce reduce, bool with_arg);
 

@@ -257,6 +257,7 @@ class Reducer {
       kernel_.stage_places(job_.sources, {entries.begin, entries.end + kMostRowsAhead},
                            slab.end_entry, job_.x.row_stride, stage.places.data());
     }
+    const bool has_shifts = job_.shifts != nullptr && slot == kNoSlot;
     for (std::int64_t head = 0; head < job_.weights.heads; ++head) {
       const Range columns{head * head_width_, (head + 1) * head_width_};
       Batch batch{.groups = groups.size(),
@@ -270,6 +271,7 @@ class Reducer {
                   .lines_in_flight = lines_in_flight_,
                   .far_column = far_column_,
                   .far_entries = far_entries_,
+                  .shifts = has_shifts ? job_.shifts + groups.begin : nullptr,
                   .to = destination(slab, groups.begin, columns),
                   .partial = nullptr};
       if (slot != kNoSlot) {

@@ -61,6 +61,9 @@ struct Spmm {
   /// If given, without blocks, `sources` are unchecked. Each batch's are then checked on their way
   /// through the cache. One that is no row of `x` sets this, and leaves the results unset.
   std::atomic<bool>* strays = nullptr;
+  /// Optional, without `first_group`: see `find_shifts`. One column is summed faster, to the same
+  /// bits.
+  const bool* shifts = nullptr;
   /// Optional: the number by which the caller knows each entry, in its weights and in `arg`.
   Indices ids = {};
   Weights weights = {};

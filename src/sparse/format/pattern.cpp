@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cassert>
+#include <optional>
 #include <utility>
 
 #include "core/element.hpp"
 #include "core/lazy.hpp"
 #include "core/parallel.hpp"
+#include "kernels/spmm/shifts.hpp"
 
 namespace sprat {
 namespace {
@@ -59,6 +62,8 @@ struct Pattern::Storage {
   // The elements: by the axis of the pattern that asks, and then by layout.
   std::array<std::array<Lazy<Arrangement>, 5>, 2> kept;
   Lazy<Pattern> coo_transpose;
+  Lazy<std::optional<Array>> shifts;
+  mutable std::atomic<bool> shifts_were_wanted = false;
 };
 
 Pattern::Pattern(Geometry geometry, const Array& indptr, const Array& indices, Order order)
@@ -100,6 +105,13 @@ const Arrangement& Pattern::arranged(Layout layout) const {
   const auto& kept = storage_->kept[static_cast<std::size_t>(geometry_.axis())];
   return kept[static_cast<std::size_t>(layout)].get(
       [&] { return arrange(coordinates(), elements(), target, indices().dtype(), order()); });
+}
+
+const bool* Pattern::shifts() const {
+  if (!storage_->shifts_were_wanted.exchange(true)) return nullptr;
+  const auto& found =
+      storage_->shifts.get([&] { return kernels::find_shifts(indptr(), indices()); });
+  return found ? found->data<bool>() : nullptr;
 }
 
 Pattern Pattern::transposed() const {

@@ -38,6 +38,10 @@ class Pattern {
   /// CSR as CSC is the kept transpose.
   const Arrangement& arranged(Layout layout) const;
 
+  /// `kernels::find_shifts` of a compressed pattern's own lines, or null. Finding them costs as
+  /// much as a product, so the first caller gets null too.
+  const bool* shifts() const;
+
   /// With the last two dimensions swapped. It shares or keeps all that is derived from that.
   Pattern transposed() const;
 

@@ -59,14 +59,14 @@ def test_small_matrices(seed, kind, shape, dtype, index_dtype):
     check_both_ways(rng, matrix(rng, kind, shape, dtype), index_dtype)
 
 
-@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize("dtype", DTYPES[:4])
 @pytest.mark.parametrize("kind", LENGTHS)
 def test_many_batches_and_chunks(isa, kind, dtype):
     rng = np.random.default_rng(0)
     check_both_ways(rng, matrix(rng, kind, (20_000, 5003), dtype), "int32")
 
 
-@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize("dtype", DTYPES[:4])
 @pytest.mark.parametrize("kind", LENGTHS)
 def test_the_bits_depend_on_neither_threads_nor_strides_nor_the_index_dtype(isa, kind, dtype):
     rng = np.random.default_rng(1)
@@ -85,3 +85,64 @@ def test_a_nan_stays_out_of_the_rows_before_it(isa, spoilt, dtype):
     x = np.ones(9, dtype)
     (x if spoilt == "x" else theirs.data)[[3, -1]] = np.nan, np.inf
     np.testing.assert_array_equal(sprat.sparse(theirs) @ x, theirs @ x)
+
+
+def stencil(rng, size, points, run, dtype):
+    """Each row has the columns of the one before, plus 1, but for about one in `run`."""
+    steps = np.sort(rng.choice(3 * points, points, replace=False))
+    rows, columns = np.repeat(np.arange(size), points), (np.arange(size)[:, None] + steps).ravel()
+    kept = rng.random(len(rows)) >= 1 / (run * points)
+    values = rng.standard_normal(kept.sum()).astype(dtype)
+    return scipy.sparse.csr_array((values, (rows[kept], columns[kept])), (size, size + steps[-1]))
+
+
+def check_repeated_products(rng, theirs, index_dtype):
+    """From the second on, they know which rows are shifted."""
+    a = sprat.sparse(theirs).astype(None, index_dtype)
+    x = rng.standard_normal(theirs.shape[1]).astype(theirs.dtype)
+    x[rng.integers(len(x))] = np.nan
+    first = a @ x
+    np.testing.assert_allclose(first, theirs @ x, atol=1e4 * np.finfo(x.dtype).eps, rtol=0)
+    for _ in range(2):
+        assert (a @ x).tobytes() == first.tobytes()
+    np.testing.assert_array_equal(a.with_values(2 * a.values) @ x, 2 * first)
+    np.testing.assert_array_equal(a @ np.repeat(x, 2)[::2], first)
+
+
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 2**32),
+    size=st.integers(1, 80),
+    points=st.integers(1, 14),
+    run=st.sampled_from([2, 9, 1000]),
+    dtype=st.sampled_from(DTYPES[:2]),
+    index_dtype=st.sampled_from(["int32", "int64"]),
+)
+def test_small_stencils(seed, size, points, run, dtype, index_dtype):
+    rng = np.random.default_rng(seed)
+    check_repeated_products(rng, stencil(rng, size, points, run, dtype), index_dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:2])
+@pytest.mark.parametrize(("size", "points"), [(30_000, 1), (30_000, 7), (9000, 28), (40, 3000)])
+def test_large_stencils(isa, size, points, dtype):
+    rng = np.random.default_rng(2)
+    check_repeated_products(rng, stencil(rng, size, points, 100, dtype), "int32")
+
+
+@pytest.mark.parametrize("dtype", DTYPES[2:4])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 8, 11, 16, 37, 70])
+def test_complex_columns(isa, width, dtype):
+    rng = np.random.default_rng(3)
+    theirs = matrix(rng, "uneven", (300, 211), dtype)
+    x = whole_numbers(rng, 211 * width, dtype).reshape(211, width)
+    a, counts = sprat.sparse(theirs), np.diff(theirs.indptr).clip(1)[:, None]
+    np.testing.assert_array_equal(a @ x, theirs @ x, strict=True)
+    np.testing.assert_allclose(sprat.matmul(a, x, reduce="mean"), theirs @ x / counts, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[2:4])
+@pytest.mark.parametrize("width", [1, 7])
+def test_a_complex_one_passes_an_infinity_on(isa, width, dtype):
+    x = np.full((9, width), complex(np.inf, 2), dtype)
+    np.testing.assert_array_equal(sprat.sparse(np.eye(9, dtype=dtype)) @ x, x)
