@@ -51,25 +51,36 @@ void move_lines(const MoveRows& shared, std::int64_t slab, Range range) {
   if constexpr (kStream) fence_streaming_stores();
 }
 
+// It takes values, which no store can alias.
+template <class Copy, class Target, class Source>
+void copy_each(Copy copy, Range range, Target target, Source source) {
+  SPRAT_UNROLL_BY(4)
+  for (std::int64_t i = range.begin; i < range.end; ++i) copy(target(i), source(i));
+}
+
 void copy_rows(const MoveRows& job, std::int64_t slab, Range range) {
   const ConstRows from = job.from.from(slab, 0);
   const Rows to = job.to.from(slab, 0);
+  const auto in_order = [](auto rows) { return [rows](std::int64_t i) { return rows.row(i); }; };
+  const auto listed = [](auto rows, const auto* row) {
+    return [rows, row](std::int64_t i) { return rows.row(row[i]); };
+  };
+  const auto mapped = [](auto rows, Indices index) {
+    return [rows, index](std::int64_t i) { return rows.row(index.map(i)); };
+  };
   with_row_copier(job.row_bytes, [&](auto copy) {
-    if (job.to_rows || !job.from_rows) {
-      for (std::int64_t i = range.begin; i < range.end; ++i) {
-        copy(to.row(job.to_rows.map(i)), from.row(job.from_rows.map(i)));
-      }
-      return;
+    if (job.from_rows && !job.to_rows) {
+      job.from_rows.visit([&, absent = job.absent](const auto* row) {
+        if (absent == nullptr) return copy_each(copy, range, in_order(to), listed(from, row));
+        copy_each(copy, range, in_order(to),
+                  [=](std::int64_t i) { return row[i] < 0 ? absent : from.row(row[i]); });
+      });
+    } else if (job.to_rows && !job.from_rows) {
+      job.to_rows.visit(
+          [&](const auto* row) { copy_each(copy, range, listed(to, row), in_order(from)); });
+    } else {
+      copy_each(copy, range, mapped(to, job.to_rows), mapped(from, job.from_rows));
     }
-    job.from_rows.visit([=, absent = job.absent](const auto* row) {
-      if (absent == nullptr) {
-        for (std::int64_t i = range.begin; i < range.end; ++i) copy(to.row(i), from.row(row[i]));
-        return;
-      }
-      for (std::int64_t i = range.begin; i < range.end; ++i) {
-        copy(to.row(i), row[i] < 0 ? absent : from.row(row[i]));
-      }
-    });
   });
 }
 

@@ -25,6 +25,7 @@
 #include "core/parallel.hpp"
 #include "core/search.hpp"
 #include "core/thresholds.hpp"
+#include "kernels/index/locality.hpp"
 #include "kernels/index/scan.hpp"
 #include "kernels/spmm/kernel.hpp"
 #include "platform/compiler.hpp"
@@ -83,7 +84,7 @@ class Reducer {
                 (!job.arg || can_stream(job.arg, arg_bytes_))),
         x_bytes_(job.x_rows * job.width * element_bytes_),
         lines_in_flight_(lines_in_flight(x_bytes_)),
-        far_column_(is_column() && exceeds(job.x_rows * job.x.row_stride, "far_column_bytes")),
+        far_column_(is_column() && reads_far_column()),
         blocks_ahead_(has_blocks()
                           ? ceil_div(rows_ahead(job.width * element_bytes_, kLinesFromMemory),
                                      job.weights.block.columns)
@@ -125,6 +126,11 @@ class Reducer {
  private:
   bool has_blocks() const { return job_.weights.block.rows > 0; }
   bool is_column() const { return head_width_ == 1 && kernel_.reduce_column != nullptr; }
+
+  bool reads_far_column() const {
+    return exceeds(job_.x_rows * job_.x.row_stride, "far_column_bytes") &&
+           jumps_about(job_.sources.size(), [&](std::int64_t p) { return job_.sources[p]; });
+  }
 
   // The last piece takes the remainder, so each has at least `piece_` entries, and the position of
   // its first entry, divided by `piece_`, gives it a slot of its own.
