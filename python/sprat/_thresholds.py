@@ -30,6 +30,7 @@ class Threshold:
 # through Python costs, as measured.
 GATHERED = Threshold(1 << 21, 1)
 SELECTED = Threshold(1 << 23, 1)
+SUBSCRIPTED = Threshold(1 << 18, 1)
 SCATTERED = Threshold(1 << 18, 1)
 MULTIPLIED = Threshold(1 << 21, 1)
 
@@ -38,9 +39,6 @@ REARRANGED = Threshold(1 << 14, 1)
 
 TABLE_PLACES = Threshold(8, 1)
 """For each element. With more, as for a softmax's fibers, a comparison sort replaces a table."""
-
-ROW_WIDTH = Threshold(2, 1)
-"""PyTorch gathers and scatters single elements as quickly."""
 
 FUSED_WIDTH = Threshold(8, 2)
 """Narrower rows on edges are ordinary tensors, which cost less than recording what is done."""

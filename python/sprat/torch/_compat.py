@@ -50,6 +50,9 @@ _lazy_clone, _address_for_reading = torch._lazy_clone, _C._data_address
 _graph_task = _C._current_graph_task_id
 _OPERATORS = torch._ops.OpOverload, torch._ops.OpOverloadPacket
 
+INDEX_PUT = torch.ops.aten._index_put_impl_.__name__
+"""The operator beneath `index_put_`, which the gradient of `x[index]` calls directly."""
+
 PYG_LIFT = "_index_select_safe"
 """How a `MessagePassing` gathers rows onto edges, unless it is scripted or compiled."""
 PYG_SAMPLE = "_sample"

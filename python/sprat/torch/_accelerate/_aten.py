@@ -19,10 +19,14 @@ from torch import Tensor
 import sprat
 from sprat import _core
 from sprat._accelerate import Report, UnsuitedError
-from sprat._thresholds import GATHERED, ROW_WIDTH, SCATTERED, SELECTED, Threshold
+from sprat._thresholds import GATHERED, SCATTERED, SELECTED, SUBSCRIPTED, Threshold
+from sprat.torch import _compat
 from sprat.torch._accelerate._kernels import replaced_kernels
 from sprat.torch._bridge import FLOATS, on_core, to_array
 from sprat.torch._ops import along
+
+_Subscripts = Sequence[Tensor | None]
+_INDEX_DTYPES = torch.int32, torch.int64
 
 
 class _Override(NamedTuple):
@@ -68,11 +72,7 @@ def _expect_floats(*values: Tensor) -> None:
 
 def _expect_rows(x: Tensor, dim: int, index: Tensor) -> None:
     """The index names whole rows, which is where sprat gains."""
-    if (
-        index.dtype not in (torch.int32, torch.int64)
-        or index.dim() != x.dim()
-        or not -x.dim() <= dim < x.dim()
-    ):
+    if index.dtype not in _INDEX_DTYPES or index.dim() != x.dim() or not -x.dim() <= dim < x.dim():
         raise UnsuitedError("arguments that sprat does not take")
     dim %= x.dim()
     varies = any(
@@ -80,7 +80,7 @@ def _expect_rows(x: Tensor, dim: int, index: Tensor) -> None:
         for d, (step, size) in enumerate(zip(index.stride(), index.shape, strict=True))
         if d != dim
     )
-    if varies or not ROW_WIDTH.is_reached_by(x.shape[dim + 1 :].numel()) or not x.is_contiguous():
+    if varies or dim == x.dim() - 1 or not (x.numel() and x.is_contiguous()):
         raise UnsuitedError("not whole, contiguous rows")
 
 
@@ -147,12 +147,61 @@ def _index_add(
     return _scatter_reduce(in_place, x, dim, along(index, dim % x.dim(), x).expand(shape), src)
 
 
+def _only_subscript(x: Tensor, subscripts: _Subscripts) -> tuple[int, Tensor]:
+    """The dimension that is subscripted, and by what."""
+    *before, index = subscripts
+    if (
+        any(each is not None for each in before)
+        or index is None
+        or index.dim() != 1
+        or len(before) >= x.dim()
+        or not x.is_contiguous()
+    ):
+        raise UnsuitedError("not one list of contiguous slices")
+    return len(before), index
+
+
+def _index(x: Tensor, subscripts: _Subscripts) -> Tensor:
+    dim, index = _only_subscript(x, subscripts)
+    if index.dtype is torch.bool and len(index) == x.shape[dim]:
+        positions = np.flatnonzero(to_array(index))
+    elif index.dtype in _INDEX_DTYPES:
+        positions = to_array(index)
+    else:
+        raise UnsuitedError("arguments that sprat does not take")
+    if x.dtype not in _INDEX_DTYPES:
+        _expect_floats(x)
+    result = _fresh(x, (*x.shape[:dim], len(positions), *x.shape[dim + 1 :]))
+    sprat.index_select(to_array(x), dim, positions, out=to_array(result))
+    return result
+
+
+def _index_put(
+    x: Tensor, subscripts: _Subscripts, src: Tensor, accumulate: bool = False, unsafe: bool = False
+) -> Tensor:
+    if not accumulate:
+        raise UnsuitedError("an assignment")
+    return _index_add(True, x, *_only_subscript(x, subscripts), src)
+
+
 def _indexed(x: Tensor, dim: int, index: Tensor, *_: object) -> int:
     return index.numel()
 
 
 def _selected(x: Tensor, dim: int, index: Tensor) -> int:
-    return index.numel() * x.numel() // (x.shape[dim] or 1)
+    """PyTorch copies a narrow row no faster than one of 64."""
+    return index.numel() * max(x.numel() // (x.shape[dim] or 1), 64)
+
+
+def _subscripted(x: Tensor, subscripts: _Subscripts) -> int:
+    index = subscripts[-1]
+    if index is None or index.dtype is torch.bool:
+        return x.numel()
+    return index.numel() * x.numel() // (x.shape[len(subscripts) - 1] or 1)
+
+
+def _put(x: Tensor, subscripts: _Subscripts, src: Tensor, *_: object) -> int:
+    return src.numel()
 
 
 def _added(x: Tensor, dim: int, index: Tensor, src: Tensor) -> int:
@@ -162,6 +211,8 @@ def _added(x: Tensor, dim: int, index: Tensor, src: Tensor) -> int:
 _OVERRIDES = {
     "gather": _Override(_gather, _indexed, GATHERED),
     "index_select": _Override(_index_select, _selected, SELECTED),
+    "index.Tensor": _Override(_index, _subscripted, SUBSCRIPTED),
+    _compat.INDEX_PUT: _Override(_index_put, _put, SCATTERED),
     "index_add": _Override(partial(_index_add, False), _added, SCATTERED),
     "index_add_": _Override(partial(_index_add, True), _added, SCATTERED),
     "scatter_add": _Override(partial(_scatter_reduce, False), _indexed, SCATTERED),
