@@ -13,9 +13,9 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-ReduceKernel complex_sums(DType dtype) {
-  return dtype == DType::complex64 ? kKernel<ComplexLanes<std::complex<float>>, Sum>
-                                   : kKernel<ComplexLanes<std::complex<double>>, Sum>;
+template <class T>
+ReduceKernel complex_sums() {
+  return kKernel<ComplexLanes<T>, Sum>;
 }
 
 }  // namespace
@@ -25,7 +25,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace sprat::kernels {
 
-ReduceKernel complex_sum_kernel(DType dtype) { return SPRAT_DISPATCH(complex_sums)(dtype); }
+template <class T>
+ReduceKernel complex_sum_kernel() {
+  return SPRAT_DISPATCH(complex_sums<T>)();
+}
+
+template ReduceKernel complex_sum_kernel<std::complex<float>>();
+template ReduceKernel complex_sum_kernel<std::complex<double>>();
 
 }  // namespace sprat::kernels
 #endif

@@ -1,5 +1,5 @@
-// Chooses the kernel. Bool and integer values, and complex products, run the same loop as the
-// others, but on scalars, compiled once.
+// Chooses the kernel. Bool, integer and complex32 values, and complex products, run the same loop
+// as the others, but on scalars, compiled once.
 #include "kernels/spmm/kernel-inl.hpp"
 
 namespace sprat::kernels {
@@ -9,8 +9,13 @@ ReduceKernel reduce_kernel(DType dtype, Reduce reduce, bool with_arg) {
     if constexpr (kind_of(dtype_of<T>) == Kind::floating) {
       return tuned_reduce_kernel<T>(reduce, with_arg);
     } else if constexpr (ComplexElement<T>) {
-      return reduce == Reduce::prod ? HWY_NAMESPACE::kKernel<ScalarLanes<T>, HWY_NAMESPACE::Product>
-                                    : complex_sum_kernel(dtype);
+      using HWY_NAMESPACE::kKernel;
+      if (reduce == Reduce::prod) return kKernel<ScalarLanes<T>, HWY_NAMESPACE::Product>;
+      if constexpr (std::is_same_v<T, Wide<T>>) {
+        return complex_sum_kernel<T>();
+      } else {
+        return kKernel<ScalarLanes<T>, HWY_NAMESPACE::Sum>;
+      }
     } else {
       return HWY_NAMESPACE::kernel_on<ScalarLanes<T>>(reduce, with_arg);
     }

@@ -92,7 +92,8 @@ struct ReduceKernel {
 /// Defined in this folder's source file for `T`. It uses the active instruction set.
 template <class T>
 ReduceKernel tuned_reduce_kernel(Reduce reduce, bool with_arg);
-ReduceKernel complex_sum_kernel(DType dtype);
+template <class T>
+ReduceKernel complex_sum_kernel();
 
 ReduceKernel reduce_kernel(DType dtype, Reduce reduce, bool with_arg);
 
