@@ -91,5 +91,5 @@ def steps(source: Input) -> Iterator[Case]:
 
 
 PRODUCTS = Family("forward and backward", products, floor=6.5, goal=12)
-STEPS = Family("PyG training step", steps, floor=4, goal=15)
+STEPS = Family("PyG training step", steps, floor=5.5, goal=15)
 FAMILIES = [PRODUCTS, STEPS]
