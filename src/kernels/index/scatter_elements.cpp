@@ -70,9 +70,11 @@ class Scatterer {
     const std::int64_t lanes = plan_.loop.size();
     const std::int64_t panels = ceil_div(lanes, plan_.panel_lanes);
     const std::int64_t work = lanes * (plan_.entries + (plan_.few_entries ? 0 : plan_.slots));
-    const std::int64_t tasks =
+    const std::int64_t most =
         plan_.chunks > 1 ? 1 : std::min(panels, task_count(work, kLightGrain));
-    const std::int64_t workers = worker_count(tasks);
+    const std::int64_t workers = worker_count(most);
+    // Neighbouring panels share a cache line of `out`, so they must not be summed there at once.
+    const std::int64_t tasks = direct_ ? workers : most;
     const Scratch<Number> totals{workers * plan_.chunks * pitch_};
     const Scratch<Tally> tallies{tallied_ ? workers * plan_.chunks * pitch_ : 0};
     copy_elements(job_.initial, job_.out);
