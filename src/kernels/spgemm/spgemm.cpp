@@ -43,24 +43,27 @@ class Counter {
 
   void operator()(std::int64_t r) const {
     const Range row = a_.row(r);
-    if (row.size() == 1 && b_.is_canonical) {
-      counts_[r] = b_.row(a_.indices[row.begin]).size();
-      return;
-    }
-    I* seen_in = seen_in_.data();
-    const I* column = b_.indices;
+    const bool is_copy = row.size() == 1 && b_.is_canonical;
+    counts_[r] = is_copy ? b_.row(a_.indices[row.begin]).size() : count(row, static_cast<I>(r));
+  }
+
+ private:
+  SPRAT_NOINLINE std::int64_t count(Range row, I r) const {
+    I* const seen_in = seen_in_.data();
+    const I* const columns = b_.indices;
     std::int64_t count = 0;
     for (std::int64_t p = row.begin; p < row.end && count < columns_; ++p) {
       ahead_.all(p, seen_in);
       const Range other = b_.row(a_.indices[p]);
       for (std::int64_t q = other.begin; q < other.end; ++q) {
-        count += std::exchange(seen_in[column[q]], static_cast<I>(r)) != r ? 1 : 0;
+        I& seen = seen_in[columns[q]];
+        count += seen != r ? 1 : 0;
+        seen = r;
       }
     }
-    counts_[r] = count;
+    return count;
   }
 
- private:
   Structure<I> a_;
   Structure<I> b_;
   LookAhead<I> ahead_;
@@ -128,7 +131,7 @@ class Accumulator {
   };
 
   template <bool kListsColumns>
-  void add_up(Range row, I r) const {
+  SPRAT_NOINLINE void add_up(Range row, I r) const {
     Slot* slots = slots_.data();
     I* found = sorter_.found();
     const I* columns = b_.indices;
