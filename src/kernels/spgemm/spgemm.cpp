@@ -55,6 +55,7 @@ class Counter {
     for (std::int64_t p = row.begin; p < row.end && count < columns_; ++p) {
       ahead_.all(p, seen_in);
       const Range other = b_.row(a_.indices[p]);
+      SPRAT_UNROLL_BY(4)
       for (std::int64_t q = other.begin; q < other.end; ++q) {
         I& seen = seen_in[columns[q]];
         count += seen != r ? 1 : 0;
@@ -140,6 +141,7 @@ class Accumulator {
       ahead_.all(p, slots, values);
       const Number weight = a_values_[p];
       const Range other = b_.row(a_.indices[p]);
+      SPRAT_UNROLL_BY(4)
       for (std::int64_t q = other.begin; q < other.end; ++q) {
         const I column = columns[q];
         Slot& slot = slots[column];
