@@ -1,8 +1,8 @@
 // Method. This is Gustavson's. The rows are cut into shares of equal work, which is their number of
 // products. One pass counts each row's distinct columns, so that the result is allocated exactly,
 // and a second adds the products up in a table with a slot for every column. A row's columns are
-// then put in order, unless it has so many that the table is read. A row that would keep the other
-// threads waiting goes to long_row.hpp.
+// then put in order, unless they lie so close that they are read off the table, as a band's do. A
+// row that would keep the other threads waiting goes to long_row.hpp.
 //
 // Workspace: two offsets for each row, and a table for each worker. There are no more workers than
 // have a product for every second slot of theirs.
@@ -48,6 +48,7 @@ class Counter {
   }
 
  private:
+  // Not inlined, like `add_up`: inside the loop over rows, its values spill from the registers.
   SPRAT_NOINLINE std::int64_t count(Range row, I r) const {
     I* const seen_in = seen_in_.data();
     const I* const columns = b_.indices;
@@ -78,7 +79,8 @@ class Accumulator {
  public:
   Accumulator(const Schedule<I>& schedule, const SparseRows& a, const SparseRows& b,
               const SparseRows& out)
-      : a_(schedule.a),
+      : schedule_(schedule),
+        a_(schedule.a),
         b_(schedule.b),
         ahead_(schedule.ahead),
         a_values_(a.values.data<Number>()),
@@ -87,7 +89,6 @@ class Accumulator {
         indices_(out.indices.mutable_data<I>()),
         values_(out.values.mutable_data<Number>()),
         columns_(schedule.columns),
-        many_(columns_ / 4),
         slots_(columns_),
         sorter_(columns_) {}
 
@@ -109,12 +110,13 @@ class Accumulator {
       return;
     }
     Slot* slots = slots_.data();
-    if (count < many_) {
+    const Range span = span_of(r, count);
+    if (span.size() > kMostSlotsRead * count) {
       add_up<true>(row, static_cast<I>(r));
       sorter_.sort(count, index);
     } else {
       add_up<false>(row, static_cast<I>(r));
-      for (std::int64_t column = 0, k = 0; k < count; ++column) {
+      for (std::int64_t column = span.begin, k = 0; k < count; ++column) {
         index[k] = static_cast<I>(column);
         k += slots[column].seen_in == r ? 1 : 0;
       }
@@ -130,6 +132,23 @@ class Accumulator {
     Number sum;
     I seen_in;
   };
+
+  static constexpr std::int64_t kMostSlotsRead = 4;  // for each entry
+  static constexpr std::int64_t kFewProducts = 4;    // likewise
+
+  // Columns outside which row `r` has no entry. Few products mean scattered columns, so then the
+  // search is not repaid.
+  Range span_of(std::int64_t r, std::int64_t count) const {
+    if (!b_.is_canonical || schedule_.work_of(r) <= kFewProducts * count) return {0, columns_};
+    Range span{columns_, 0};
+    for (std::int64_t p = a_.offsets[r]; p < a_.offsets[r + 1]; ++p) {
+      const Range other = b_.row(a_.indices[p]);
+      if (other.size() == 0) continue;
+      span = {std::min<std::int64_t>(span.begin, b_.indices[other.begin]),
+              std::max(span.end, std::int64_t{b_.indices[other.end - 1]} + 1)};
+    }
+    return span;
+  }
 
   template <bool kListsColumns>
   SPRAT_NOINLINE void add_up(Range row, I r) const {
@@ -155,6 +174,7 @@ class Accumulator {
     }
   }
 
+  const Schedule<I>& schedule_;
   Structure<I> a_;
   Structure<I> b_;
   LookAhead<I> ahead_;
@@ -164,7 +184,6 @@ class Accumulator {
   I* indices_;
   Number* values_;
   std::int64_t columns_;
-  std::int64_t many_;  // entries, in a row that is read off the table
   Scratch<Slot> slots_;
   ColumnSorter<I> sorter_;
 };
