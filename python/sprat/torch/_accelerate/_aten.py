@@ -2,7 +2,8 @@
 
 These stand beneath autograd, so PyTorch's formulas give the gradients, and call these in turn. A
 kernel raises `UnsuitedError` before it writes anything. So does any call that sprat finds fault
-with, and then PyTorch's kernel gives its own answer or its own error.
+with, and then PyTorch's kernel gives its own answer or its own error. Results are in PyTorch's own
+memory, which a program may go on to resize, unlike sprat's.
 """
 
 from __future__ import annotations
@@ -17,12 +18,11 @@ import torch
 from torch import Tensor
 
 import sprat
-from sprat import _core
 from sprat._accelerate import Report, UnsuitedError
 from sprat._thresholds import GATHERED, SCATTERED, SELECTED, SUBSCRIPTED, Threshold
 from sprat.torch import _compat
 from sprat.torch._accelerate._kernels import replaced_kernels
-from sprat.torch._bridge import FLOATS, on_core, to_array
+from sprat.torch._bridge import FLOATS, on_core, to_array, to_fresh_array
 from sprat.torch._ops import along
 
 _Subscripts = Sequence[Tensor | None]
@@ -84,18 +84,11 @@ def _expect_rows(x: Tensor, dim: int, index: Tensor) -> None:
         raise UnsuitedError("not whole, contiguous rows")
 
 
-def _fresh(like: Tensor, shape: Sequence[int]) -> Tensor:
-    """PyTorch's own memory, which a program may go on to resize, unlike sprat's."""
-    result = torch.empty(shape, dtype=like.dtype)
-    _core.advise_huge_pages(to_array(result))
-    return result
-
-
 def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     _expect_floats(x)
     _expect_rows(x, dim, index)
-    result = _fresh(x, index.shape)
-    sprat.gather(to_array(x), dim, to_array(index), out=to_array(result))
+    result = x.new_empty(index.shape)
+    sprat.gather(to_array(x), dim, to_array(index), out=to_fresh_array(result))
     return result
 
 
@@ -123,7 +116,7 @@ def _scatter_reduce(
         raise UnsuitedError("arguments that sprat does not take")
     if in_place and np.may_share_memory(to_array(x), to_array(src)):
         raise UnsuitedError("arguments that sprat does not take")
-    result = x if in_place else _fresh(x, x.shape)
+    result = x if in_place else x.new_empty(x.shape)
     how: Any = reduce
     sprat.scatter_reduce(
         to_array(x),
@@ -132,7 +125,7 @@ def _scatter_reduce(
         to_array(src),
         how,
         include_self=include_self,
-        out=to_array(result),
+        out=to_array(x) if in_place else to_fresh_array(result),
     )
     return result
 
@@ -171,8 +164,8 @@ def _index(x: Tensor, subscripts: _Subscripts) -> Tensor:
         raise UnsuitedError("arguments that sprat does not take")
     if x.dtype not in _INDEX_DTYPES:
         _expect_floats(x)
-    result = _fresh(x, (*x.shape[:dim], len(positions), *x.shape[dim + 1 :]))
-    sprat.index_select(to_array(x), dim, positions, out=to_array(result))
+    result = x.new_empty((*x.shape[:dim], len(positions), *x.shape[dim + 1 :]))
+    sprat.index_select(to_array(x), dim, positions, out=to_fresh_array(result))
     return result
 
 
@@ -188,16 +181,20 @@ def _indexed(x: Tensor, dim: int, index: Tensor, *_: object) -> int:
     return index.numel()
 
 
+def _slice_size(x: Tensor, dim: int) -> int:
+    return x.numel() // (x.shape[dim] or 1)
+
+
 def _selected(x: Tensor, dim: int, index: Tensor) -> int:
     """PyTorch copies a narrow row no faster than one of 64."""
-    return index.numel() * max(x.numel() // (x.shape[dim] or 1), 64)
+    return index.numel() * max(_slice_size(x, dim), 64)
 
 
 def _subscripted(x: Tensor, subscripts: _Subscripts) -> int:
     index = subscripts[-1]
     if index is None or index.dtype is torch.bool:
         return x.numel()
-    return index.numel() * x.numel() // (x.shape[len(subscripts) - 1] or 1)
+    return index.numel() * _slice_size(x, len(subscripts) - 1)
 
 
 def _put(x: Tensor, subscripts: _Subscripts, src: Tensor, *_: object) -> int:
