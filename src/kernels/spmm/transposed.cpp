@@ -25,9 +25,8 @@ namespace {
 template <class T, class I>
 struct Lines {
   using L = ScalarLanes<T>;
-  static constexpr std::int64_t kBlock = 256;             // lines
+  static constexpr std::int64_t kBlock = 256;  // lines, which a byte can number
   static constexpr std::int64_t kMostFlat = 2048;         // entries
-  static constexpr std::int64_t kShort = 64 / sizeof(T);  // entries of a line
 
   void add_into(T* totals, Range chunk) const {
     std::int64_t first = std::upper_bound(offsets, offsets + count, chunk.begin) - offsets - 1;
@@ -36,7 +35,7 @@ struct Lines {
       const Range entries{p, std::min<std::int64_t>(offsets[lines.end], chunk.end)};
       const std::int64_t steady = entries.size() / (1 + changes_of_length(lines));
       if (!reaches(steady, "ragged_entries") && entries.size() <= kMostFlat) {
-        add_flat(totals, first, entries);
+        add_flat(totals, lines, entries);
       } else if (are_distinct && reaches(steady, "even_entries")) {
         add_by_line<4>(totals, first, entries);
       } else {
@@ -74,28 +73,30 @@ struct Lines {
       const T factor = x[g];
       prefetch_entries(weights, p);
       prefetch_entries(targets, p);
-      for (; kUnrolled > 1 && p + kUnrolled <= end; p += kUnrolled)
+      for (; kUnrolled > 1 && p + kUnrolled <= end; p = opaque(p + kUnrolled))
         add<kUnrolled>(totals, p, factor);
-      for (; p < end; ++p) add<1>(totals, p, factor);
+      for (; p < end; p = opaque(p + 1)) add<1>(totals, p, factor);
     }
   }
 
-  // A short line's factor is written out at a fixed length, without a branch. The next ones mend
-  // that.
-  SPRAT_NOINLINE void add_flat(T* SPRAT_RESTRICT totals, std::int64_t g, Range entries) const {
-    alignas(kCacheLine) std::array<std::byte, (kMostFlat + kShort) * sizeof(T)> room;
-    T* factors = reinterpret_cast<T*>(room.data());
-    for (std::int64_t p = 0; p < entries.size(); ++g) {
-      const std::int64_t end = std::min<std::int64_t>(offsets[g + 1], entries.end) - entries.begin;
-      const T factor = x[g];
-      do {
-        std::fill_n(factors + p, kShort, factor);
-      } while ((p += kShort) < end);
-      p = end;
-    }
+  // Each line marks its first entry, so no branch follows a line's length. An empty line's mark is
+  // overwritten by the next.
+  SPRAT_NOINLINE void add_flat(T* SPRAT_RESTRICT totals, Range lines, Range entries) const {
+    std::array<std::uint8_t, kMostFlat + 1> marks;
     const std::int64_t size = entries.size();
+    std::fill_n(marks.data(), size, 0);
+    SPRAT_UNROLL_BY(4)
+    for (std::int64_t g = 1, end = lines.size(); g < end; ++g) {
+      const std::int64_t p = std::min(offsets[lines.begin + g] - entries.begin, size);
+      marks.data()[p] = static_cast<std::uint8_t>(g);
+    }
+    const T* factors = x + lines.begin;
+    std::uint64_t line = 0;
     SPRAT_UNROLL
-    for (std::int64_t p = 0; p < size; ++p) add<1>(totals, entries.begin + p, factors[p]);
+    for (std::int64_t p = 0; p < size; ++p) {
+      line = std::max<std::uint64_t>(line, marks.data()[p]);
+      add<1>(totals, entries.begin + p, factors[line]);
+    }
   }
 
   std::int64_t count;
