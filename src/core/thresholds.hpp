@@ -45,8 +45,9 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
 
     // A task has at least this much work, in items of about a nanosecond.
     {"task_work", 1 << 14, 2},
-    // A thread of a counting sort has at least this many entries, to repay its histogram.
-    {"stretch_entries", 1 << 14, 2},
+    // A thread of a counting sort has at least this many entries. With fewer, one core's cache holds
+    // the result, and a second core that is far from it takes longer to get its lines than it saves.
+    {"stretch_entries", 1 << 16, 2},
     // A bucket with more entries than this, and than half a thread's share, is sorted by them all.
     {"crowded_bucket", 1 << 16, 2},
     // With more threads for each chunk of a 1-d scatter, its entries are first dealt by slot.
