@@ -34,6 +34,11 @@ constexpr bool takes_blocks(DType dtype, Reduce reduce) noexcept {
   return kind_of(dtype) == Kind::floating && reduce == Reduce::sum;
 }
 
+constexpr bool takes_shifts(DType dtype, Reduce reduce, std::int64_t width) noexcept {
+  return (dtype == DType::float32 || dtype == DType::float64) && width == 1 &&
+         (reduce == Reduce::sum || reduce == Reduce::mean);
+}
+
 /// What becomes of a group's reduction before it is rounded and stored.
 struct Epilogue {
   /// Optional, and may be `out` itself. An empty group gives its initial row.
@@ -61,8 +66,8 @@ struct Spmm {
   /// If given, without blocks, `sources` are unchecked. Each batch's are then checked on their way
   /// through the cache. One that is no row of `x` sets this, and leaves the results unset.
   std::atomic<bool>* strays = nullptr;
-  /// Optional, without `first_group`: see `find_shifts`. One column is summed faster, to the same
-  /// bits.
+  /// Optional, without `first_group`: see `find_shifts`. A job that `takes_shifts` is faster, to
+  /// the same bits.
   const bool* shifts = nullptr;
   /// Optional: the number by which the caller knows each entry, in its weights and in `arg`.
   Indices ids = {};

@@ -86,7 +86,8 @@ void multiply_into(const SparseTensor& a, const Array& b, const SparseByDense& j
   const Folded x = broadcast_rows(cast_operand(b, job.dtype), batch);
   std::optional<Folded> start;
   if (initial) start.emplace(cast_operand(*initial, job.dtype), batch.size());
-  const bool is_spmv = a.layout() == Layout::csr && !firsts && x.width() == 1;
+  const bool takes_shifts = a.layout() == Layout::csr && !firsts &&
+                            kernels::takes_shifts(job.dtype, job.reduce, x.width());
   kernels::spmm({.dtype = job.dtype,
                  .reduce = job.reduce,
                  .slabs = x.slabs(),
@@ -95,7 +96,7 @@ void multiply_into(const SparseTensor& a, const Array& b, const SparseByDense& j
                  .offsets = lines.arrangement.indptr,
                  .first_group = firsts,
                  .sources = lines.arrangement.indices,
-                 .shifts = is_spmv ? a.pattern().shifts() : nullptr,
+                 .shifts = takes_shifts ? a.pattern().shifts() : nullptr,
                  .ids = lines.arrangement.firsts,
                  .weights = {.data = lines.weights.data(),
                              .entry_stride = lines.weights.strides()[0],

@@ -108,7 +108,10 @@ const Arrangement& Pattern::arranged(Layout layout) const {
 }
 
 const bool* Pattern::shifts() const {
-  if (!storage_->shifts_were_wanted.exchange(true)) return nullptr;
+  if (!storage_->shifts_were_wanted) {
+    storage_->shifts_were_wanted = true;
+    return nullptr;
+  }
   const auto& found =
       storage_->shifts.get([&] { return kernels::find_shifts(indptr(), indices()); });
   return found ? found->data<bool>() : nullptr;
