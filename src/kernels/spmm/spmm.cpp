@@ -127,9 +127,12 @@ class Reducer {
   bool has_blocks() const { return job_.weights.block.rows > 0; }
   bool is_column() const { return head_width_ == 1 && kernel_.reduce_column != nullptr; }
 
+  bool sources_jump_about() const {
+    return jumps_about(job_.sources.size(), [&](std::int64_t p) { return job_.sources[p]; });
+  }
+
   bool reads_far_column() const {
-    return exceeds(job_.x_rows * job_.x.row_stride, "far_column_bytes") &&
-           jumps_about(job_.sources.size(), [&](std::int64_t p) { return job_.sources[p]; });
+    return exceeds(job_.x_rows * job_.x.row_stride, "far_column_bytes") && sources_jump_about();
   }
 
   // The last piece takes the remainder, so each has at least `piece_` entries, and the position of
@@ -144,9 +147,9 @@ class Reducer {
   }
 
   const std::int32_t* sources_to_read_in_place() const {
-    const bool pays =
-        head_width_ * element_bytes_ <= kNarrowBytes && !exceeds(x_bytes_, "unstaged_bytes");
-    return pays ? job_.sources.int32_or_null() : nullptr;
+    const std::int32_t* sources = job_.sources.int32_or_null();
+    if (sources == nullptr || head_width_ * element_bytes_ > kNarrowBytes) return nullptr;
+    return exceeds(x_bytes_, "unstaged_bytes") && sources_jump_about() ? nullptr : sources;
   }
 
   void allocate_pieces(std::int64_t slots) {

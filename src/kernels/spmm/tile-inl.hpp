@@ -155,9 +155,10 @@ HWY_INLINE Totals reduce_group(const Entries<Totals, kStaged>& entries, Range gr
   Totals tile{columns, group.size() == 0 ? Number{Policy::kEmpty} : kIdentity};
   std::int64_t p = group.begin;
 
-  // A narrow tile would wait for each step's result, so a longer group takes turns among four.
+  // A narrow tile would wait for each step's result, so a long group takes turns among four. Short
+  // ones overlap with the next anyway, and would pay for two more branches.
   if constexpr (Totals::kInterleaves) {
-    if (group.size() >= 8) {
+    if (group.size() >= 24) {
       Totals others[] = {tile, tile, tile};
       for (; p + 4 <= group.end; p += 4) {
         entries.give(p, tile);
