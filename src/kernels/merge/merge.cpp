@@ -9,12 +9,14 @@
 #include <algorithm>
 #include <atomic>
 #include <limits>
+#include <type_traits>
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/search.hpp"
 #include "core/shape.hpp"
 #include "kernels/views.hpp"
+#include "platform/compiler.hpp"
 
 namespace sprat::kernels {
 namespace {
@@ -84,12 +86,15 @@ class Walker {
     std::int64_t i = from.i;
     std::int64_t j = from.j;
     while ((i < to.i) & (j < to.j)) {
-      // By sign bits, as a compiler turns comparisons back into a branch.
-      const std::int64_t from_a = 1 + ((std::int64_t{b[j]} - a[i]) >> 63);
-      const std::int64_t from_b = 1 + ((std::int64_t{a[i]} - b[j]) >> 63);
-      *next++ = static_cast<std::uint8_t>(from_a * kFromFirst + from_b * kFromSecond);
-      i += from_a;
-      j += from_b;
+      // Each step waits for the last. An unsigned comparison is a carry, which goes straight into
+      // the position. GCC makes a branch of it if it is spelled `?:`, or if it sees the sum.
+      const auto x = static_cast<std::make_unsigned_t<I>>(a[i]);
+      const auto y = static_cast<std::make_unsigned_t<I>>(b[j]);
+      const std::int64_t next_i = opaque(i + static_cast<std::int64_t>(x <= y));
+      const std::int64_t next_j = opaque(j + static_cast<std::int64_t>(y <= x));
+      *next++ = static_cast<std::uint8_t>((next_i - i) * kFromFirst + (next_j - j) * kFromSecond);
+      i = next_i;
+      j = next_j;
     }
     const std::uint8_t step = i < to.i ? kFromFirst : kFromSecond;
     std::uint8_t* const end = next + (to.i - i) + (to.j - j);
