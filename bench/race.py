@@ -69,6 +69,8 @@ class Case:
     around_sprat: Callable[[], AbstractContextManager[Any]] | None = None
     """Holds during each of sprat's turns. Each then starts with two calls that are not timed,
     since `accelerate()` keeps a graph from the second time that it sees it."""
+    entries: int | None = None
+    """If it has fewer than its input."""
 
 
 @dataclass(frozen=True)
@@ -166,5 +168,5 @@ def run(family: Family, source: Input, case: Case, hopeless: float = HOPELESS) -
         peer_seconds={name: statistics.median(times) for name, times in turns.items()},
         inaccurate_peers=inaccurate,
         least_bytes=case.least_bytes,
-        entries=source.matrix.nnz,
+        entries=source.matrix.nnz if case.entries is None else case.entries,
     )

@@ -52,6 +52,7 @@ def product(source: Input, reduce: Any, width: int, dtype: Any = np.float32) -> 
         peers=product_peers(matrix, values, x, reduce),
         reference=reduced_rows(matrix, x, reduce),
         least_bytes=a.nbytes + sum(matrix.shape) * width * itemsize,
+        entries=matrix.nnz,
     )
 
 

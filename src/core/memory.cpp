@@ -8,6 +8,7 @@
 #include <new>
 #include <thread>
 
+#include "core/thread_count.hpp"
 #include "core/thresholds.hpp"
 #include "platform/environment.hpp"
 #include "platform/pages.hpp"
@@ -61,8 +62,11 @@ class BlockCache {
       unmap(block);
       return;
     }
+    // An operation may take a few for each thread.
+    const auto most =
+        std::min(blocks_.size(), 64 + 3 * static_cast<std::size_t>(own_thread_count()));
     const std::scoped_lock lock{*this};
-    while (count_ == blocks_.size() || bytes_ + block.size > limit) unmap(remove(0));
+    while (count_ >= most || bytes_ + block.size > limit) unmap(remove(0));
     blocks_[count_++] = block;
     bytes_ += block.size;
   }
@@ -92,7 +96,7 @@ class BlockCache {
   }
 
   std::atomic<bool> is_locked_ = false;
-  std::array<Block, 64> blocks_{};
+  std::array<Block, 1024> blocks_{};
   std::size_t count_ = 0;
   std::int64_t bytes_ = 0;
 };

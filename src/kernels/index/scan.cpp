@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <numeric>
 #include <vector>
 
 #include "core/parallel.hpp"
@@ -123,6 +124,24 @@ bool same_indices(Indices a, Indices b) {
     if (same && !kernel(a, b, range)) same = false;
   });
   return same;
+}
+
+void prefix_sums(std::int64_t* counts, std::int64_t size) {
+  constexpr auto add = [](std::int64_t a, std::int64_t b) { return saturating_sum(a, b); };
+  const std::int64_t tasks = task_count(size, 4 * kLightGrain);
+  std::vector<std::int64_t> totals(static_cast<std::size_t>(tasks));
+  std::int64_t* const before = totals.data();
+  parallel_for(tasks - 1, [=](std::int64_t task) {
+    const Range range = share_of(size, tasks, task);
+    before[task + 1] =
+        std::accumulate(counts + range.begin, counts + range.end, std::int64_t{0}, add);
+  });
+  std::partial_sum(before, before + tasks, before, add);
+  parallel_for(tasks, [=](std::int64_t task) {
+    const Range range = share_of(size, tasks, task);
+    std::inclusive_scan(counts + range.begin, counts + range.end, counts + range.begin, add,
+                        before[task]);
+  });
 }
 
 void keys_to_offsets(Indices keys, const Array& offsets) {

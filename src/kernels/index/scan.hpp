@@ -1,4 +1,4 @@
-// Parallel passes over indices: what checks need to know, and offsets to and from sorted keys.
+// Parallel passes over indices: what checks need to know, and offsets from counts or sorted keys.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +29,9 @@ IndexSummary summarize(Indices indices);
 bool are_within(Indices indices, Range range, std::int64_t size);
 
 bool same_indices(Indices a, Indices b);
+
+/// Replaces each of the `size` counts by its `saturating_sum` with all those before it.
+void prefix_sums(std::int64_t* counts, std::int64_t size);
 
 /// Sets `offsets[k]` to the number of `keys` less than `k`. The keys are sorted and in range.
 void keys_to_offsets(Indices keys, const Array& offsets);

@@ -5,10 +5,10 @@
 #include "kernels/sample/hop.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "core/memory.hpp"
+#include "kernels/index/scan.hpp"
 #include "kernels/sample/chooser.hpp"
 
 namespace sprat::kernels {
@@ -50,7 +50,7 @@ Scratch<std::int64_t> starts_of(std::int64_t nodes, std::int64_t grain, const Co
   parallel_ranges(nodes, grain, [&](Range range) {
     for (std::int64_t i = range.begin; i < range.end; ++i) starts[i + 1] = count(i);
   });
-  std::partial_sum(starts.data(), starts.data() + nodes + 1, starts.data(), saturating_sum);
+  prefix_sums(starts.data(), nodes + 1);
   return starts;
 }
 

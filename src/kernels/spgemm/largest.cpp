@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "core/element.hpp"
+#include "kernels/index/scan.hpp"
 #include "kernels/index/tabulate.hpp"
 #include "kernels/simd/scalar_lanes.hpp"
 #include "kernels/sort/column_sorter.hpp"
@@ -212,7 +213,7 @@ class Picker {
 SparseRows rows_for(const Array& counts, const SparseRows& like) {
   const Array offsets = counts.copy();
   auto* offset = offsets.mutable_data<std::int64_t>();
-  std::partial_sum(offset, offset + offsets.numel(), offset, saturating_sum);
+  prefix_sums(offset, offsets.numel());
   const std::int64_t entries = offset[offsets.numel() - 1];
   const DType index = like.indices.dtype();
   expect_memory(saturating_product(entries, size_of(index) + size_of(like.values.dtype())));

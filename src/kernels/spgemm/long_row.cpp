@@ -6,7 +6,6 @@
 #include "kernels/spgemm/long_row.hpp"
 
 #include <array>
-#include <numeric>
 
 #include "core/element.hpp"
 #include "kernels/index/scan.hpp"
@@ -26,7 +25,7 @@ SparseRows accumulate_long_row(const SparseRows& a, const SparseRows& b, std::in
     return p == 0 ? 0 : b_offsets[b_rows[p - 1] + 1] - b_offsets[b_rows[p - 1]];
   });
   auto* start = starts.mutable_data<std::int64_t>();
-  std::partial_sum(start, start + entries + 1, start);
+  prefix_sums(start, entries + 1);
 
   // Each product's entry in the row of `a`, and in `b`.
   const std::int64_t products = start[entries];

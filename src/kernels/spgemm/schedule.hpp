@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "core/thresholds.hpp"
 #include "kernels/index/positions.hpp"
+#include "kernels/index/scan.hpp"
 #include "kernels/spgemm/spgemm.hpp"
 #include "kernels/views.hpp"
 #include "platform/compiler.hpp"
@@ -108,7 +108,7 @@ class Schedule {
       least += longest_of_each;
     });
     if (longs == LongRows::set_aside) set_aside_long_rows(total);
-    std::partial_sum(work_.data(), work_.data() + rows + 1, work_.data(), saturating_sum);
+    prefix_sums(work_.data(), rows + 1);
     least_entries = least;
     tasks_ = task_count(work_[rows], kLightGrain / 4);
     workers = std::clamp<std::int64_t>(work_[rows] / (columns / 2 + 1), 1, worker_count(tasks_));

@@ -9,13 +9,13 @@
 #include "kernels/spgemm/spgemm.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "core/element.hpp"
 #include "core/memory.hpp"
 #include "kernels/index/move_elements.hpp"
+#include "kernels/index/scan.hpp"
 #include "kernels/simd/scalar_lanes.hpp"
 #include "kernels/sort/column_sorter.hpp"
 #include "kernels/spgemm/long_row.hpp"
@@ -203,7 +203,7 @@ SparseRows multiply(const SparseRows& a, const SparseRows& b, std::int64_t colum
   for (const std::int64_t r : schedule.long_rows) {
     offset[r + 1] = long_ones.emplace_back(accumulate_long_row(a, b, columns, r)).indices.numel();
   }
-  std::partial_sum(offset, offset + schedule.rows + 1, offset);
+  prefix_sums(offset, schedule.rows + 1);
   const std::int64_t entries = offset[schedule.rows];
   expect_memory(saturating_product(entries, entry_bytes));
 

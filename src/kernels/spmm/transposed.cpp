@@ -25,8 +25,8 @@ namespace {
 template <class T, class I>
 struct Lines {
   using L = ScalarLanes<T>;
-  static constexpr std::int64_t kBlock = 256;  // lines, which a byte can number
-  static constexpr std::int64_t kMostFlat = 2048;         // entries
+  static constexpr std::int64_t kBlock = 256;      // lines, which a byte can number
+  static constexpr std::int64_t kMostFlat = 2048;  // entries
 
   void add_into(T* totals, Range chunk) const {
     std::int64_t first = std::upper_bound(offsets, offsets + count, chunk.begin) - offsets - 1;

@@ -1,7 +1,6 @@
 #include "sparse/format/lines.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/element.hpp"
 #include "dense/rows.hpp"
@@ -21,7 +20,7 @@ SparseTensor take_lines(const SparseTensor& a, const Geometry& geometry, Indices
                          [lines, all = Indices{a.indptr()}](std::int64_t i) {
                            return all[lines[i] + 1] - all[lines[i]];
                          });
-  std::partial_sum(offset, offset + offsets.numel(), offset, saturating_sum);
+  kernels::prefix_sums(offset, offsets.numel());
   const DType dtype = std::max(a.index_dtype(), index_dtype_for(offset[lines.size()]));
   return make_tensor(geometry, offsets.astype(dtype),
                      take_runs(a.indices(), starts, offsets).astype(dtype),

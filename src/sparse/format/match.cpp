@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "dense/rows.hpp"
+#include "kernels/index/scan.hpp"
 
 namespace sprat {
 namespace {
@@ -27,7 +28,7 @@ Joined join_ranges(std::int64_t count, const RangeOf& range_of) {
       offset[i + 1] = range.size();
     }
   });
-  std::partial_sum(offset, offset + count + 1, offset, saturating_sum);
+  kernels::prefix_sums(offset, count + 1);
 
   const Array positions = Array::empty({offset[count]}, DType::int64);
   auto* position = positions.mutable_data<std::int64_t>();

@@ -58,6 +58,23 @@ def test_large_sparse_products_agree_with_scipy(isa, columns, count):
     assert_equal_to_scipy(lambda: sprat.matmul(x, y), x @ y)
 
 
+@pytest.mark.parametrize(
+    ("size", "offsets"),
+    [
+        (300, range(-9, 10)),
+        (3000, [*range(-9, 10), *range(900, 915)]),  # many products, but in a wide span
+        (140_000, [-1, 0, 2]),  # few products, and rows enough for threads to share their offsets
+    ],
+)
+def test_products_of_bands_with_empty_rows_agree_with_scipy(size, offsets):
+    rng = np.random.default_rng(0)
+    diagonals = rng.integers(1, 4, (len(offsets), size)).astype(np.float32)
+    x = scipy.sparse.dia_array((diagonals, list(offsets)), (size, size)).tocsr()
+    y = scipy.sparse.csr_array(x.multiply(rng.random((size, 1)) < 0.9))
+    y.eliminate_zeros()
+    assert_equal_to_scipy(lambda: sprat.matmul(x, y), x @ y)
+
+
 def test_a_long_row_of_a_very_wide_product_is_sorted():
     rng = np.random.default_rng(0)
     # Too many columns to rank, and too few to repay a pass over a bitmap.

@@ -25,7 +25,7 @@ from reference import (
 )
 
 WIDTHS = [*range(71), 95, 100, 127, 128, 129, 192, 255, 256, 257, 300, 602, 1030]
-LENGTHS = [0, 1, 2, 3, 0, 0, 7, 15, 16, 17, 19, 40, 1, 0]
+LENGTHS = [0, 1, 2, 3, 0, 0, 7, 15, 16, 17, 19, 23, 24, 27, 40, 1, 0]
 A = sprat.csr([0, 2, 2, 3], [0, 2, 1], [1.0, 2.0, -3.0])
 X = np.array([[1.0, 8.0], [2.0, -1.0], [3.0, 4.0]])
 
@@ -109,6 +109,17 @@ def test_a_result_too_large_for_the_cache(isa, dtype):
     a = sprat.csr(np.arange(rows + 1), rng.integers(9, size=rows), np.ones(rows, dtype), (rows, 9))
     x = random_values(rng, (9, 160), dtype)
     assert (a @ x).tobytes() == x[a.indices].tobytes()
+
+
+@pytest.mark.parametrize("reach", [3, 140_000])
+def test_narrow_rows_of_a_large_operand_from_near_or_far(isa, reach):
+    rng = np.random.default_rng(5)
+    size = 140_000
+    rows = np.arange(0, size, 7).repeat(4)
+    columns = (rows + rng.integers(reach, size=len(rows))) % size
+    a = scipy.sparse.csr_array((np.ones(len(rows), "float32"), (rows, columns)), (size, size))
+    x = rng.integers(-9, 10, (size, 16)).astype("float32")
+    np.testing.assert_array_equal(sprat.sparse(a).astype(None, "int32") @ x, a @ x, strict=True)
 
 
 def test_the_bits_do_not_depend_on_alignment_strides_or_the_index_dtype(isa):
