@@ -1,8 +1,8 @@
 #include "core/parallel.hpp"
 
 #include <array>
+#include <bit>
 #include <chrono>
-#include <utility>
 
 #include "core/call.hpp"
 #include "core/memory.hpp"
@@ -12,6 +12,7 @@
 #include "platform/cpu.hpp"
 #include "platform/environment.hpp"
 #include "platform/openmp.hpp"
+#include "platform/process.hpp"
 #include "sprat/runtime.hpp"
 
 namespace sprat {
@@ -23,13 +24,22 @@ constexpr std::int64_t kTasksPerThread = 16;
 constinit std::atomic<int> chosen_threads = 0;   // 0 until first asked for
 constinit std::atomic<int> overruled_limit = 0;  // OpenMP's, when the program last chose
 constinit std::atomic<Executor*> host_executor = nullptr;
-constinit thread_local bool inside_task = false;
-constinit thread_local int borrowed_threads = 0;
+
+struct ThreadState {
+  static ThreadState own() noexcept { return std::bit_cast<ThreadState>(thread_word()); }
+  void adopt() const noexcept { set_thread_word(std::bit_cast<std::uint32_t>(*this)); }
+
+  std::int16_t borrowed_threads;
+  std::int16_t inside_task;
+};
+
+int borrowed_threads() noexcept { return ThreadState::own().borrowed_threads; }
 
 void run_task(TaskRef task, std::int64_t i) noexcept {
-  inside_task = true;
+  const ThreadState outside = ThreadState::own();
+  ThreadState{outside.borrowed_threads, 1}.adopt();
   task(i);
-  inside_task = false;
+  outside.adopt();
 }
 
 int default_threads() noexcept {
@@ -59,7 +69,7 @@ constinit Punctuality punctuality;
 
 // The team always has its full size: GCC's runtime ends the threads that a smaller one leaves out.
 void run_on_openmp(const OpenMp& openmp, int threads, TaskRef work) {
-  const bool is_timed = borrowed_threads == 0;
+  const bool is_timed = borrowed_threads() == 0;
   const auto start = std::chrono::steady_clock::now();
   auto member = [&] {
     const int number = openmp.thread_number();
@@ -91,7 +101,7 @@ void run_on_team(std::int64_t count, TaskRef task, int threads, const OpenMp* op
       }
     }
   };
-  if (openmp == nullptr || (borrowed_threads == 0 && punctuality.is_lost())) {
+  if (openmp == nullptr || (borrowed_threads() == 0 && punctuality.is_lost())) {
     run_on_pool(threads, work);
     return;
   }
@@ -102,7 +112,7 @@ void run_on_team(std::int64_t count, TaskRef task, int threads, const OpenMp* op
 }  // namespace
 
 void parallel_for(std::int64_t count, TaskRef task) {
-  if (count > 1 && !inside_task) {
+  if (count > 1 && ThreadState::own().inside_task == 0) {
     if (Executor* executor = host_executor.load()) {
       executor->run(count, [task](std::int64_t i) { run_task(task, i); });
       return;
@@ -151,11 +161,14 @@ void set_num_threads(int threads) {
 }
 
 int borrow_threads(int threads) noexcept {
-  return std::exchange(borrowed_threads, std::clamp(threads, 0, kMostThreads));
+  const ThreadState before = ThreadState::own();
+  ThreadState{static_cast<std::int16_t>(std::clamp(threads, 0, kMostThreads)), before.inside_task}
+      .adopt();
+  return before.borrowed_threads;
 }
 
 int get_num_threads() noexcept {
-  if (borrowed_threads > 0) return borrowed_threads;
+  if (const int borrowed = borrowed_threads(); borrowed > 0) return borrowed;
   const int own = own_thread_count();
   const OpenMp* openmp = known_openmp();
   const int limit = openmp != nullptr ? openmp->most_threads() : own;

@@ -12,6 +12,11 @@ std::int64_t cpus_by_affinity() noexcept;
 /// Starts a detached thread, which gets no signal but its own faults. Throws if the system refuses.
 void start_thread(std::function<void()> body);
 
+/// A word of which each thread has its own, 0 at first. It stands in for `thread_local`, whose
+/// first use on a thread ends the process if no memory is left. Setting this may then do nothing.
+std::uint32_t thread_word() noexcept;
+void set_thread_word(std::uint32_t word) noexcept;
+
 /// Any may be null.
 struct ForkHandlers {
   void (*before)() = nullptr;

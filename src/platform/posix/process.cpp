@@ -10,8 +10,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <csignal>
 #include <fstream>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <thread>
@@ -36,6 +38,14 @@ class BlockedSignals {
   sigset_t before_{};
 };
 
+std::optional<pthread_key_t> word_key() noexcept {
+  static const auto kKey = [] {
+    pthread_key_t key{};
+    return pthread_key_create(&key, nullptr) == 0 ? std::optional{key} : std::nullopt;
+  }();
+  return kKey;
+}
+
 }  // namespace
 
 std::int64_t cpus_by_affinity() noexcept {
@@ -48,6 +58,17 @@ std::int64_t cpus_by_affinity() noexcept {
 void start_thread(std::function<void()> body) {
   const BlockedSignals inherited;
   std::thread{std::move(body)}.detach();
+}
+
+std::uint32_t thread_word() noexcept {
+  const auto key = word_key();
+  return key ? static_cast<std::uint32_t>(std::bit_cast<std::uintptr_t>(pthread_getspecific(*key)))
+             : 0;
+}
+
+void set_thread_word(std::uint32_t word) noexcept {
+  if (const auto key = word_key())
+    pthread_setspecific(*key, std::bit_cast<void*>(std::uintptr_t{word}));
 }
 
 bool at_fork(const ForkHandlers& handlers) noexcept {

@@ -8,6 +8,11 @@
 #include "platform/windows/win32.hpp"
 
 namespace sprat {
+namespace {
+
+constinit thread_local std::uint32_t own_word = 0;  // here it is made with the thread
+
+}  // namespace
 
 // The masks are 0 for a process that spans several groups of 64 CPUs.
 std::int64_t cpus_by_affinity() noexcept {
@@ -19,6 +24,10 @@ std::int64_t cpus_by_affinity() noexcept {
 }
 
 void start_thread(std::function<void()> body) { std::thread{std::move(body)}.detach(); }
+
+std::uint32_t thread_word() noexcept { return own_word; }
+
+void set_thread_word(std::uint32_t word) noexcept { own_word = word; }
 
 bool at_fork(const ForkHandlers& /*handlers*/) noexcept { return false; }
 

@@ -8,6 +8,7 @@ import multiprocessing
 import platform
 import re
 import resource
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -182,3 +183,29 @@ def squeeze(folder):
 
 def test_any_operation_may_run_out_of_memory_at_any_point(tmp_path):
     assert {"matmul", "add", "gather", ".to", "load"} <= in_a_new_process(squeeze, tmp_path)
+
+
+# A script, since this module's torch would lend its own threads.
+START_A_THREAD_IN_THE_LAST_PAGES = """
+import pathlib, resource, numpy as np, sprat
+
+x, index, out = np.ones((9, 64)), np.zeros(40_000, int), np.zeros((40_000, 64))
+sprat.set_num_threads(1)
+sprat.index_select(x, 0, index, out=out)
+sprat.set_num_threads(2)
+limits, page = resource.getrlimit(resource.RLIMIT_AS), resource.getpagesize()
+for spare_pages in range(-2, 8):
+    mapped = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) + spare_pages
+    resource.setrlimit(resource.RLIMIT_AS, (mapped * page + (8 << 20), limits[1]))
+    for _ in range(10):
+        out.fill(0)
+        sprat.index_select(x, 0, index, out=out)
+    resource.setrlimit(resource.RLIMIT_AS, limits)
+    print(out.all())
+"""
+
+
+def test_a_thread_whose_stack_takes_the_last_memory_does_its_work():
+    with_8_mib_stacks = ["sh", "-c", 'ulimit -S -s 8192 && exec "$@"', "sh"]
+    command = [*with_8_mib_stacks, sys.executable, "-c", START_A_THREAD_IN_THE_LAST_PAGES]
+    assert subprocess.check_output(command, text=True).split() == ["True"] * 10
