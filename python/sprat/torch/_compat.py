@@ -219,7 +219,20 @@ def may_break_graph() -> bool:
         return False
 
 
+def may_compare_sizes() -> bool:
+    """Whether Dynamo may guard on the sizes it has met. A range from `mark_dynamic` forbids it."""
+    try:
+        tracer = import_module("torch._dynamo.symbolic_convert").InstructionTranslator.current_tx()
+        contexts = (fake.symbolic_context for fake in tracer.output.tracked_fakes)
+        limits = (limit for each in contexts for limit in getattr(each, "constraint_sizes", ()))
+        strict = import_module("torch.fx.experimental.symbolic_shapes").StrictMinMaxConstraint
+        return not any(isinstance(limit, strict) for limit in limits)
+    except AttributeError:
+        return False
+
+
 vars(may_break_graph)["_dynamo_marked_constant"] = True
+vars(may_compare_sizes)["_dynamo_marked_constant"] = True
 
 
 class TorchFunction:

@@ -475,6 +475,32 @@ def test_a_whole_graph_is_still_captured(capture):
     torch.testing.assert_close(found, model(*other))
 
 
+def exported_for_any_edges(model, given, strict):
+    shapes = None, {1: torch.export.Dim("edges")}
+    return torch.export.export(model, given, dynamic_shapes=shapes, strict=strict).module()
+
+
+def compiled_for_a_range_of_edges(model, given, fullgraph):
+    torch._dynamo.mark_dynamic(given[1], 1, min=2, max=2**20)
+    compiled = torch.compile(model, backend="aot_eager", fullgraph=fullgraph)
+    compiled(*given)
+    return compiled
+
+
+@compiles
+@pytest.mark.parametrize("capture", [exported_for_any_edges, compiled_for_a_range_of_edges])
+@pytest.mark.parametrize("is_strict", [False, True])
+def test_a_declared_range_of_edges_may_span_the_size_that_is_fused(capture, is_strict):
+    thresholds.move([])
+    layer, x, edge_index = setting("ResGatedGraph")
+    model, large = Model(layer), torch.randint(30, (2, 2**18 + 5))
+    expected = model(x, large)
+    torch.compiler.reset()
+    with st.accelerate():
+        found = capture(model, (x, edge_index.clone()), is_strict)(x, large)
+    torch.testing.assert_close(found, expected)
+
+
 @compiles
 @pytest.mark.parametrize("name", ["GCN", "GAT", "ResGatedGraph"])
 def test_a_compiled_backward_pass(name):

@@ -104,8 +104,9 @@ def _calling(stock: Any) -> Any:
             return settled(stock(layer, *arguments, **options))
 
     def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
+        # In this order, since a look at the sizes would narrow those that a whole graph takes.
         if torch.compiler.is_compiling() and not (
-            _is_large([*arguments, *options.values()]) and _compat.may_break_graph()
+            _compat.may_break_graph() and _is_large([*arguments, *options.values()])
         ):
             return stock(layer, *arguments, **options)
         return eager(layer, *arguments, **options)
@@ -128,7 +129,7 @@ def _is_large(arguments: list[Any]) -> bool:
             arguments += x.values() if isinstance(x, dict) else x
         elif isinstance(x, Tensor) and x.dim() > 1 and x.device.type in BY_DEVICE:
             if x.is_floating_point():
-                width = torch.sym_max(width, x.shape[-1])
+                width = max(width, x.shape[-1])
             else:
-                edges = torch.sym_max(edges, x.shape[-1])
-    return edges * width >= FUSED_ELEMENTS.value
+                edges = max(edges, x.shape[-1])
+    return _compat.may_compare_sizes() and edges * width >= FUSED_ELEMENTS.value
