@@ -45,8 +45,8 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
 
     // A task has at least this much work, in items of about a nanosecond.
     {"task_work", 1 << 14, 2},
-    // A thread of a counting sort has at least this many entries. With fewer, one core's cache holds
-    // the result, and a second core that is far from it takes longer to get its lines than it saves.
+    // A thread of a counting sort has at least this many entries. With fewer, one core's cache
+    // holds the result, and a distant core takes longer to get those lines than it saves.
     {"stretch_entries", 1 << 16, 2},
     // A bucket with more entries than this, and than half a thread's share, is sorted by them all.
     {"crowded_bucket", 1 << 16, 2},
@@ -92,7 +92,8 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     {"far_sparse_bytes", 16 << 20, 16},
     // The same for the slots of a scatter.
     {"far_slots_bytes", 8 << 20, 16},
-    // Narrow rows from an operand of up to this size are read too quickly to repay staging.
+    // Narrow rows from an operand of up to this size are read too quickly to repay staging. So are
+    // those of a larger one, unless they jump about.
     {"unstaged_bytes", 8 << 20, 16},
     // The rows of a dot are not prefetched from an operand of up to this size.
     {"near_rows_bytes", 1 << 20, 16},

@@ -2,8 +2,7 @@
 
 These stand beneath autograd, so PyTorch's formulas give the gradients, and call these in turn. A
 kernel raises `UnsuitedError` before it writes anything. So does any call that sprat finds fault
-with, and then PyTorch's kernel gives its own answer or its own error. Results are in PyTorch's own
-memory, which a program may go on to resize, unlike sprat's.
+with, and then PyTorch's kernel gives its own answer or its own error.
 """
 
 from __future__ import annotations
@@ -84,10 +83,15 @@ def _expect_rows(x: Tensor, dim: int, index: Tensor) -> None:
         raise UnsuitedError("not whole, contiguous rows")
 
 
+def _empty(like: Tensor, shape: Sequence[int]) -> Tensor:
+    """A plain tensor in PyTorch's own memory, which a program may resize, unlike sprat's."""
+    return torch.empty(shape, dtype=like.dtype, device="cpu")
+
+
 def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     _expect_floats(x)
     _expect_rows(x, dim, index)
-    result = x.new_empty(index.shape)
+    result = _empty(x, index.shape)
     sprat.gather(to_array(x), dim, to_array(index), out=to_fresh_array(result))
     return result
 
@@ -116,7 +120,7 @@ def _scatter_reduce(
         raise UnsuitedError("arguments that sprat does not take")
     if in_place and np.may_share_memory(to_array(x), to_array(src)):
         raise UnsuitedError("arguments that sprat does not take")
-    result = x if in_place else x.new_empty(x.shape)
+    result = x if in_place else _empty(x, x.shape)
     how: Any = reduce
     sprat.scatter_reduce(
         to_array(x),
@@ -164,7 +168,7 @@ def _index(x: Tensor, subscripts: _Subscripts) -> Tensor:
         raise UnsuitedError("arguments that sprat does not take")
     if x.dtype not in _INDEX_DTYPES:
         _expect_floats(x)
-    result = x.new_empty((*x.shape[:dim], len(positions), *x.shape[dim + 1 :]))
+    result = _empty(x, (*x.shape[:dim], len(positions), *x.shape[dim + 1 :]))
     sprat.index_select(to_array(x), dim, positions, out=to_fresh_array(result))
     return result
 
