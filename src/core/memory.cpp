@@ -63,8 +63,7 @@ class BlockCache {
       return;
     }
     // An operation may take a few for each thread.
-    const auto most =
-        std::min(blocks_.size(), 64 + 3 * static_cast<std::size_t>(own_thread_count()));
+    const auto most = static_cast<std::size_t>(std::clamp(4 * own_thread_count(), 64, kMost));
     const std::scoped_lock lock{*this};
     while (count_ >= most || bytes_ + block.size > limit) unmap(remove(0));
     blocks_[count_++] = block;
@@ -87,6 +86,8 @@ class BlockCache {
   void unlock() noexcept { is_locked_ = false; }
 
  private:
+  static constexpr int kMost = 1024;
+
   Block remove(std::size_t i) noexcept {
     const Block block = blocks_[i];
     std::copy(blocks_.data() + i + 1, blocks_.data() + count_, blocks_.data() + i);
@@ -96,7 +97,7 @@ class BlockCache {
   }
 
   std::atomic<bool> is_locked_ = false;
-  std::array<Block, 1024> blocks_{};
+  std::array<Block, kMost> blocks_{};
   std::size_t count_ = 0;
   std::int64_t bytes_ = 0;
 };

@@ -183,7 +183,8 @@ def test_freed_results_are_reused_within_the_limit_and_can_be_released():
     assert run(code, SPRAT_CACHE_MB="10").split() == ["True", "8", "0"]
 
 
-def test_the_cache_keeps_neither_a_block_over_its_limit_nor_too_many():
+@pytest.mark.parametrize(("threads", "blocks"), [("2", "64"), ("20", "80")])
+def test_the_cache_keeps_neither_a_block_over_its_limit_nor_too_many(threads, blocks):
     code = """
         import numpy as np, sprat
         make = lambda kib: sprat.index_select(np.ones((1, kib << 10), np.int8), 0, [0])
@@ -193,7 +194,7 @@ def test_the_cache_keeps_neither_a_block_over_its_limit_nor_too_many():
         del results
         print(sprat.config()["cached_bytes"] >> 18)
     """
-    assert run(code, SPRAT_CACHE_MB="32").split() == ["0", "64"]
+    assert run(code, SPRAT_CACHE_MB="32", OMP_NUM_THREADS=threads).split() == ["0", blocks]
 
 
 @pytest.mark.parametrize("first", ["", "import torch; torch.ones(10**6).sum()"])
