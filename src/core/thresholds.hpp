@@ -45,8 +45,8 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
 
     // A task has at least this much work, in items of about a nanosecond.
     {"task_work", 1 << 14, 2},
-    // A thread of a counting sort has at least this many entries. With fewer, one core's cache
-    // holds the result, and a distant core takes longer to get those lines than it saves.
+    // A counting sort takes threads from twice this many entries, and gives each a quarter or more.
+    // Below, one core's cache holds the result, and a distant core's wait for it is not repaid.
     {"stretch_entries", 1 << 16, 2},
     // A bucket with more entries than this, and than half a thread's share, is sorted by them all.
     {"crowded_bucket", 1 << 16, 2},
