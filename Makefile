@@ -130,7 +130,7 @@ test-gpu:
 	PYTHONPATH=$(CURDIR)/python $(PYTHON) -m pytest -q tests/python/gpu $(ARGS)
 
 bench-gpu:
-	PYTHONPATH=$(CURDIR)/python SPRAT_TRITON=1 $(PYTHON) -m bench.gpu $(ARGS)
+	PYTHONPATH=$(CURDIR)/python $(PYTHON) -m bench.gpu $(ARGS)
 
 check-huge: extension .venv/test.installed
 	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises tests/python/pytorch/test_conv_layers.py

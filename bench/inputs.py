@@ -24,6 +24,7 @@ class Input:
     name: str
     is_graph: bool
     make: Callable[[], Any]
+    is_real: bool = False
 
     @cached_property
     def matrix(self) -> Any:
@@ -100,7 +101,7 @@ def all_inputs(data: Path) -> Iterator[Input]:
         for path in sorted((data / folder).glob("*")):
             file = path / "adjacency.mtx.gz" if path.is_dir() else path
             name = path.name.removesuffix(".mtx.gz")
-            yield Input(name, folder == "graphs", partial(scipy.io.mmread, file))
+            yield Input(name, folder == "graphs", partial(scipy.io.mmread, file), is_real=True)
     yield Input("power-law-1M", True, partial(power_law, 100_000, 1_000_000))
     yield Input("power-law-10M", True, partial(power_law, 1_000_000, 10_000_000))
     yield Input("banded", False, partial(banded, 100_000, 5))

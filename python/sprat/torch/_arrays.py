@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import threading
 from collections.abc import Hashable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -26,6 +26,8 @@ class TensorArrays(Arrays):
     """The core's, with the ways between them and tensors on the CPU."""
 
     device: torch.device
+    pace: ClassVar[int] = 1
+    """How many times the CPU's elements PyTorch gets through there, while a step is recorded."""
 
     def dtype_of(self, dtype: torch.dtype) -> Any:
         return to_numpy_dtype(dtype)
@@ -80,6 +82,7 @@ class _OnDevice(TensorArrays):
     """The tensors themselves. Nothing here reads one on the host, which would wait for it."""
 
     backend: Any
+    pace: ClassVar[int] = 32
 
     def dtype_of(self, dtype: torch.dtype) -> Any:
         return dtype

@@ -1,6 +1,6 @@
 """Compiles the kernels that the tests launched in the interpreter, for real GPUs. It needs none.
 
-A launch is compiled if it is the first with its formula, or with its dtypes and its tile.
+A launch is compiled if it is the first with its formula, or with its dtypes and its vector.
 """
 
 import multiprocessing
@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
 
-from sprat.torch._backends.triton import kernels, program
+from sprat.torch._backends.triton import kernels, launches, source
 
 TARGETS = [GPUTarget("cuda", 80, 32), GPUTarget("cuda", 90, 32), GPUTarget("hip", "gfx942", 64)]
 
@@ -31,25 +31,26 @@ def restored(x):
     if isinstance(x, tuple):
         return tuple(map(restored, x))
     match x:
-        case {"tensor": name}:
-            return torch.empty(1, dtype=getattr(torch, name))
+        case {"tensor": name, "is_aligned": is_aligned}:
+            return launches.Address(getattr(torch, name), None, is_aligned)
         case {"dtype": name}:
             return tl.dtype(name)
         case {"formula": steps}:
-            return program.formula_of(steps)
+            return source.formula_of(steps)
     return x
 
 
 def compile_for_every_target(launch):
-    name, arguments = launch
-    for device in range(len(TARGETS)):
+    name, warps, arguments = launch
+    for device, target in enumerate(TARGETS):
+        options = launches.options(warps, target.backend == "cuda")
         triton.runtime.driver.set_active(Driver(device))
         try:
             built = getattr(kernels, name).warmup(
-                *restored(arguments), grid=(1,), **program.OPTIONS
+                *restored(arguments), grid=(1,), **options
             )
         except Exception as error:  # Triton's errors do not cross between processes
-            raise RuntimeError(f"{TARGETS[device]}: {launch}") from error
+            raise RuntimeError(f"{target}: {launch}") from error
         assert built.asm.get("cubin") or built.asm["hsaco"]
         assert "atomic" not in built.asm["ttir"]
 
@@ -60,26 +61,26 @@ def leaves(x):
     return [x]
 
 
-def distinct(launches):
+def distinct(recorded):
     seen = set()
-    for name, arguments in launches:
+    for name, warps, arguments in recorded:
         named = [str(x) for x in leaves(arguments) if not isinstance(x, int)]
         formula = [x for x in named if "formula" in x or "dtype" in x or "{" not in x]
         halves = {x for x in named if "float16" in x and "tensor" in x}
-        ones = [i for i, x in enumerate(arguments) if x == 1]  # which Triton takes for constants
-        keys = {(name, *formula), (name, *sorted(halves), arguments[-1], *ones)}
+        is_wide = any(x >= 2**31 for x in leaves(arguments[0]) if isinstance(x, int))
+        keys = {(name, *formula), (name, *sorted(halves), str(arguments[-2]), is_wide)}
         if not keys <= seen:
             seen |= keys
-            yield name, arguments
+            yield name, warps, arguments
 
 
 if __name__ == "__main__":
-    launches = [
+    chosen = [
         *distinct(pickle.loads(path.read_bytes()) for path in sorted(Path(sys.argv[1]).iterdir()))
     ]
-    every = {"reduce_pieces", "reduce_groups", "store_edges", "sum_features", "expand_indptr"}
-    assert {name for name, _ in launches} == every
+    every = {"reduce_pieces", "join_partials", "store_edges", "sum_features", "expand_indptr"}
+    assert {name for name, *_ in chosen} == every
     with multiprocessing.Pool() as pool:
-        for _ in pool.imap_unordered(compile_for_every_target, launches):
+        for _ in pool.imap_unordered(compile_for_every_target, chosen):
             print(end=".", flush=True)
-    print(f"\n{len(launches)} kernels compile for", ", ".join(str(each.arch) for each in TARGETS))
+    print(f"\n{len(chosen)} kernels compile for", ", ".join(str(each.arch) for each in TARGETS))

@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
 import torch
 import triton.language as tl
 
@@ -16,29 +17,32 @@ from reference import ROOT
 from sprat.torch import _backends
 from sprat.torch._backends import triton as backend
 from sprat.torch._backends.triton import program
+from sprat.torch._backends.triton.launches import Address
 
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
+ON_A_GPU = pytest.mark.skipif(DEVICE != "cuda", reason="it needs a real GPU")
 _STEPS = {}
 
 
 @contextlib.contextmanager
 def on_triton():
-    """Gives the names of the kernels that run."""
+    """Gives the names of the kernels that run. On a GPU they need no asking for."""
     names, launch, formula_of = [], program.launch, program.formula_of
 
-    def watched(kernel, out, programs, *arguments):
+    def watched(kernel, programs, warps, arguments, *constants):
         names.append(kernel.fn.__name__)
         if folder := os.environ.get("SPRAT_LAUNCHES"):
-            _record(Path(folder), names[-1], _plain(arguments))
+            examples = tuple(example for _, example in arguments)
+            _record(Path(folder), names[-1], warps, _plain((*examples, *constants)))
         with np.errstate(all="ignore"):
-            launch(kernel, out, programs, *arguments)
+            launch(kernel, programs, warps, arguments, *constants)
 
     def remembered(steps):
         _STEPS[id(formula := formula_of(steps))] = steps
         return formula
 
     with (
-        mock.patch.dict(_backends.BY_DEVICE, {DEVICE: backend}),
+        mock.patch.dict(_backends.BY_DEVICE, {-1: backend} if DEVICE == "cpu" else {}),
         mock.patch.multiple(program, launch=watched, formula_of=remembered),
     ):
         yield names
@@ -48,8 +52,8 @@ def _plain(x):
     """As `compile_launches.py` reads it."""
     if isinstance(x, tuple):
         return tuple(map(_plain, x))
-    if isinstance(x, torch.Tensor):
-        return {"tensor": str(x.dtype).removeprefix("torch.")}
+    if isinstance(x, Address):
+        return {"tensor": str(x.dtype).removeprefix("torch."), "is_aligned": x.is_aligned}
     if isinstance(x, tl.dtype):
         return {"dtype": x.name}
     return {"formula": _STEPS[id(x)]} if id(x) in _STEPS else x

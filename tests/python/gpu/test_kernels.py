@@ -7,16 +7,18 @@ import torch
 
 import sprat.torch as st
 from gpu.device import DEVICE, assert_as_on_core, on_triton, outcome, without_waiting
-from sprat.torch._backends.triton import operators, program
+from sprat.torch._backends.triton import launches, operators, program
 
 NODES, EDGES = 13, 60
 REDUCTIONS = ["sum", "mean", "max", "min"]
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 
 
-@pytest.fixture(params=[program.PIECE, 4], ids=["whole", "in pieces"])
+@pytest.fixture(params=["whole", "in pieces"])
 def _pieces(request, monkeypatch):
-    monkeypatch.setattr(program, "PIECE", request.param)
+    if request.param == "in pieces":
+        monkeypatch.setattr(program, "PIECE", 3)
+        monkeypatch.setattr(program, "JOINED", 4)
 
 
 def ends(edges=EDGES):
@@ -49,7 +51,7 @@ def test_spmm(reduce, weights):
 
 
 @pytest.mark.parametrize("dtype", [*DTYPES, torch.float64])
-@pytest.mark.parametrize("width", [(), (1,), (7,), (130,)], ids=str)
+@pytest.mark.parametrize("width", [(), (1,), (7,), (12,), (130,)], ids=str)
 def test_widths_dtypes_and_strides(width, dtype):
     x, weight = (
         torch.randn(*width, NODES).to(dtype).movedim(-1, 0),
@@ -57,10 +59,34 @@ def test_widths_dtypes_and_strides(width, dtype):
     )
     for reduce in ("sum", "max"):
         assert_as_on_core(propagated(reduce), x, ends(), weight[::2])
+    assert_as_on_core(propagated("max"), x.contiguous(), ends(), weight[:EDGES])
+
+
+@pytest.mark.parametrize("columns", [slice(0, 8), slice(1, 9), slice(4, 12), slice(0, 16, 2)])
+@pytest.mark.parametrize("stride", [16, 18])
+def test_rows_load_in_vectors_only_where_they_are_aligned(stride, columns):
+    def run(x, index):
+        edges, rows = st.Edges(*index, NODES, NODES), x[:, columns]
+        return st.propagate(rows, edges, weight=st.edge_dot(rows, rows, edges))
+
+    assert_as_on_core(run, tied(NODES, stride), ends())
+
+
+@pytest.mark.usefixtures("_pieces")
+@pytest.mark.parametrize("least", [0, 32, 64])
+def test_sizes_that_need_an_int64(least, monkeypatch):
+    monkeypatch.setattr(launches, "LEAST_WIDE", least)
+
+    def run(x, index):
+        edges = st.Edges(*index, NODES, NODES)
+        weight = st.group_softmax(st.edge_dot(x, x, edges), edges)
+        return st.propagate(x, edges, "max") + st.propagate(x, edges, weight=weight)
+
+    assert_as_on_core(run, tied(NODES, 4).double(), ends().int())
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_a_row_with_two_levels_of_pieces_is_summed_wide(dtype):
+def test_a_row_of_many_pieces_is_summed_wide(dtype):
     index = torch.tensor([0, 1, 2]).repeat_interleave(torch.tensor([3, 20_000, 200]))
     x = torch.rand(len(index), 2).to(dtype)
     for reduce, options in (("mean", {}), ("max", {"return_arg": True})):
@@ -175,13 +201,27 @@ def test_second_derivatives():
 
 @pytest.mark.usefixtures("_pieces")
 def test_the_bits_do_not_depend_on_the_run_or_the_tiles(monkeypatch):
-    operands = torch.randn(NODES, 9), ends(300), torch.randn(300)
+    operands = torch.randn(NODES, 12), ends(300), torch.randn(300)
     with on_triton():
         first = outcome(propagated("sum"), operands, DEVICE)
         again = outcome(propagated("sum"), operands, DEVICE)
-        monkeypatch.setattr(program, "TILE", 128)
+        monkeypatch.setattr(program, "FOLDING_WARPS", 4)
+        monkeypatch.setattr(program, "LOADS_IN_FLIGHT", 4)
         retiled = outcome(propagated("sum"), operands, DEVICE)
     torch.testing.assert_close((again, retiled[:2]), (first, first[:2]), rtol=0, atol=0)
+
+
+@pytest.mark.usefixtures("_pieces")
+def test_a_groups_bits_do_not_depend_on_the_groups_before_it():
+    x = torch.randn(400, 4, device=DEVICE)
+
+    def total(before):
+        rows = torch.cat([x[:before], x])
+        indptr = torch.tensor([0, before, len(rows)], device=DEVICE)
+        return st.aggregate(rows, st.Groups.from_indptr(indptr))[1]
+
+    with on_triton():
+        assert all(total(before).equal(total(0)) for before in (1, 70, 399))
 
 
 @pytest.mark.usefixtures("_pieces")

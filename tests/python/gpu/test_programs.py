@@ -13,7 +13,7 @@ from bench.layer_zoo import EDGE_FEATURES, LAYERS, RELATIONS, WIDTH
 from gpu.device import DEVICE, assert_as_on_core, on_triton, outcome, without_waiting
 from pytorch import messages
 from pytorch.layers import arrays, engines
-from sprat.torch._backends.triton import program
+from sprat.torch._backends.triton import program, source
 
 NODES, EDGES = 9, 40
 
@@ -158,7 +158,7 @@ def test_a_constant_that_changes_makes_no_new_kernel():
     for scale in (0.5, 0.3):  # noqa: B007
         with on_triton():
             outcome(scaled, operands, DEVICE)
-        counts.append(program.formula_of.cache_info().misses)
+        counts.append(source.formula_of.cache_info().misses)
     assert counts[0] == counts[1]
 
 
@@ -171,10 +171,12 @@ def test_a_layers_second_step_does_not_wait_for_the_device(name):
             layer(x, index).sum().backward()
 
 
-def test_the_benchmark_runs(capsys):
+def test_the_benchmark_runs(capsys, monkeypatch):
     graph = inputs.Input("tiny", True, lambda: inputs.power_law(12, 60))
-    with on_triton():
-        gpu.race(DEVICE, [graph], graph, ["SAGE"], compiler="eager", seconds=600, rounds=1)
+    monkeypatch.setattr(gpu, "WIDTHS", [4])
+    with on_triton(), torch.cuda.stream(torch.cuda.Stream() if DEVICE == "cuda" else None):
+        cases = gpu.cases_of(DEVICE, [graph], graph, ["SAGE"], compiler="eager")
+        gpu.race(cases, seconds=600, rounds=1)
     printed = capsys.readouterr().out
-    assert all(f"{case} " in printed for case in ("SpMM", "SDDMM", "SAGE", "cuSPARSE", "compile"))
+    assert all(case in printed for case in ("SpMM", "SDDMM", "SAGE", "cuSPARSE", "compiled"))
     assert "WRONG" not in printed

@@ -17,7 +17,7 @@ def _seeded_and_restored():
 def backend(request, monkeypatch):
     """The reference is what tensors on any other device take."""
     if request.param == "reference":
-        monkeypatch.delitem(_backends.BY_DEVICE, "cpu")
+        monkeypatch.setitem(_backends.BY_DEVICE, -1, _backends.reference)
 
 
 @pytest.fixture

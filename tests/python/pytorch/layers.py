@@ -24,9 +24,7 @@ def outcome(run, *leaves):
         result = torch.cat([each.flatten() for each in result.values()])
     if not result.requires_grad:
         return (result,)
-    weights = (
-        torch.from_numpy(np.sin(np.arange(result.numel()))).view(result.shape).to(result.dtype)
-    )
+    weights = torch.from_numpy(np.sin(np.arange(result.numel()))).view(result.shape).to(result)
     return result, *torch.autograd.grad(
         result, leaves, weights, allow_unused=True, retain_graph=True
     )

@@ -76,7 +76,7 @@ def heads(**options):
 def on_a_mesh(layer, given):
     """Each node is a mesh's edge, with four neighbours."""
     x = given["x"].repeat(6, 1)
-    return layer(x, torch.stack([torch.arange(4 * len(x)) // 4, torch.randperm(4 * len(x)) // 4]))
+    return layer(x, torch.stack([torch.arange(4 * len(x)) // 4, torch.randperm(4 * len(x)) // 4]).to(x.device))
 
 
 WEIGHTED = (
@@ -163,13 +163,20 @@ def given(request):
     return inputs(8400 if request.param == "small" else 70_000)
 
 
-@pytest.mark.parametrize(("name", "options", "words", "call", "fuses", "stores"), CASES)
+EVERY_CASE = pytest.mark.parametrize(("name", "options", "words", "call", "fuses", "stores"), CASES)
+
+
+@EVERY_CASE
 def test_a_layer_gives_what_stock_does(given, name, options, words, call, fuses, stores):
+    assert_as_stock(given, name, options, words, call, fuses, stores)
+
+
+def assert_as_stock(given, name, options, words, call, fuses, stores):
     if name not in conv.__all__:
         pytest.skip("it came with a later PyG")
     kind = getattr(conv, name)
     made = {key: value() if callable(value) else value for key, value in options.items()}
-    layer = kind(**required(kind.__init__, needs()) | made).double()
+    layer = kind(**required(kind.__init__, needs()) | made).to(given["x"])
     arguments = required(layer.forward, given, "edge_type", *words)
     run = partial(call, layer, given) if call else partial(layer, **arguments)
     leaves = [x for x in given.values() if getattr(x, "requires_grad", False)]

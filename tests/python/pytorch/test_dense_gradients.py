@@ -70,12 +70,12 @@ for reduce in ["var", "std", "logsumexp", *REDUCTIONS]:
         if reduce not in REDUCTIONS:
             continue
         for label, edges, shapes in [
-            ("weights", EDGES, [(5, 2, 3), (6,)]),
-            ("heads", SQUARE, [(6, 2, 3), (6, 2)]),
-            ("a vector", EDGES, [(5,)]),
+            ("weights", lambda: EDGES, [(5, 2, 3), (6,)]),
+            ("heads", lambda: SQUARE, [(6, 2, 3), (6, 2)]),
+            ("a vector", lambda: EDGES, [(5,)]),
         ]:
             CASES[f"propagate, {label}, {reduce}, {ties}"] = (
-                lambda x, w=None, edges=edges, how=how: st.propagate(x, edges, weight=w, **how),
+                lambda x, w=None, edges=edges, how=how: st.propagate(x, edges(), weight=w, **how),
                 shapes,
                 complex_too,
             )
@@ -132,7 +132,7 @@ def test_function_transforms(function, shapes, complex_too):
 @EVERY_CASE
 def test_the_reference_back_end_agrees(function, shapes, complex_too, monkeypatch):
     expected = result_and_gradients(function, leaves(shapes))
-    monkeypatch.delitem(_backends.BY_DEVICE, "cpu")
+    monkeypatch.setitem(_backends.BY_DEVICE, -1, _backends.reference)
     torch.testing.assert_close(result_and_gradients(function, leaves(shapes)), expected)
 
 

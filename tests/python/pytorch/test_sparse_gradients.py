@@ -249,12 +249,12 @@ def leaf(rng, shape, dtype):
     return values.reshape(shape).requires_grad_()
 
 
-def leaves_and_operands(cell, makers):
+def leaves_and_operands(cell, makers, device="cpu"):
     """The operands are made of whichever values are given, in the shapes of the leaves."""
     forms = [cell.a, *(make(cell) for make in makers)]
     leaves = [leaf(cell.rng, getattr(form, "values", form).shape, cell.a.dtype) for form in forms]
     patterns = [
-        None if isinstance(form, np.ndarray) else st.sparse(form, values.detach())
+        None if isinstance(form, np.ndarray) else st.sparse(form, values.detach()).to(device)
         for form, values in zip(forms, leaves, strict=True)
     ]
 
@@ -296,14 +296,14 @@ def test_gradcheck(name, layout, kind, dtype):
             torch.testing.assert_close(run(*leaves), without, rtol=0, atol=0, equal_nan=True)
 
 
-def one_cell(name, layout, dtype):
+def one_cell(name, layout, dtype, device="cpu"):
     """The operation as a function of its leaves, on the next kind of shape that it takes."""
     function, makers, _, hybrid = OPERATIONS[name]
     seed = [*OPERATIONS].index(name) + LAYOUTS.index(layout)
     ordinary = [next(iter(cells(layout, kind, np.dtype(dtype), seed))) for kind in KINDS]
     taken = [cell for cell in ordinary if hybrid or not cell.dense_dim]
     cell = taken[seed % len(taken)]
-    leaves, operands = leaves_and_operands(cell, makers)
+    leaves, operands = leaves_and_operands(cell, makers, device)
 
     def run(*values):
         results = flattened(function(cell, *operands(values)))
@@ -344,7 +344,7 @@ def test_the_reference_back_end_agrees(name, monkeypatch):
         return result, torch.autograd.grad(result.real.sin().sum(), leaves, allow_unused=True)
 
     expected = result_and_gradients()
-    monkeypatch.delitem(_backends.BY_DEVICE, "cpu")
+    monkeypatch.setitem(_backends.BY_DEVICE, -1, _backends.reference)
     torch.testing.assert_close(result_and_gradients(), expected)
 
 

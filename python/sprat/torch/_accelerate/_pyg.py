@@ -17,7 +17,6 @@ from sprat._message._evaluator import Observer
 from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
 from sprat.torch._arrays import one_graph
-from sprat.torch._backends import BY_DEVICE
 from sprat.torch._functional._exchange import assembled
 from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
 from sprat.torch._tensor import SparseTensor
@@ -92,8 +91,8 @@ def _aggregating(stock: Any) -> Any:
 
 
 def _calling(stock: Any) -> Any:
-    """No edge value leaves a layer as its result. And a layer on a large graph stays out of a
-    compiled graph that may be broken, since it is faster fused."""
+    """No edge value leaves a layer as its result. And on the CPU a layer on a large graph stays
+    out of a compiled graph that may be broken, since it is faster fused."""
 
     @_compat.uncompiled
     def eager(layer: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -127,7 +126,7 @@ def _is_large(arguments: list[Any]) -> bool:
     for x in arguments:
         if isinstance(x, (tuple, list, dict)):
             arguments += x.values() if isinstance(x, dict) else x
-        elif isinstance(x, Tensor) and x.dim() > 1 and x.device.type in BY_DEVICE:
+        elif isinstance(x, Tensor) and x.dim() > 1 and x.is_cpu:
             if x.is_floating_point():
                 width = max(width, x.shape[-1])
             else:

@@ -214,14 +214,14 @@ def why_not_deferred(x: Tensor, dim: int, edges: int) -> str | None:
     """None if those rows should be gathered as an edge value."""
     if not (_compat.is_ordinary(x) and x.layout is torch.strided and x.dtype in FLOATS):
         return "not floating-point rows"
-    if arrays_for(x) is None:
-        return "not on the CPU"
+    if (arrays := arrays_for(x)) is None:
+        return "no kernels for its device"
     if _compat.is_watched():
         return "traced, or in a transform"
     width = math.prod(x.shape) // max(x.shape[dim], 1)
     if not FUSED_WIDTH.is_reached_by(width):
         return "narrow rows"
-    if edges < 2 or not FUSED_ELEMENTS.is_reached_by(edges * width):
+    if edges < 2 or not FUSED_ELEMENTS.is_reached_by(-(-edges * width // arrays.pace)):
         return "small"
     return (
         None

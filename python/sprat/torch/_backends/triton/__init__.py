@@ -1,6 +1,7 @@
 """The back end for GPUs. One generator of Triton functions serves operators and edge values."""
 
 from sprat.torch._backends.reference import other_products, spgemm
+from sprat.torch._backends.triton.launches import on_device
 from sprat.torch._backends.triton.operators import (
     assert_within,
     expand_indptr,
@@ -14,7 +15,7 @@ from sprat.torch._backends.triton.operators import (
     spmm,
     spmm_vjp,
 )
-from sprat.torch._backends.triton.program import Program, on_device
+from sprat.torch._backends.triton.program import Program, prepare
 
 __all__ = [
     "Program",
@@ -24,6 +25,7 @@ __all__ = [
     "index_select",
     "on_device",
     "other_products",
+    "prepare",
     "scatter",
     "sddmm",
     "segment_softmax",

@@ -11,24 +11,40 @@ import triton.language as tl
 
 
 @triton.jit
-def size_of(array: tl.tuple) -> tl.tensor:
-    """A vector's elements, or a matrix's rows."""
-    return (array[1] - 3) >> 1
+def _unsigned(i: tl.tensor) -> tl.tensor:
+    """It takes one instruction to check, and one to multiply into 64 bits."""
+    return i.to(tl.uint64 if i.dtype == tl.int64 else tl.uint32)
+
+
+@triton.jit
+def _has(array: tl.tuple, i: tl.tensor) -> tl.tensor:
+    if array[1].dtype == tl.int64:
+        i = i.to(tl.int64)
+    return _unsigned(i) < _unsigned(array[1])
+
+
+@triton.jit
+def _offset(array: tl.tuple, i: tl.tensor) -> tl.tensor:
+    return _unsigned(i.to(array[1].dtype)).to(tl.int64)
 
 
 @triton.jit
 def entries(vector: tl.tuple, i: tl.tensor, is_live: tl.tensor) -> tl.tensor:
     """-1 where there is none."""
-    first, size = vector[0], size_of(vector)
-    return tl.load(first + i, is_live & (i >= 0) & (i < size), -1).to(tl.int64)
+    return tl.load(vector[0] + _offset(vector, i), is_live & _has(vector, i), -1)
+
+
+@triton.jit
+def addresses(matrix: tl.tuple, row: tl.tensor, column: tl.tensor) -> tl.tensor:
+    first, _, quarters, column_step = matrix
+    row_step = _unsigned(quarters // 4).to(tl.int64)
+    return first + column.to(tl.int64) * column_step + _offset(matrix, row) * row_step
 
 
 @triton.jit
 def elements(matrix: tl.tuple, row: tl.tensor, column: tl.tensor, is_live: tl.tensor) -> tl.tensor:
     """0 where there is no such row. The columns have been checked."""
-    first, _, row_step, column_step = matrix
-    is_there = is_live & (row >= 0) & (row < size_of(matrix))
-    return tl.load(first + row * row_step + column * column_step, is_there, 0.0)
+    return tl.load(addresses(matrix, row, column), is_live & _has(matrix, row), 0)
 
 
 @triton.jit

@@ -1,63 +1,65 @@
 """The sinks of an edge program. Each takes the program as a function, `formula`, and its operands.
 
-A tile has a lane for each of a few edges or groups, and a run of features. In a reduction each lane
-takes its own group's edges in order, so there are no atomics, and the bits depend on the offsets
-alone. To bound a lane's work, the edges are also cut at every multiple of `piece`. A group reduces
-its edges up to the first cut, and each cut those of its group up to the next, into a *partial*
-result. The partials are cut in the same way, level upon level. None of this needs a schedule, so
-the host never reads the offsets.
+A thread has a *vector* of adjacent features, of one edge or group. So every tensor here has a row
+for each thread, and Triton never has to pass one through shared memory into another layout.
+
+In a reduction a thread takes a *piece* of one group, in order, so there are no atomics, and a
+group's bits depend on its own edges alone. A group of `n` edges has `n // piece` pieces, or one.
+Where there are more, each leaves a *partial* result, and those are joined.
+
+None of this needs a schedule, so the host never reads the offsets. There is a *slot* for a partial
+at every multiple of `piece` among the edges, and a group's pieces take the slots that lie in it.
 
 A matrix is a tuple of its address, its rows and its two strides, and a vector of its address and
-size. No tuple holds another, in which Triton 3.6 would lose a stride of 1.
+size.
 """
 
 import triton
 import triton.language as tl
 
-from sprat.torch._backends.triton.formulas import bfloat16, div, elements, entries, size_of
+from sprat.torch._backends.triton.formulas import addresses, bfloat16, div, elements, entries
 
 
 @triton.jit
-def _tile(tiles: tl.tensor, lanes: tl.constexpr, features: tl.constexpr) -> tl.tuple:
-    """This program's lanes and features, where that many tiles lie side by side."""
-    program = tl.program_id(0).to(tl.int64)
-    lane = program // tiles * lanes + tl.arange(0, lanes)
-    feature = program % tiles * features + tl.arange(0, features)
-    return lane[:, None], feature[None, :]
+def _places(abreast: tl.tensor, threads: tl.constexpr) -> tl.tuple:
+    """Each thread's row, and its place among those that are `abreast` there."""
+    start = tl.program_id(0).to(tl.int64) * threads
+    own = tl.arange(0, threads)[:, None] + (start % abreast).to(abreast.dtype)
+    return start // abreast + own // abreast, own % abreast
+
+
+@triton.jit
+def _features(place: tl.tensor, vector: tl.constexpr) -> tl.tuple:
+    """A thread's first, and all of them."""
+    return place * vector, place * vector + tl.arange(0, vector)[None, :]
 
 
 @triton.jit
 def _write(out: tl.tuple, row: tl.tensor, f: tl.tensor, is_live: tl.tensor, x: tl.tensor) -> None:
-    first, _, row_step, column_step = out
-    if first.dtype.element_ty == tl.bfloat16:
+    dtype: tl.constexpr = out[0].dtype.element_ty
+    if dtype == tl.bfloat16:
         x = bfloat16(x)
-    tl.store(first + row * row_step + f * column_step, x.to(first.dtype.element_ty), is_live)
+    tl.store(addresses(out, row, f), x.to(dtype), is_live)
 
 
 @triton.jit
-def _group_at(offsets: tl.tuple, p: tl.tensor) -> tl.tensor:
-    """The last one that starts at or before position `p`, or else the first."""
-    count = tl.zeros((), tl.int64) + size_of(offsets) - 1
-    group = tl.zeros_like(p)
+def _group_at(offsets: tl.tuple, p: tl.tensor, count: tl.tensor) -> tl.tensor:
+    """The last of the first `count` that starts at or before position `p`, or else the first."""
+    group = tl.zeros(p.shape, count.dtype)
     while count > 1:
         half = count // 2
-        group += tl.where(entries(offsets, group + half, p >= 0) <= p, half, 0)
+        group += tl.where(tl.load(offsets[0] + group + half) <= p, half, 0)
         count -= half
     return group
 
 
 @triton.jit
 def _range_of(offsets: tl.tuple, group: tl.tensor, edges: tl.tensor) -> tl.tuple:
-    """It lies within the edges, whatever the offsets are."""
-    is_group = group + 1 < size_of(offsets)
+    """Its first position and its length. It lies within the edges, whatever the offsets are."""
+    is_group = group + 1 < offsets[1]
     begin = tl.minimum(tl.maximum(entries(offsets, group, is_group), 0), edges)
-    return begin, tl.minimum(tl.maximum(entries(offsets, group + 1, is_group), begin), edges)
-
-
-@triton.jit
-def _first_cut(begin: tl.tensor, end: tl.tensor, size: tl.tensor, piece: tl.constexpr) -> tl.tensor:
-    """Or else the range's end. A level whose `size` is one piece has no cuts."""
-    return tl.where(size > piece, tl.minimum(end, tl.cdiv(begin, piece) * piece), end)
+    end = tl.minimum(tl.maximum(entries(offsets, group + 1, is_group), begin), edges)
+    return begin.to(edges.dtype), (end - begin).to(edges.dtype)
 
 
 @triton.jit
@@ -74,115 +76,41 @@ def _start(shape: tl.constexpr, dtype: tl.constexpr, how: tl.constexpr) -> tl.te
 def _fold(
     total: tl.tensor,
     winner: tl.tensor,
-    begin: tl.tensor,
-    end: tl.tensor,
-    group: tl.tensor,
-    f: tl.tensor,
-    width: tl.tensor,
-    operands: tl.tuple,
-    winners: tl.tuple,
-    formula: tl.constexpr,
+    x: tl.tensor,
+    place: tl.tensor,
+    is_live: tl.tensor,
     how: tl.constexpr,
 ) -> tl.tuple:
-    """Takes in each lane's range of the edges. Without a formula those are partials, and the
-    operands are the matrix of them, beside any `winners`. NaN wins, and the first wins a tie."""
-    steps = tl.max(end - begin)
-    p = begin
-    while steps > 0:
-        is_live = (p < end) & (f < width)
-        place = p
-        if formula is None:
-            x = elements(operands, p, f, is_live)
-            if winners is not None:
-                place = elements(winners, p, f, is_live)
-        else:
-            x = formula(operands, p, group, f, p < end, f < width, total.dtype)
-        if how == "max" or how == "min":
-            beats = x > total if how == "max" else x < total
-            wins = is_live & (beats | ((x != x) & (total == total)))
-            total, winner = tl.where(wins, x, total), tl.where(wins, place, winner)
-        else:
-            total += tl.where(is_live, x, 0)
-        p += 1
-        steps -= 1
-    return total, winner
+    """NaN wins, and the first wins a tie."""
+    if how == "max" or how == "min":
+        beats = x > total if how == "max" else x < total
+        wins = is_live & (beats | ((x != x) & (total == total)))
+        return tl.where(wins, x, total), tl.where(wins, place, winner)
+    else:
+        return tl.where(is_live, total + x, total), winner
 
 
-@triton.jit(do_not_specialize=["edges"])
-def reduce_pieces(
-    partials: tl.tuple,
-    winners: tl.tuple,
-    offsets: tl.tuple,
-    edges: tl.tensor,
-    width: tl.tensor,
-    unit: tl.tensor,
-    operands: tl.tuple,
-    winners_below: tl.tuple,
-    formula: tl.constexpr,
-    how: tl.constexpr,
-    piece: tl.constexpr,
-    lanes: tl.constexpr,
-    features: tl.constexpr,
-) -> None:
-    """A level of partials, from the edges or from the level below, whose own span `unit` edges."""
-    cut, f = _tile(tl.cdiv(width, features), lanes, features)
-    begin = cut * piece
-    group = _group_at(offsets, begin * unit)
-    end = tl.minimum((_range_of(offsets, group, edges)[1] + unit - 1) // unit, begin + piece)
-    total = _start((lanes, features), partials[0].dtype.element_ty, how)
-    winner = tl.broadcast_to(begin * unit, (lanes, features))
-    total, winner = _fold(
-        total, winner, begin, end, group, f, width, operands, winners_below, formula, how
-    )
-    is_live = (cut < size_of(partials)) & (f < width)
-    _write(partials, cut, f, is_live, total)
-    if winners is not None:
-        _write(winners, cut, f, is_live, winner)
-
-
-@triton.jit(do_not_specialize=["edges"])
-def reduce_groups(
+@triton.jit
+def _finish(
     out: tl.tuple,
     arg: tl.tuple,
     initial: tl.tuple,
     ids: tl.tuple,
-    partials: tl.tuple,
-    winners: tl.tuple,
-    offsets: tl.tuple,
+    group: tl.tensor,
+    f: tl.tensor,
+    is_live: tl.tensor,
+    total: tl.tensor,
+    winner: tl.tensor,
+    count: tl.tensor,
     edges: tl.tensor,
-    width: tl.tensor,
-    operands: tl.tuple,
-    formula: tl.constexpr,
-    dtype: tl.constexpr,
     how: tl.constexpr,
-    piece: tl.constexpr,
-    lanes: tl.constexpr,
-    features: tl.constexpr,
 ) -> None:
-    """The levels of `partials` lie end to end. An empty group gives 0, and for its `arg` the
-    number of edges. `ids` name the positions."""
-    group, f = _tile(tl.cdiv(width, features), lanes, features)
-    begin, end = _range_of(offsets, group, edges)
-    count = end - begin
-    total = _start((lanes, features), dtype, how)
-    winner = tl.broadcast_to(begin, (lanes, features))
-    size, level = tl.zeros((), tl.int64) + edges, tl.zeros((), tl.int64)
-    stop = _first_cut(begin, end, size, piece)
-    total, winner = _fold(total, winner, begin, stop, group, f, width, operands, None, formula, how)
-    while size > piece:
-        begin, end, size = tl.cdiv(begin, piece), tl.cdiv(end, piece), tl.cdiv(size, piece)
-        first, last = level + begin, level + _first_cut(begin, end, size, piece)
-        total, winner = _fold(
-            total, winner, first, last, group, f, width, partials, winners, None, how
-        )
-        level += size
-
-    is_live = (group < size_of(out)) & (f < width)
+    """An empty group gives 0, and for its `arg` the number of edges. `ids` name the positions."""
     if how == "mean":
-        total = div(total, count.to(dtype))
+        total = div(total, count.to(total.dtype))
     total = tl.where(count > 0, total, 0)
     if initial is not None:
-        total += elements(initial, group, f, is_live).to(dtype)
+        total += elements(initial, group, f, is_live).to(total.dtype)
     _write(out, group, f, is_live, total)
     if arg is not None:
         if ids is not None:
@@ -191,47 +119,153 @@ def reduce_groups(
 
 
 @triton.jit
+def reduce_pieces(
+    out: tl.tuple,
+    arg: tl.tuple,
+    initial: tl.tuple,
+    ids: tl.tuple,
+    partials: tl.tuple,
+    winners: tl.tuple,
+    offsets: tl.tuple,
+    edges: tl.tensor,
+    abreast: tl.tensor,
+    operands: tl.tuple,
+    formula: tl.constexpr,
+    unrolled: tl.constexpr,
+    how: tl.constexpr,
+    piece: tl.constexpr,
+    vector: tl.constexpr,
+    threads: tl.constexpr,
+) -> None:
+    """The first rows are the slots. The others are the groups, and finish those of one piece."""
+    slots, groups = partials[1], offsets[1] - 1
+    row, place = _places(abreast, threads)
+    first, f = _features(place, vector)
+    row = row.to((edges + groups).dtype)
+    is_slot = row < slots
+    has_slots = tl.program_id(0).to(tl.int64) * threads < slots.to(tl.int64) * abreast
+    group = _group_at(offsets, tl.minimum(row, slots) * piece, tl.where(has_slots, groups, 0))
+    group = tl.where(is_slot, group, row - slots)
+    begin, count = _range_of(offsets, group, edges)
+    pieces = tl.maximum(count // piece, 1)
+    own = tl.where(is_slot, row - tl.cdiv(begin, piece), 0).to(begin.dtype)
+    count = tl.where((is_slot == (pieces > 1)) & (own >= 0) & (own < pieces), count, 0)
+    p = begin + own * piece
+    end = tl.where(count > 0, tl.where(own + 1 < pieces, p + piece, begin + count), p)
+
+    total = _start(f.shape, partials[0].dtype.element_ty, how)
+    winner = tl.broadcast_to(p, f.shape)
+    steps = tl.max(end - p)
+    while steps > 0:
+        for _ in tl.static_range(unrolled):
+            x = formula(operands, p, group, first, f, p < end, total.dtype)
+            total, winner = _fold(total, winner, x, p, p < end, how)
+            p += 1
+        steps -= unrolled
+
+    _write(partials, row, f, is_slot, total)
+    if winners is not None:
+        _write(winners, row, f, is_slot, winner)
+    is_live = ~is_slot & (group < out[1])
+    _finish(out, arg, initial, ids, group, f, is_live, total, winner, count, edges, how)
+
+
+@triton.jit
+def join_partials(
+    out: tl.tuple,
+    arg: tl.tuple,
+    initial: tl.tuple,
+    ids: tl.tuple,
+    partials: tl.tuple,
+    winners: tl.tuple,
+    offsets: tl.tuple,
+    edges: tl.tensor,
+    abreast: tl.tensor,
+    stride: tl.constexpr,
+    joined: tl.constexpr,
+    unrolled: tl.constexpr,
+    how: tl.constexpr,
+    piece: tl.constexpr,
+    vector: tl.constexpr,
+    threads: tl.constexpr,
+) -> None:
+    """A thread takes up to `joined` of a group's partials, which by now are `stride` slots apart. If
+    those are all, it finishes the group. Or else it leaves their total in the first."""
+    slot, place = _places(abreast, threads)
+    slot, f = slot.to(edges.dtype), _features(place, vector)[1]
+    group = _group_at(offsets, slot * piece, offsets[1] - 1)
+    begin, count = _range_of(offsets, group, edges)
+    own, pieces = slot - tl.cdiv(begin, piece), count // piece
+    is_first = (pieces > stride) & (own >= 0) & (own < pieces) & (own % (stride * joined) == 0)
+    left = tl.where(is_first, tl.minimum(tl.cdiv(pieces - own, stride), joined), 0)
+
+    total = _start(f.shape, partials[0].dtype.element_ty, how)
+    winner = tl.broadcast_to(begin + own * piece, f.shape)
+    steps, done = tl.max(left), tl.zeros((), left.dtype)
+    while done < steps:
+        for _ in tl.static_range(unrolled):
+            row, is_live = slot + done * stride, done < left
+            found = winner if winners is None else elements(winners, row, f, is_live)
+            x = elements(partials, row, f, is_live)
+            total, winner = _fold(total, winner, x, found.to(winner.dtype), is_live, how)
+            done += 1
+
+    is_all = pieces <= stride * joined
+    _write(partials, slot, f, is_first & ~is_all, total)
+    if winners is not None:
+        _write(winners, slot, f, is_first & ~is_all, winner)
+    _finish(out, arg, initial, ids, group, f, is_first & is_all, total, winner, count, edges, how)
+
+
+@triton.jit
 def store_edges(
     out: tl.tuple,
-    width: tl.tensor,
+    abreast: tl.tensor,
     operands: tl.tuple,
     formula: tl.constexpr,
     dtype: tl.constexpr,
-    lanes: tl.constexpr,
-    features: tl.constexpr,
+    vector: tl.constexpr,
+    threads: tl.constexpr,
 ) -> None:
-    p, f = _tile(tl.cdiv(width, features), lanes, features)
-    x = formula(operands, p, p, f, p < size_of(out), f < width, dtype)
-    _write(out, p, f, (p < size_of(out)) & (f < width), x)
+    p, place = _places(abreast, threads)
+    first, f = _features(place, vector)
+    p = p.to(out[1].dtype)
+    _write(out, p, f, p < out[1], formula(operands, p, p, first, f, p < out[1], dtype))
 
 
 @triton.jit
 def sum_features(
     out: tl.tuple,
-    heads: tl.tensor,
-    run: tl.tensor,
+    abreast: tl.tensor,
     operands: tl.tuple,
+    run: tl.tensor,
+    team: tl.constexpr,
     formula: tl.constexpr,
     dtype: tl.constexpr,
-    lanes: tl.constexpr,
-    features: tl.constexpr,
+    vector: tl.constexpr,
+    threads: tl.constexpr,
 ) -> None:
-    """Each head has a `run` of features."""
-    p, head = _tile(heads, lanes, 1)
-    total = tl.zeros((lanes, features), dtype)
-    done = tl.zeros((), tl.int64)
-    while done < run:
-        f = done + tl.arange(0, features)[None, :]
-        x = formula(operands, p, p, head * run + f, p < size_of(out), f < run, dtype)
-        total += tl.where(f < run, x, 0)
-        done += features
-    _write(out, p, head, p < size_of(out), tl.sum(total, 1, keep_dims=True))
+    """Each head has a `run` of vectors, and a `team` of threads."""
+    p, place = _places(abreast, threads)
+    p, head, own = p.to(out[1].dtype), place // team, place % team
+    total, left = tl.zeros((threads, 1), dtype), run
+    while left > 0:
+        first, f = _features(head * run + own, vector)
+        is_live = (p < out[1]) & (own < run)
+        x = tl.where(is_live, formula(operands, p, p, first, f, is_live, dtype), 0)
+        total += tl.sum(tl.broadcast_to(x, f.shape), 1, keep_dims=True)
+        own += team
+        left -= team
+    total = tl.sum(total.reshape(threads // team, team), 1, keep_dims=True)
+    p, head = _places(abreast // team, threads // team)
+    _write(out, p, head, p < out[1], total)
 
 
 @triton.jit
-def expand_indptr(out: tl.tuple, offsets: tl.tuple, lanes: tl.constexpr) -> None:
+def expand_indptr(out: tl.tuple, offsets: tl.tuple, threads: tl.constexpr) -> None:
     """The group of each position, or -1."""
-    p, column = _tile(1, lanes, 1)
-    group = _group_at(offsets, p)
-    begin, end = _range_of(offsets, group, size_of(out))
-    _write(out, p, column, p < size_of(out), tl.where((begin <= p) & (p < end), group, -1))
+    p, column = _places(tl.full((), 1, tl.int32), threads)
+    group = _group_at(offsets, p, offsets[1] - 1)
+    begin, count = _range_of(offsets, group, out[1])
+    is_member = (begin <= p) & (p < begin + count)
+    _write(out, p, column, p < out[1], tl.where(is_member, group, -1))

@@ -6,16 +6,14 @@ kernels, and whatever it holds, no kernel reads out of bounds.
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.weak import WeakTensorKeyDictionary
 
-from sprat._arguments import Array
 from sprat.torch import _compat
 from sprat.torch._backends import reference
 from sprat.torch._backends.triton.program import Program, groups_of_positions
@@ -36,14 +34,18 @@ def assert_within(index: Tensor, size: int) -> None:
         _compat.assert_on_device((low >= 0) & (high.long() < size), "an index is out of range")
 
 
-_CHECKED = WeakTensorKeyDictionary()
+_CHECKED: dict[int, int] = {}
+"""The least size that each living index is known to be within, by its id."""
 
 
 def _assert_once(index: Tensor | None, size: int) -> None:
     """Of a structure's own index, which never changes, but may meet too short an operand."""
-    if index is not None and _CHECKED.get(index, size + 1) > size:
-        assert_within(index, size)
-        _CHECKED[index] = size
+    if index is None or _CHECKED.get(id(index), size + 1) <= size:
+        return
+    assert_within(index, size)
+    if id(index) not in _CHECKED:
+        weakref.finalize(index, _CHECKED.pop, id(index), None)
+    _CHECKED[id(index)] = size
 
 
 def sorted_index(index: Tensor, size: int) -> tuple[Tensor, Tensor]:
@@ -78,20 +80,22 @@ def spmm(
     assert graph.indptr is not None
     _assert_once(graph.indices, x.shape[dim])
     program, _ = _messages(_rows(x, dim), weight, graph)
-    with _written(out[0], dim) as rows, _written(out[1] if arg_dtype else None, dim) as arg:
-        program.reduce(graph.indptr, reduce, rows, None, arg, graph.permutation)
+    rows, arg = _rows(out[0], dim), _rows(out[1], dim) if arg_dtype else None
+    program.reduce(graph.indptr, reduce, rows, None, arg, graph.permutation if arg_dtype else None)
+    _put_back(rows, out[0], dim)
+    if arg is not None:
+        _put_back(arg, out[1], dim)
     return None
 
 
 def sddmm(out: Tensor, a: Tensor, b: Tensor, graph: Graph) -> None:
     if a.dtype not in FLOATS:
         return reference.sddmm(out, a, b, graph)
-    _assert_once(graph.source, len(a))
-    _assert_once(graph.target, len(b))
-    program = Program(wide_dtype(a.dtype), len(out), a.shape[1:].numel())
-    program.apply(
-        "mul", (_at(program, _rows(a), graph.source), _at(program, _rows(b), graph.target))
-    )
+    a, b = _rows(a), _rows(b)
+    _assert_once(graph.source, a.shape[0])
+    _assert_once(graph.target, b.shape[0])
+    program = Program(wide_dtype(a.dtype), out.shape[0], a.shape[1])
+    program.apply("mul", (_at(program, a, graph.source), _at(program, b, graph.target)))
     program.sum_features(out)
     return None
 
@@ -112,7 +116,7 @@ def spmm_vjp(
     if arg is None and reduce != "sum":
         best, grads = _shared(grads, rows, weight, reduce, graph)
 
-    def derivative(targets: Tensor | None, ids: Tensor | None, by_source: bool) -> Program:
+    def derivative(targets: Any, ids: Tensor | None, by_source: bool) -> Program:
         """Of each message, times its weight for a source's gradient, and else times its row."""
         program = Program(x.dtype, edges, rows.shape[1])
         sent = program.load(rows, "group") if by_source else _at(program, rows, graph.source)
@@ -145,9 +149,8 @@ def index_select(out: Tensor, x: Tensor, dim: int, pads: bool, graph: Graph) -> 
     rows = _rows(x, dim)
     program = Program(wide_dtype(x.dtype), len(graph.target), rows.shape[1])
     _at(program, rows, graph.target)
-    with _written(out, dim) as selected:
-        program.store(selected)
-    return None
+    program.store(selected := _rows(out, dim))
+    return _put_back(selected, out, dim)
 
 
 def gather(out: Tensor, x: Tensor, index: Tensor, dim: int) -> None:
@@ -177,9 +180,7 @@ def scatter(
         program.reduce(indptr, reduce.replace("mean", "sum"), found)
     found = _FOLDS[reduce](found, before) if include_self and reduce in _FOLDS else found
     found = found / (counts + include_self) if reduce == "mean" else found
-    with _written(out, dim) as rows:
-        rows.copy_(torch.where(counts > 0, found, before))
-    return None
+    return _put_back(torch.where(counts > 0, found, before), out, dim)
 
 
 def segment_softmax(out: Tensor, x: Tensor, dim: int, is_log: bool, graph: Graph) -> None:
@@ -205,24 +206,23 @@ def segment_softmax(out: Tensor, x: Tensor, dim: int, is_log: bool, graph: Graph
     else:
         share = program.apply("div", (program.apply("exp", [centred]), total))
     program.apply("where", (total, share, program.constant(-np.inf if is_log else 0)))
-    with _written(out, dim) as shares:
-        program.store(shares)
-    return None
+    program.store(shares := _rows(out, dim))
+    return _put_back(shares, out, dim)
 
 
 def _rows(x: Tensor, dim: int = 0) -> Tensor:
     """As a matrix, with a row for each position along `dim`."""
-    moved = x.detach().resolve_neg().movedim(dim, 0)
-    return moved.reshape(moved.shape[0], moved.shape[1:].numel())
+    if dim or x.is_neg():
+        x = x.resolve_neg().movedim(dim, 0)
+    rank = x.dim()
+    return x if rank == 2 else x.flatten(1) if rank > 2 else x.unsqueeze(1)
 
 
-@contextlib.contextmanager
-def _written(out: Tensor | None, dim: int) -> Iterator[Any]:
-    """The rows of a contiguous result. Unless they are a view, they are copied in afterwards."""
-    rows = None if out is None else _rows(out, dim)
-    yield rows
-    if out is not None and rows is not None and rows.data_ptr() != out.data_ptr():
-        out.movedim(dim, 0).copy_(rows.view(out.movedim(dim, 0).shape))
+def _put_back(rows: Tensor, out: Tensor, dim: int) -> None:
+    """Into a contiguous result, unless they are a view of it."""
+    if rows is not out and rows.data_ptr() != out.data_ptr():
+        moved = out.movedim(dim, 0)
+        moved.copy_(rows.reshape(moved.shape))
 
 
 def _whole_rows(x: Tensor, index: Tensor, dim: int) -> Tensor | None:
@@ -235,21 +235,20 @@ def _whole_rows(x: Tensor, index: Tensor, dim: int) -> Tensor | None:
     return index.as_strided([index.shape[dim]], [index.stride(dim)])
 
 
-def _at(program: Program, rows: Tensor, index: Tensor | None, columns: Array | None = None) -> int:
-    return program.load(rows, "position" if index is None else "index", index, columns)
+def _at(program: Program, rows: Tensor, index: Tensor | None, run: int = 1) -> int:
+    return program.load_runs(rows, "position" if index is None else "index", index, run)
 
 
 def _weights(program: Program, weight: Tensor, ids: Tensor | None, rows: Tensor) -> int:
     """Each head's, at each of its features."""
-    heads = _rows(weight)
-    columns = np.arange(heads.shape[1]).repeat(rows.shape[1] // max(heads.shape[1], 1))
-    return _at(program, heads, ids, columns)
+    heads = weight.shape[1] if weight.dim() > 1 else 1
+    return _at(program, weight.resolve_neg(), ids, max(rows.shape[1] // max(heads, 1), 1))
 
 
 def _messages(rows: Tensor, weight: Tensor | None, graph: Graph) -> tuple[Program, int]:
     """In the order of their targets."""
     edges, sources = (rows, graph.permutation) if graph.indices is None else (graph.indices,) * 2
-    program = Program(wide_dtype(rows.dtype), len(edges), rows.shape[1])
+    program = Program(wide_dtype(rows.dtype), edges.shape[0], rows.shape[1])
     value = _at(program, rows, sources)
     if weight is not None:
         value = program.apply("mul", (value, _weights(program, weight, graph.permutation, rows)))

@@ -1,0 +1,125 @@
+"""From tensors to a kernel's arguments, and onto the device.
+
+A kernel on a million edges is over in the time that Triton takes to look over its arguments. So
+each argument comes with an *example*, for which the kernel is compiled, and by which it is found
+again. Triton notes whether a number is 1, a multiple of 16, or too large for an int32. An example
+is so only if all the values that it stands for are, so no size or stride compiles a kernel anew.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sprat._arguments import Array
+
+Argument: TypeAlias = tuple[Any, Any]
+"""A value, and its example."""
+
+LEAST_WIDE = 1 << 30
+"""From here a number is an int64, so that the sum of two int32s is one too."""
+_NARROW, _WIDE = 3, (1 << 40) + 3
+_ABSENT = None, None
+REGISTERS = 64
+
+
+class Address:
+    """An example of a tensor."""
+
+    def __init__(self, dtype: torch.dtype, device: torch.device, is_aligned: bool) -> None:
+        self.dtype, self.device, self.is_aligned = dtype, device, is_aligned
+
+    def data_ptr(self) -> int:
+        return 0 if self.is_aligned else 1
+
+
+def count(number: int) -> Argument:
+    return number, _NARROW if number < LEAST_WIDE else _WIDE
+
+
+def int64(number: int) -> Argument:
+    return (number,), (_WIDE,)
+
+
+def vector(x: Tensor | None) -> Argument:
+    """Its address and its size."""
+    if x is None:
+        return _ABSENT
+    size = x.numel()
+    return (x.contiguous(), size), example_of(x.dtype, x.device, False, size >= LEAST_WIDE)[:2]
+
+
+def matrix(x: Tensor | None) -> Argument:
+    """Its address, its rows and its two strides. A 1-d tensor is one column.
+
+    The first stride is in quarters, so where that is a multiple of 16, four elements load at once.
+    """
+    if x is None:
+        return _ABSENT
+    rows, steps = x.shape[0], x.stride()
+    quarters, column_step = 4 * steps[0], steps[-1]
+    is_aligned = column_step == 1 and (quarters | x.data_ptr()) % 16 == 0
+    is_wide = rows | quarters | column_step >= LEAST_WIDE
+    return (x, rows, quarters, column_step), example_of(x.dtype, x.device, is_aligned, is_wide)
+
+
+@functools.cache
+def example_of(dtype: torch.dtype, device: torch.device, is_aligned: bool, is_wide: bool) -> Any:
+    number = _WIDE if is_wide else _NARROW
+    steps = (16 * number, 1) if is_aligned else (number, number)
+    return Address(dtype, device, is_aligned), number, *steps
+
+
+def on_device(numbers: Array, device: torch.device) -> Tensor:
+    """A small table is kept there, since a copy from the host would make it wait."""
+    return _kept_table(numbers.astype(np.int64).tobytes(), device)
+
+
+@functools.cache
+def _kept_table(numbers: bytes, device: torch.device) -> Tensor:
+    return torch.tensor(np.frombuffer(numbers, np.int64), device=device)
+
+
+def launch(
+    kernel: Any, programs: int, warps: int, arguments: Sequence[Argument], *constants: Any
+) -> None:
+    """On the current stream of the device that the first argument is on."""
+    if not programs:
+        return
+    values, examples = zip(*arguments, strict=True)
+    device = examples[0][0].device.index
+    if device is not None and device != torch.cuda.current_device():
+        with torch.cuda.device(device):
+            launch(kernel, programs, warps, arguments, *constants)
+    else:
+        compiled(kernel, warps, examples, constants)[programs, 1, 1](*values, *constants)
+
+
+@functools.lru_cache(4096)
+def compiled(kernel: Any, warps: int, examples: Sequence[Any], constants: Sequence[Any]) -> Any:
+    """For the current device. Triton's interpreter compiles nothing."""
+    if len(devices := {str(x.device) for x in _addresses(examples)}) > 1:
+        found = " and ".join(sorted(devices))
+        raise RuntimeError(f"a graph and its operands must be on one device, but are on {found}")
+    return kernel.warmup(*examples, *constants, grid=(1,), **options(warps)) or kernel
+
+
+def options(warps: int, is_nvidia: bool = torch.version.hip is None) -> dict[str, Any]:
+    """With no FMA a value has the same bits in every sink, as the test for a maximum's ties needs.
+    With no limit of its own on registers, NVIDIA's assembler saves them by loading rows in turn."""
+    return {"num_warps": warps, "enable_fp_fusion": False} | (
+        {"maxnreg": REGISTERS} if is_nvidia else {}
+    )
+
+
+def _addresses(examples: Sequence[Any]) -> Iterator[Address]:
+    for each in examples:
+        if isinstance(each, tuple):
+            yield from _addresses(each)
+        elif isinstance(each, Address):
+            yield each
