@@ -83,7 +83,7 @@ class Step:
     def __init__(self, name: str, graphs: Sequence[Tensor], nodes: int) -> None:
         torch.manual_seed(0)
         make, self._takes = LAYERS[name]
-        self.layer, self._graphs, self._nodes = make(), graphs, nodes
+        self.layer, self._graphs, self._nodes = make().to(graphs[0].device), graphs, nodes
         self._x, self._grad = (
             torch.randn(nodes, WIDTH, requires_grad=True),
             torch.randn(nodes, WIDTH),

@@ -26,6 +26,7 @@ class CoreThreshold:
 CORE = {name: CoreThreshold(row) for row, name in enumerate(_core.threshold_names())}
 PYTHON = {k: v for k, v in vars(_thresholds).items() if isinstance(v, _thresholds.Threshold)}
 ALL = CORE | PYTHON
+ON_THE_CPU = [name for name in ALL if not name.startswith("GPU_")]
 
 _moved = set()
 _sides_taken = set()
@@ -138,7 +139,7 @@ def pytest_sessionfinish(session):
     if hasattr(config, "workeroutput"):
         config.workeroutput["sides"] = sorted(_sides_taken)
     elif which := config.getoption("both_sides"):
-        missed = sides_missed(CORE if which == "core" else ALL, _sides_taken)
+        missed = sides_missed(CORE if which == "core" else ON_THE_CPU, _sides_taken)
         if missed and session.exitstatus == pytest.ExitCode.OK:
             config.get_terminal_writer().line(f"\nNo test went {', '.join(missed)}.", red=True)
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

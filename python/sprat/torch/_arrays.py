@@ -15,6 +15,7 @@ from torch import Tensor
 from sprat import _core
 from sprat._message._arrays import Arrays
 from sprat._message._ends import End, known_end
+from sprat._thresholds import FUSED_ELEMENTS, GPU_FUSED_ELEMENTS, Threshold
 from sprat.torch import _compat
 from sprat.torch._backends import backend_for
 from sprat.torch._bridge import to_array, to_fresh_array, to_numpy_dtype, to_tensor
@@ -26,8 +27,7 @@ class TensorArrays(Arrays):
     """The core's, with the ways between them and tensors on the CPU."""
 
     device: torch.device
-    pace: ClassVar[int] = 1
-    """How many times the CPU's elements PyTorch gets through there, while a step is recorded."""
+    fused_elements: ClassVar[Threshold] = FUSED_ELEMENTS
 
     def dtype_of(self, dtype: torch.dtype) -> Any:
         return to_numpy_dtype(dtype)
@@ -82,7 +82,7 @@ class _OnDevice(TensorArrays):
     """The tensors themselves. Nothing here reads one on the host, which would wait for it."""
 
     backend: Any
-    pace: ClassVar[int] = 32
+    fused_elements: ClassVar[Threshold] = GPU_FUSED_ELEMENTS
 
     def dtype_of(self, dtype: torch.dtype) -> Any:
         return dtype
@@ -123,7 +123,6 @@ class _OnDevice(TensorArrays):
         return torch.where(along(self.tensor(end.counts()), dim, out) > 0, sent, others, out=out)
 
     def end(self, index: Tensor, size: int) -> End:
-        self.backend.assert_within(index, size)
         return _DeviceEnd(self.backend, index, size)
 
     def known_end(self, index: Tensor, size: int) -> End | None:
@@ -141,7 +140,10 @@ class _OnDevice(TensorArrays):
 class _DeviceEnd(End):
     def __init__(self, backend: Any, index: Tensor, size: int) -> None:
         with _compat.lasting():
-            own: Any = index.to(torch.int32 if size < 2**31 else torch.int64, copy=True)
+            own: Any = index.new_empty(
+                index.shape, dtype=torch.int32 if size < 2**31 else torch.int64
+            )
+        backend.assert_within(index, size, own)
         super().__init__(own, size)
         self._backend = backend
 
@@ -155,7 +157,7 @@ class _DeviceEnd(End):
 
     def _select(self, index: Any, order: Any) -> Any:
         with _compat.lasting():
-            return index.index_select(0, order)
+            return index.take(order)
 
 
 class _Known(threading.local):

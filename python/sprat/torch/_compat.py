@@ -31,8 +31,6 @@ _records_tangents = _C._is_fwd_grad_enabled
 recording_tangents = forward_ad._set_fwd_grad_enabled
 expect: Callable[[bool], None] = torch._check
 """Tells a compiler of a condition on a size that comes from the data."""
-assert_on_device: Callable[[Tensor, str], None] = torch._assert_async
-"""The host does not wait for the answer."""
 version_of: Callable[[Tensor], int] = operator.attrgetter("_version")
 
 without_torch_functions = _C.DisableTorchFunctionSubclass

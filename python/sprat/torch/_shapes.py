@@ -48,3 +48,13 @@ def scattered_part(src: Tensor, index: Tensor) -> Tensor:
     if index.numel() == 0:
         return src.new_empty(index.shape)
     return src[tuple(map(slice, index.shape))] if src.dim() else src.expand(index.shape)
+
+
+def whole_rows(x: Tensor, index: Tensor, dim: int) -> Tensor | None:
+    """The 1-d index that this one repeats, if it names whole slices."""
+    if index.dim() != x.dim() or not x.dim() or not index.numel():
+        return None
+    others = [d for d in range(x.dim()) if d != dim]
+    if any(index.shape[d] != x.shape[d] or (index.stride(d) and x.shape[d] > 1) for d in others):
+        return None
+    return index.as_strided([index.shape[dim]], [index.stride(dim)])

@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
 
-from sprat.torch._backends.triton import kernels, launches, source
+from sprat.torch._backends.triton import formulas, kernels, launches, source
 
 TARGETS = [GPUTarget("cuda", 80, 32), GPUTarget("cuda", 90, 32), GPUTarget("hip", "gfx942", 64)]
 
@@ -33,6 +33,8 @@ def restored(x):
     match x:
         case {"tensor": name, "is_aligned": is_aligned}:
             return launches.Address(getattr(torch, name), None, is_aligned)
+        case {"constant": number}:
+            return tl.constexpr(number)
         case {"dtype": name}:
             return tl.dtype(name)
         case {"formula": steps}:
@@ -46,9 +48,7 @@ def compile_for_every_target(launch):
         options = launches.options(warps, target.backend == "cuda")
         triton.runtime.driver.set_active(Driver(device))
         try:
-            built = getattr(kernels, name).warmup(
-                *restored(arguments), grid=(1,), **options
-            )
+            built = getattr(kernels, name).warmup(*restored(arguments), grid=(1,), **options)
         except Exception as error:  # Triton's errors do not cross between processes
             raise RuntimeError(f"{target}: {launch}") from error
         assert built.asm.get("cubin") or built.asm["hsaco"]
@@ -78,7 +78,7 @@ if __name__ == "__main__":
     chosen = [
         *distinct(pickle.loads(path.read_bytes()) for path in sorted(Path(sys.argv[1]).iterdir()))
     ]
-    every = {"reduce_pieces", "join_partials", "store_edges", "sum_features", "expand_indptr"}
+    every = {name for name in vars(kernels) if name[0] != "_"} - {*vars(formulas)}
     assert {name for name, *_ in chosen} == every
     with multiprocessing.Pool() as pool:
         for _ in pool.imap_unordered(compile_for_every_target, chosen):

@@ -26,14 +26,15 @@ _STEPS = {}
 
 @contextlib.contextmanager
 def on_triton():
-    """Gives the names of the kernels that run. On a GPU they need no asking for."""
+    """Gives the names of the kernels that compute. On a GPU they need no asking for."""
     names, launch, formula_of = [], program.launch, program.formula_of
 
     def watched(kernel, programs, warps, arguments, *constants):
-        names.append(kernel.fn.__name__)
+        name = kernel.fn.__name__
+        names.extend({name} - {"assert_within"})
         if folder := os.environ.get("SPRAT_LAUNCHES"):
             examples = tuple(example for _, example in arguments)
-            _record(Path(folder), names[-1], warps, _plain((*examples, *constants)))
+            _record(Path(folder), name, warps, _plain((*examples, *constants)))
         with np.errstate(all="ignore"):
             launch(kernel, programs, warps, arguments, *constants)
 
@@ -54,6 +55,8 @@ def _plain(x):
         return tuple(map(_plain, x))
     if isinstance(x, Address):
         return {"tensor": str(x.dtype).removeprefix("torch."), "is_aligned": x.is_aligned}
+    if isinstance(x, tl.constexpr):
+        return {"constant": x.value}
     if isinstance(x, tl.dtype):
         return {"dtype": x.name}
     return {"formula": _STEPS[id(x)]} if id(x) in _STEPS else x

@@ -47,6 +47,8 @@ def test_a_layer_gives_what_stock_does(name, options, words, call, fuses, stores
     def moved(x):
         return x.detach().to(DEVICE).requires_grad_(x.requires_grad)
 
-    thresholds.also_move("FUSED_ELEMENTS")
+    if name == "MeshCNNConv":
+        pytest.skip("PyG's own makes its messages on the CPU")
+    thresholds.also_move("GPU_FUSED_ELEMENTS")
     given = tree_map_only(torch.Tensor, moved, layers.inputs(8400))
     layers.assert_as_stock(given, name, options, words, call, fuses, stores)

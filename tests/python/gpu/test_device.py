@@ -10,11 +10,11 @@ import torch
 import sprat.torch as st
 from bench.layer_zoo import LAYERS, WIDTH
 from gpu.device import DEVICE, ON_A_GPU, assert_as_on_core, on_triton
-from pytorch.layers import engines
+from pytorch.layers import compared, engines
 
 pytestmark = ON_A_GPU
 
-NODES, EDGES = 50_000, 1_200_000
+NODES, EDGES = 50_000, 2_200_000
 
 
 def hubs(edges=EDGES):
@@ -95,11 +95,45 @@ def test_kernels_go_on_the_current_stream():
         assert_same_bits(st.propagate(x, edges), expected)
 
 
-def test_a_small_graph_is_left_to_pytorch():
-    layer, x = LAYERS["SAGE"].make().to(DEVICE), torch.randn(NODES, WIDTH, device=DEVICE)
+@pytest.mark.parametrize(
+    ("edges", "taken"),
+    [(100_000, set()), (1_000_000, {"index_select", "gather"}), (EDGES, {"SAGEConv, Triton"})],
+)
+def test_a_layer_is_left_alone_or_has_its_rows_gathered_or_is_fused(edges, taken):
+    layer, index = LAYERS["SAGE"].make().to(DEVICE).double(), hubs(edges).to(DEVICE)
+    x = torch.randn(NODES, WIDTH).to(DEVICE).double().requires_grad_()
+    assert set(compared(layer, lambda: layer(x, index), x).taken) == taken
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("row", [(4,), (3,), (2, 8)], ids=str)
+def test_pytorchs_gathers_of_rows(row, dtype):
+    x, index = torch.randn(NODES, *row).to(DEVICE, dtype), hubs(300_000).T.contiguous().to(DEVICE)
+    x[:4].flatten(1)[:, 0] = x.new_tensor([torch.nan, -torch.inf, -0.0, 1e-40])
+    repeated = index[:, 0].view(-1, *[1] * len(row)).expand(-1, *row)
+
+    def taken():
+        return (
+            x.index_select(0, index[:, 1]),
+            x.index_select(-x.dim(), index[:, 0].int()),
+            x.gather(0, repeated),
+        )
+
+    def left():
+        return (
+            x.long().index_select(0, index[:, 0]),
+            x.gather(0, repeated.contiguous()),
+            x.gather(0, repeated[..., :1]),
+            x.gather(1, torch.zeros_like(x, dtype=torch.int64)),
+            x.movedim(0, 1).index_select(1, index[:, 0]),
+        )
+
+    expected = taken(), left()
     with st.accelerate() as report:
-        layer(x, hubs(100_000).to(DEVICE))
-    assert dict(report.fell_back) == {("SAGEConv", "small"): 1}
+        torch.testing.assert_close((taken(), left()), expected, rtol=0, atol=0, equal_nan=True)
+        with pytest.raises(RuntimeError, match="same device"):
+            x.index_select(0, index[:, 0].cpu())
+    assert dict(report.taken) == {"index_select": 2, "gather": 1}
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:TensorFloat32")

@@ -1,9 +1,11 @@
 """Each operator on Triton, against the core, forward and backward."""
 
+import dataclasses
 import pickle
 
 import pytest
 import torch
+from triton.runtime.interpreter import InterpreterError, interpreter_builder
 
 import sprat.torch as st
 from gpu.device import DEVICE, assert_as_on_core, on_triton, outcome, without_waiting
@@ -105,6 +107,21 @@ def test_nans_and_infinities(reduce):
         torch.nan,
     )
     assert_as_on_core(propagated(reduce, return_arg=reduce in ("max", "min")), x, ends())
+
+
+def test_operands_whose_elements_are_not_what_their_memory_holds():
+    """The slope of a sign is zeros in no memory, and a conjugate's parts are lazily negated."""
+
+    def run(x, index, weight):
+        x, weight = (torch.complex(each, each).conj().imag for each in (x, weight))
+        edges = st.Edges(*index, NODES, NODES)
+        parts = st.propagate(x, edges, weight=weight), st.edge_dot(x, x, edges)
+        return (
+            sum(each.sgn().sum() + each.sum() for each in parts)
+            + st.propagate(x, edges).sgn().sum()
+        )
+
+    assert_as_on_core(run, tied(NODES, 4), ends(), tied(EDGES))
 
 
 def test_little_or_nothing_to_reduce():
@@ -212,19 +229,6 @@ def test_the_bits_do_not_depend_on_the_run_or_the_tiles(monkeypatch):
 
 
 @pytest.mark.usefixtures("_pieces")
-def test_a_groups_bits_do_not_depend_on_the_groups_before_it():
-    x = torch.randn(400, 4, device=DEVICE)
-
-    def total(before):
-        rows = torch.cat([x[:before], x])
-        indptr = torch.tensor([0, before, len(rows)], device=DEVICE)
-        return st.aggregate(rows, st.Groups.from_indptr(indptr))[1]
-
-    with on_triton():
-        assert all(total(before).equal(total(0)) for before in (1, 70, 399))
-
-
-@pytest.mark.usefixtures("_pieces")
 @pytest.mark.parametrize("bad", [-(2**40), -1, EDGES + 1, 2**40])
 def test_no_index_makes_a_kernel_read_out_of_bounds(bad, monkeypatch):
     """The operands lie among NaNs, and the farthest indices would be a fault."""
@@ -247,7 +251,11 @@ def test_no_index_makes_a_kernel_read_out_of_bounds(bad, monkeypatch):
 @pytest.mark.skipif(
     DEVICE == "cuda", reason="a failed assertion there ends the process's use of it"
 )
-def test_an_index_is_checked_when_a_structure_is_built_or_it_is_used_alone():
+def test_an_index_is_checked_when_a_structure_is_built_or_it_is_used_alone(monkeypatch):
+    asserting = dataclasses.replace(
+        interpreter_builder.options, debug=True, sanitize_overflow=False
+    )
+    monkeypatch.setattr(interpreter_builder, "options", asserting)
     x, bad = tied(3, 2), torch.tensor([0, 3])
     with on_triton():
         for call in (
@@ -258,7 +266,7 @@ def test_an_index_is_checked_when_a_structure_is_built_or_it_is_used_alone():
             lambda: st.propagate(x, pickle.loads(pickle.dumps(st.Edges(bad, bad % 3)))),
             lambda: st.scatter_add(x, 0, bad[:, None].expand(2, 2), x[:2]),
         ):
-            with pytest.raises(RuntimeError, match="out of range"):
+            with pytest.raises(InterpreterError, match="out of range"):
                 call()
         with pytest.raises(IndexError, match="out of range"):
             st.propagate(x, st.Edges(bad, bad % 3))

@@ -20,7 +20,7 @@ NODES, EDGES = 9, 40
 
 @pytest.fixture(autouse=True)
 def _fused_at_any_size(run_of_test):
-    thresholds.also_move("FUSED_ELEMENTS")
+    thresholds.move(["FUSED_ELEMENTS", "GPU_FUSED_ELEMENTS"])
 
 
 def ends(edges=EDGES):

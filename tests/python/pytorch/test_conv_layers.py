@@ -76,7 +76,7 @@ def heads(**options):
 def on_a_mesh(layer, given):
     """Each node is a mesh's edge, with four neighbours."""
     x = given["x"].repeat(6, 1)
-    return layer(x, torch.stack([torch.arange(4 * len(x)) // 4, torch.randperm(4 * len(x)) // 4]).to(x.device))
+    return layer(x, torch.stack([torch.arange(4 * len(x)) // 4, torch.randperm(4 * len(x)) // 4]))
 
 
 WEIGHTED = (

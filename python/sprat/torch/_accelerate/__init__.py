@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
 from sprat._accelerate import Acceleration, Report, Switch
-from sprat.torch._accelerate import _aten, _extensions, _masked, _sparse
+from sprat.torch._accelerate import _aten, _extensions, _gpu, _masked, _sparse
 
 
 def _parts(report: Report) -> Iterator[AbstractContextManager[None]]:
-    for part in (_aten, _sparse, _masked):
+    for part in (_aten, _gpu, _sparse, _masked):
         yield part.overridden(report)
     if importlib.util.find_spec("torch_geometric"):
         from sprat.torch._accelerate import _loaders, _pyg  # noqa: PLC0415 (PyG is optional)

@@ -8,9 +8,9 @@ with, and then PyTorch's kernel gives its own answer or its own error.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,50 +18,18 @@ from torch import Tensor
 
 import sprat
 from sprat._accelerate import Report, UnsuitedError
-from sprat._thresholds import GATHERED, SCATTERED, SELECTED, SUBSCRIPTED, Threshold
+from sprat._thresholds import GATHERED, SCATTERED, SELECTED, SUBSCRIPTED
 from sprat.torch import _compat
-from sprat.torch._accelerate._kernels import replaced_kernels
-from sprat.torch._bridge import FLOATS, on_core, to_array, to_fresh_array
+from sprat.torch._accelerate._kernels import Override, overriding
+from sprat.torch._bridge import FLOATS, to_array, to_fresh_array
 from sprat.torch._ops import along
 
 _Subscripts = Sequence[Tensor | None]
 _INDEX_DTYPES = torch.int32, torch.int64
 
 
-class _Override(NamedTuple):
-    kernel: Callable[..., Any]
-    work: Callable[..., int]
-    """Of a call, in elements."""
-    least: Threshold
-
-
 def overridden(report: Report) -> contextlib.AbstractContextManager[None]:
-    return replaced_kernels(
-        (name, "CPU", partial(_or_as_before, name, override, report))
-        for name, override in _OVERRIDES.items()
-    )
-
-
-def _or_as_before(
-    name: str, override: _Override, report: Report, before: Callable[..., Any]
-) -> Callable[..., Any]:
-    kernel, work, least = on_core(override.kernel), override.work, override.least
-
-    def run(keys: object, *arguments: Any, **options: Any) -> Any:
-        reason = "small"
-        try:
-            if least.is_reached_by(work(*arguments)):
-                result = kernel(*arguments, **options)
-                report.taken[name] += 1
-                return result
-        except UnsuitedError as error:
-            reason = str(error)
-        except (IndexError, TypeError, ValueError):
-            reason = "arguments that sprat does not take"
-        report.fell_back[name, reason] += 1
-        return before(keys, *arguments, **options)
-
-    return run
+    return overriding(_OVERRIDES, "CPU", report)
 
 
 def _expect_floats(*values: Tensor) -> None:
@@ -210,14 +178,14 @@ def _added(x: Tensor, dim: int, index: Tensor, src: Tensor) -> int:
 
 
 _OVERRIDES = {
-    "gather": _Override(_gather, _indexed, GATHERED),
-    "index_select": _Override(_index_select, _selected, SELECTED),
-    "index.Tensor": _Override(_index, _subscripted, SUBSCRIPTED),
-    _compat.INDEX_PUT: _Override(_index_put, _put, SCATTERED),
-    "index_add": _Override(partial(_index_add, False), _added, SCATTERED),
-    "index_add_": _Override(partial(_index_add, True), _added, SCATTERED),
-    "scatter_add": _Override(partial(_scatter_reduce, False), _indexed, SCATTERED),
-    "scatter_add_": _Override(partial(_scatter_reduce, True), _indexed, SCATTERED),
-    "scatter_reduce.two": _Override(partial(_scatter_reduce, False), _indexed, SCATTERED),
-    "scatter_reduce_.two": _Override(partial(_scatter_reduce, True), _indexed, SCATTERED),
+    "gather": Override(_gather, _indexed, GATHERED),
+    "index_select": Override(_index_select, _selected, SELECTED),
+    "index.Tensor": Override(_index, _subscripted, SUBSCRIPTED),
+    _compat.INDEX_PUT: Override(_index_put, _put, SCATTERED),
+    "index_add": Override(partial(_index_add, False), _added, SCATTERED),
+    "index_add_": Override(partial(_index_add, True), _added, SCATTERED),
+    "scatter_add": Override(partial(_scatter_reduce, False), _indexed, SCATTERED),
+    "scatter_add_": Override(partial(_scatter_reduce, True), _indexed, SCATTERED),
+    "scatter_reduce.two": Override(partial(_scatter_reduce, False), _indexed, SCATTERED),
+    "scatter_reduce_.two": Override(partial(_scatter_reduce, True), _indexed, SCATTERED),
 }

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 
-from sprat._accelerate import Wrap
+from sprat._accelerate import Report, UnsuitedError, Wrap
+from sprat._thresholds import Threshold
 from sprat.torch import _compat
+from sprat.torch._bridge import on_core
 
 
 @contextlib.contextmanager
@@ -36,3 +39,43 @@ def _kernel(name: str, key: str) -> Callable[..., Any] | None:
         return torch.library.get_kernel(f"aten::{name}", key).call_boxed
     except RuntimeError:
         return None
+
+
+class Override(NamedTuple):
+    kernel: Callable[..., Any]
+    """It raises `UnsuitedError` before it writes anything."""
+    work: Callable[..., int]
+    """Of a call, in the units of its threshold."""
+    least: Threshold
+
+
+def overriding(
+    overrides: Mapping[str, Override], key: str, report: Report
+) -> contextlib.AbstractContextManager[None]:
+    """Each operator, at that dispatch key, where a call is large enough and suits its kernel."""
+    return replaced_kernels(
+        (name, key, partial(_or_as_before, name, override, report))
+        for name, override in overrides.items()
+    )
+
+
+def _or_as_before(
+    name: str, override: Override, report: Report, before: Callable[..., Any]
+) -> Callable[..., Any]:
+    kernel, work, least = on_core(override.kernel), override.work, override.least
+
+    def run(keys: object, *arguments: Any, **options: Any) -> Any:
+        reason = "small"
+        try:
+            if least.is_reached_by(work(*arguments)):
+                result = kernel(*arguments, **options)
+                report.taken[name] += 1
+                return result
+        except UnsuitedError as error:
+            reason = str(error)
+        except (IndexError, TypeError, ValueError):
+            reason = "arguments that sprat does not take"
+        report.fell_back[name, reason] += 1
+        return before(keys, *arguments, **options)
+
+    return run

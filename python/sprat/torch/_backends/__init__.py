@@ -30,7 +30,9 @@ def backend_for(x: Tensor) -> ModuleType:
 
 def _for_gpu(device: torch.device) -> ModuleType:
     """Triton, unless it is turned off, is untried on that kind of GPU, or cannot build a kernel."""
-    is_tried = not torch.version.hip and torch.cuda.get_device_capability(device) >= _LEAST_CAPABILITY
+    is_tried = (
+        not torch.version.hip and torch.cuda.get_device_capability(device) >= _LEAST_CAPABILITY
+    )
     if os.environ.get("SPRAT_TRITON", "1" if is_tried and find_spec("triton") else "0") != "1":
         return reference
     try:

@@ -242,6 +242,8 @@ def _reduced(values: Tensor, index: Tensor, size: int, reduce: str, if_empty: in
     places = as_rows(index.long(), values).expand(values.shape)
     if reduce in ("max", "min"):
         return start.scatter_reduce(0, places, values, f"a{reduce}", include_self=False)
+    if reduce == "prod" and values.is_complex() and not values.is_cpu:  # CUDA has no such scatter
+        return _reduced(values.cpu(), index.cpu(), size, reduce).to(values.device)
     if reduce == "prod":
         return start.scatter_reduce(0, places, values, "prod")
     totals = start.index_add(0, index, values)

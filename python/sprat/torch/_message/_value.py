@@ -13,7 +13,7 @@ from torch import Tensor
 
 from sprat._message._ends import End
 from sprat._message._evaluator import Observer
-from sprat._thresholds import FUSED_EDGES_PER_NODE, FUSED_ELEMENTS, FUSED_WIDTH
+from sprat._thresholds import FUSED_EDGES_PER_NODE, FUSED_WIDTH
 from sprat.torch import _compat
 from sprat.torch._arrays import arrays_for, arrays_of
 from sprat.torch._bridge import on_core
@@ -221,7 +221,7 @@ def why_not_deferred(x: Tensor, dim: int, edges: int) -> str | None:
     width = math.prod(x.shape) // max(x.shape[dim], 1)
     if not FUSED_WIDTH.is_reached_by(width):
         return "narrow rows"
-    if edges < 2 or not FUSED_ELEMENTS.is_reached_by(-(-edges * width // arrays.pace)):
+    if edges < 2 or not arrays.fused_elements.is_reached_by(edges * width):
         return "small"
     return (
         None

@@ -3,7 +3,6 @@
 from sprat.torch._backends.reference import other_products, spgemm
 from sprat.torch._backends.triton.launches import on_device
 from sprat.torch._backends.triton.operators import (
-    assert_within,
     expand_indptr,
     gather,
     index_select,
@@ -15,7 +14,7 @@ from sprat.torch._backends.triton.operators import (
     spmm,
     spmm_vjp,
 )
-from sprat.torch._backends.triton.program import Program, prepare
+from sprat.torch._backends.triton.program import Program, assert_within, prepare
 
 __all__ = [
     "Program",

@@ -3,9 +3,9 @@
 A thread has a *vector* of adjacent features, of one edge or group. So every tensor here has a row
 for each thread, and Triton never has to pass one through shared memory into another layout.
 
-In a reduction a thread takes a *piece* of one group, in order, so there are no atomics, and a
-group's bits depend on its own edges alone. A group of `n` edges has `n // piece` pieces, or one.
-Where there are more, each leaves a *partial* result, and those are joined.
+In a reduction a thread takes a *piece* of one group, in order, so there are no atomics, and the
+bits depend on the offsets alone. A group of `n` edges has `n // piece` pieces, or one. Where there
+are more, each leaves a *partial* result, and those are joined.
 
 None of this needs a schedule, so the host never reads the offsets. There is a *slot* for a partial
 at every multiple of `piece` among the edges, and a group's pieces take the slots that lie in it.
@@ -23,9 +23,10 @@ from sprat.torch._backends.triton.formulas import addresses, bfloat16, div, elem
 @triton.jit
 def _places(abreast: tl.tensor, threads: tl.constexpr) -> tl.tuple:
     """Each thread's row, and its place among those that are `abreast` there."""
-    start = tl.program_id(0).to(tl.int64) * threads
-    own = tl.arange(0, threads)[:, None] + (start % abreast).to(abreast.dtype)
-    return start // abreast + own // abreast, own % abreast
+    start = tl.program_id(0).to(tl.uint32).to(tl.uint64) * threads
+    abreast = tl.cast(abreast, tl.uint32)
+    own = tl.arange(0, threads)[:, None].to(tl.uint32) + (start % abreast).to(tl.uint32)
+    return (start // abreast + own // abreast).to(tl.int64), (own % abreast).to(tl.int32)
 
 
 @triton.jit
@@ -56,7 +57,7 @@ def _group_at(offsets: tl.tuple, p: tl.tensor, count: tl.tensor) -> tl.tensor:
 @triton.jit
 def _range_of(offsets: tl.tuple, group: tl.tensor, edges: tl.tensor) -> tl.tuple:
     """Its first position and its length. It lies within the edges, whatever the offsets are."""
-    is_group = group + 1 < offsets[1]
+    is_group = (group >= 0) & (group + 1 < offsets[1])
     begin = tl.minimum(tl.maximum(entries(offsets, group, is_group), 0), edges)
     end = tl.minimum(tl.maximum(entries(offsets, group + 1, is_group), begin), edges)
     return begin.to(edges.dtype), (end - begin).to(edges.dtype)
@@ -126,6 +127,7 @@ def reduce_pieces(
     ids: tl.tuple,
     partials: tl.tuple,
     winners: tl.tuple,
+    owners: tl.tuple,
     offsets: tl.tuple,
     edges: tl.tensor,
     abreast: tl.tensor,
@@ -137,7 +139,8 @@ def reduce_pieces(
     vector: tl.constexpr,
     threads: tl.constexpr,
 ) -> None:
-    """The first rows are the slots. The others are the groups, and finish those of one piece."""
+    """The first rows are the slots, whose `owners` are their groups, or -1 for one that is not used.
+    The other rows are the groups, and finish those of one piece."""
     slots, groups = partials[1], offsets[1] - 1
     row, place = _places(abreast, threads)
     first, f = _features(place, vector)
@@ -163,6 +166,7 @@ def reduce_pieces(
             p += 1
         steps -= unrolled
 
+    tl.store(owners[0] + row, tl.where(count > 0, group, -1), is_slot & (place == 0))
     _write(partials, row, f, is_slot, total)
     if winners is not None:
         _write(winners, row, f, is_slot, winner)
@@ -178,26 +182,27 @@ def join_partials(
     ids: tl.tuple,
     partials: tl.tuple,
     winners: tl.tuple,
+    owners: tl.tuple,
     offsets: tl.tuple,
     edges: tl.tensor,
     abreast: tl.tensor,
-    stride: tl.constexpr,
-    joined: tl.constexpr,
+    stride: tl.tensor,
+    span: tl.tensor,
     unrolled: tl.constexpr,
     how: tl.constexpr,
     piece: tl.constexpr,
     vector: tl.constexpr,
     threads: tl.constexpr,
 ) -> None:
-    """A thread takes up to `joined` of a group's partials, which by now are `stride` slots apart. If
-    those are all, it finishes the group. Or else it leaves their total in the first."""
+    """A thread takes a group's partials in a `span` of slots, where by now they are `stride` apart.
+    If those are all, it finishes the group. Or else it leaves their total in the first."""
     slot, place = _places(abreast, threads)
     slot, f = slot.to(edges.dtype), _features(place, vector)[1]
-    group = _group_at(offsets, slot * piece, offsets[1] - 1)
+    group = entries(owners, slot, True)
     begin, count = _range_of(offsets, group, edges)
     own, pieces = slot - tl.cdiv(begin, piece), count // piece
-    is_first = (pieces > stride) & (own >= 0) & (own < pieces) & (own % (stride * joined) == 0)
-    left = tl.where(is_first, tl.minimum(tl.cdiv(pieces - own, stride), joined), 0)
+    is_first = (pieces > stride) & (own & (span - 1) == 0)
+    left = tl.where(is_first, tl.cdiv(tl.minimum(pieces - own, span), stride), 0)
 
     total = _start(f.shape, partials[0].dtype.element_ty, how)
     winner = tl.broadcast_to(begin + own * piece, f.shape)
@@ -210,7 +215,7 @@ def join_partials(
             total, winner = _fold(total, winner, x, found.to(winner.dtype), is_live, how)
             done += 1
 
-    is_all = pieces <= stride * joined
+    is_all = pieces <= span
     _write(partials, slot, f, is_first & ~is_all, total)
     if winners is not None:
         _write(winners, slot, f, is_first & ~is_all, winner)
@@ -248,7 +253,7 @@ def sum_features(
     """Each head has a `run` of vectors, and a `team` of threads."""
     p, place = _places(abreast, threads)
     p, head, own = p.to(out[1].dtype), place // team, place % team
-    total, left = tl.zeros((threads, 1), dtype), run
+    total, left = tl.zeros((threads, 1), dtype), tl.cast(run, tl.int32)
     while left > 0:
         first, f = _features(head * run + own, vector)
         is_live = (p < out[1]) & (own < run)
@@ -264,8 +269,18 @@ def sum_features(
 @triton.jit
 def expand_indptr(out: tl.tuple, offsets: tl.tuple, threads: tl.constexpr) -> None:
     """The group of each position, or -1."""
-    p, column = _places(tl.full((), 1, tl.int32), threads)
+    p, column = _places(1, threads)
     group = _group_at(offsets, p, offsets[1] - 1)
     begin, count = _range_of(offsets, group, out[1])
     is_member = (begin <= p) & (p < begin + count)
     _write(out, p, column, p < out[1], tl.where(is_member, group, -1))
+
+
+@triton.jit(debug=True)
+def assert_within(index: tl.tuple, size: tl.tensor, copy: tl.tuple, threads: tl.constexpr) -> None:
+    """Of a matrix of one column, which is also written to any `copy`."""
+    p, column = _places(1, threads)
+    found = elements(index, p, column, p < index[1])
+    tl.device_assert((p >= index[1]) | ((found >= 0) & (found < size)), "an index is out of range")
+    if copy is not None:
+        _write(copy, p, column, p < index[1], found)

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+import triton.language as tl
 from torch import Tensor
 
 from sprat._arguments import Array
@@ -40,6 +41,14 @@ class Address:
 
 def count(number: int) -> Argument:
     return number, _NARROW if number < LEAST_WIDE else _WIDE
+
+
+@functools.lru_cache(256)
+def divisor(number: int) -> Argument:
+    """A power of two is a constant, by which a kernel shifts. There are few to compile for."""
+    if number >= 1 << 29:
+        raise ValueError("on a GPU a row must have fewer than 2^29 features")
+    return (tl.constexpr(number),) * 2 if number.bit_count() == 1 else (number, _NARROW)
 
 
 def int64(number: int) -> Argument:

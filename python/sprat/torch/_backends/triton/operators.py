@@ -14,11 +14,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sprat.torch import _compat
 from sprat.torch._backends import reference
-from sprat.torch._backends.triton.program import Program, groups_of_positions
+from sprat.torch._backends.triton.program import Program, assert_within, groups_of_positions
 from sprat.torch._bridge import FLOATS, wide_dtype
 from sprat.torch._graph import Graph
+from sprat.torch._shapes import whole_rows
 
 _FOLDS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "sum": torch.add,
@@ -26,12 +26,6 @@ _FOLDS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "max": torch.maximum,
     "min": torch.minimum,
 }
-
-
-def assert_within(index: Tensor, size: int) -> None:
-    if index.numel():
-        low, high = index.aminmax()
-        _compat.assert_on_device((low >= 0) & (high.long() < size), "an index is out of range")
 
 
 _CHECKED: dict[int, int] = {}
@@ -154,7 +148,7 @@ def index_select(out: Tensor, x: Tensor, dim: int, pads: bool, graph: Graph) -> 
 
 
 def gather(out: Tensor, x: Tensor, index: Tensor, dim: int) -> None:
-    if (line := _whole_rows(x, index, dim)) is None:
+    if (line := whole_rows(x, index, dim)) is None:
         return reference.gather(out, x, index, dim)
     return index_select(out, x, dim, False, Graph(None, line))
 
@@ -162,7 +156,7 @@ def gather(out: Tensor, x: Tensor, index: Tensor, dim: int) -> None:
 def scatter(
     out: Tensor, x: Tensor, src: Tensor, index: Tensor, dim: int, reduce: str, include_self: bool
 ) -> None:
-    line = _whole_rows(x, index, dim)
+    line = whole_rows(x, index, dim)
     is_of_rows = x.dtype in FLOATS and (src.shape, src.dtype) == (index.shape, x.dtype)
     # A backward pass scatters a number, to count what each row was sent, or to clear those rows.
     is_of_number = src.dim() == 0 and reduce in ("sum", "assign")
@@ -212,8 +206,7 @@ def segment_softmax(out: Tensor, x: Tensor, dim: int, is_log: bool, graph: Graph
 
 def _rows(x: Tensor, dim: int = 0) -> Tensor:
     """As a matrix, with a row for each position along `dim`."""
-    if dim or x.is_neg():
-        x = x.resolve_neg().movedim(dim, 0)
+    x = x.movedim(dim, 0) if dim else x
     rank = x.dim()
     return x if rank == 2 else x.flatten(1) if rank > 2 else x.unsqueeze(1)
 
@@ -225,16 +218,6 @@ def _put_back(rows: Tensor, out: Tensor, dim: int) -> None:
         moved.copy_(rows.reshape(moved.shape))
 
 
-def _whole_rows(x: Tensor, index: Tensor, dim: int) -> Tensor | None:
-    """The 1-d index that this one repeats, if it names whole slices."""
-    if index.dim() != x.dim() or not x.dim() or not index.numel():
-        return None
-    others = [d for d in range(x.dim()) if d != dim]
-    if any(index.shape[d] != x.shape[d] or (index.stride(d) and x.shape[d] > 1) for d in others):
-        return None
-    return index.as_strided([index.shape[dim]], [index.stride(dim)])
-
-
 def _at(program: Program, rows: Tensor, index: Tensor | None, run: int = 1) -> int:
     return program.load_runs(rows, "position" if index is None else "index", index, run)
 
@@ -242,7 +225,7 @@ def _at(program: Program, rows: Tensor, index: Tensor | None, run: int = 1) -> i
 def _weights(program: Program, weight: Tensor, ids: Tensor | None, rows: Tensor) -> int:
     """Each head's, at each of its features."""
     heads = weight.shape[1] if weight.dim() > 1 else 1
-    return _at(program, weight.resolve_neg(), ids, max(rows.shape[1] // max(heads, 1), 1))
+    return _at(program, weight, ids, max(rows.shape[1] // max(heads, 1), 1))
 
 
 def _messages(rows: Tensor, weight: Tensor | None, graph: Graph) -> tuple[Program, int]:

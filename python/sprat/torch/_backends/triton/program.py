@@ -21,6 +21,7 @@ from sprat.torch._backends.triton.launches import (
     Argument,
     compiled,
     count,
+    divisor,
     example_of,
     int64,
     launch,
@@ -31,12 +32,12 @@ from sprat.torch._backends.triton.launches import (
 from sprat.torch._backends.triton.source import Step, formula_of
 
 PIECE, JOINED = 64, 8192
-"""The edges of a piece, and the partial results that a thread joins. They fix the order of sums."""
+"""The edges of a piece, and the most partials that a thread joins. They fix the order of sums."""
 FOLDING_WARPS = 2
 """Of a program of a reduction, whose threads all wait for its longest piece."""
 WARPS, ROWS_PER_THREAD = 4, 4
 """Of any other program."""
-LOADS_IN_FLIGHT = 16
+LOADS_IN_FLIGHT = 12
 """A reduction's loop is unrolled until it has about so many, since each waits on memory."""
 
 _ENGINE = "Triton"
@@ -104,7 +105,7 @@ class Program:
         self._vector = math.gcd(self._vector, run)
         vectors = run // self._vector
         team = min(1 << max(vectors - 1, 0).bit_length(), _WARP)
-        self._on_edges(kernels.sum_features, out, heads * team, [count(vectors)], team)
+        self._on_edges(kernels.sum_features, out, heads * team, [divisor(vectors)], team)
         return _ENGINE
 
     def reduce(
@@ -121,11 +122,15 @@ class Program:
         slots = -(-edges // PIECE)
         partials = torch.empty(slots, self._width, dtype=self._dtype, device=out.device)
         winners = None if arg is None else torch.empty_like(partials, dtype=arg.dtype)
+        owners = offsets.new_empty(
+            slots, dtype=torch.int32 if out.shape[0] < 2**31 else torch.int64
+        )
         arguments = (
             *(matrix(out), matrix(arg), matrix(initial), vector(ids)),
-            *(matrix(partials), matrix(winners), vector(offsets), count(edges), count(abreast)),
+            *(matrix(partials), matrix(winners), vector(owners)),
+            *(vector(offsets), count(edges), divisor(abreast)),
         )
-        shape = how, PIECE, self._vector, threads
+        shape = how, PIECE, self._vector
         launch(
             kernels.reduce_pieces,
             -(-(slots + out.shape[0]) * abreast // threads),
@@ -134,12 +139,13 @@ class Program:
             formula_of(tuple(self._steps)),
             max(LOADS_IN_FLIGHT // max(self._loads, 2), 1),
             *shape,
+            threads,
         )
-        stride, unrolled = 1, LOADS_IN_FLIGHT // (1 if arg is None else 4)
-        while stride < edges // PIECE:
-            programs, constants = -(-slots * abreast // threads), (stride, JOINED, unrolled, *shape)
-            launch(kernels.join_partials, programs, FOLDING_WARPS, arguments, *constants)
-            stride *= JOINED
+        threads = _WARP * WARPS
+        programs = -(-slots * abreast // threads)
+        constants = LOADS_IN_FLIGHT // (1 if arg is None else 3), *shape, threads
+        for level in _levels(edges // PIECE):
+            launch(kernels.join_partials, programs, WARPS, (*arguments, *level), *constants)
         return _ENGINE
 
     def _on_edges(
@@ -150,7 +156,7 @@ class Program:
             kernel,
             -(-self._edges * abreast // threads),
             WARPS,
-            (matrix(out), count(abreast), (self._values, self._examples), *more),
+            (matrix(out), divisor(abreast), (self._values, self._examples), *more),
             *constants,
             formula_of(tuple(self._steps)),
             _TYPES[self._dtype],
@@ -173,9 +179,27 @@ class Program:
             raise ValueError(f"a load of {self._width} features reads past shape {rows.shape}")
         if index is not None:
             self._add(vector(index))
+        if rows.is_neg() or not rows.data_ptr():  # autograd has zeros that are in no memory
+            rows = torch.empty(rows.shape, dtype=rows.dtype, device=rows.device).copy_(rows)
         self._add(operand := matrix(rows))
         is_aligned: bool = operand[1][0].is_aligned
         return is_aligned
+
+
+def _levels(partials: int) -> list[tuple[Argument, Argument]]:
+    """The stride and the span of each launch that joins them: as few as will do, and all alike."""
+    if partials <= JOINED:
+        return [(count(1), count(JOINED))] * (partials > 1)
+    bits = (partials - 1).bit_length()
+    depth = -(-bits // (JOINED.bit_length() - 1))
+    joined = 1 << -(-bits // depth)
+    return [(count(joined**level), count(joined ** (level + 1))) for level in range(depth)]
+
+
+def assert_within(index: Tensor, size: int, copy: Tensor | None = None) -> None:
+    """Of a 1-d index, on the device. It is also written to any `copy`."""
+    threads, arguments = _WARP * WARPS * ROWS_PER_THREAD, (matrix(index), count(size), matrix(copy))
+    launch(kernels.assert_within, -(-index.shape[0] // threads), WARPS, arguments, threads)
 
 
 def groups_of_positions(offsets: Tensor, out: Tensor) -> None:

@@ -1,0 +1,59 @@
+"""PyTorch's gathers of rows on a GPU, on sprat where that is faster.
+
+PyTorch starts a block of threads for each row, however narrow, and a GPU starts blocks more slowly
+than it reads memory. As on the CPU, these stand beneath autograd.
+"""
+
+from __future__ import annotations
+
+import contextlib
+
+import torch
+from torch import Tensor
+
+from sprat._accelerate import Report, UnsuitedError
+from sprat._thresholds import GPU_GATHERED_ROWS
+from sprat.torch._accelerate._kernels import Override, overriding
+from sprat.torch._backends import backend_for, reference
+from sprat.torch._bridge import FLOATS
+from sprat.torch._graph import Graph
+from sprat.torch._shapes import whole_rows
+
+
+def overridden(report: Report) -> contextlib.AbstractContextManager[None]:
+    is_built = torch.backends.cuda.is_built()  # type: ignore[no-untyped-call]
+    return overriding(_OVERRIDES if is_built else {}, "CUDA", report)
+
+
+def _index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    if x.dtype not in FLOATS:
+        raise UnsuitedError("not one floating-point dtype")
+    if (
+        index.dtype not in (torch.int32, torch.int64)
+        or index.dim() != 1
+        or index.device != x.device
+    ):
+        raise UnsuitedError("arguments that sprat does not take")
+    if x.dim() < 2 or dim not in (0, -x.dim()) or not (x.numel() and x.is_contiguous()):
+        raise UnsuitedError("not whole, contiguous rows")
+    if (backend := backend_for(x)) is reference:
+        raise UnsuitedError("no kernels for its device")
+    out = x.new_empty((index.shape[0], *x.shape[1:]))
+    backend.index_select(out, x, 0, False, Graph(None, index))
+    return out
+
+
+def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
+    if (line := whole_rows(x, index, 0)) is None:
+        raise UnsuitedError("not whole, contiguous rows")
+    return _index_select(x, dim, line)
+
+
+def _rows(x: Tensor, dim: int, index: Tensor) -> int:
+    return index.shape[0] if index.dim() else 0
+
+
+_OVERRIDES = {
+    "gather": Override(_gather, _rows, GPU_GATHERED_ROWS),
+    "index_select": Override(_index_select, _rows, GPU_GATHERED_ROWS),
+}
