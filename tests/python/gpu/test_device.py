@@ -106,34 +106,42 @@ def test_a_layer_is_left_alone_or_has_its_rows_gathered_or_is_fused(edges, taken
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.float16, torch.bfloat16])
-@pytest.mark.parametrize("row", [(4,), (3,), (2, 8)], ids=str)
+@pytest.mark.parametrize("row", [(8,), (2, 12)], ids=str)
 def test_pytorchs_gathers_of_rows(row, dtype):
-    x, index = torch.randn(NODES, *row).to(DEVICE, dtype), hubs(300_000).T.contiguous().to(DEVICE)
+    x, pairs = torch.randn(NODES, *row).to(DEVICE, dtype), hubs(300_000).T.contiguous().to(DEVICE)
     x[:4].flatten(1)[:, 0] = x.new_tensor([torch.nan, -torch.inf, -0.0, 1e-40])
-    repeated = index[:, 0].view(-1, *[1] * len(row)).expand(-1, *row)
+    index = pairs[:, 0]
+    repeated = index.view(-1, *[1] * len(row)).expand(-1, *row)
 
     def taken():
-        return (
-            x.index_select(0, index[:, 1]),
-            x.index_select(-x.dim(), index[:, 0].int()),
-            x.gather(0, repeated),
-        )
+        selected = x.index_select(0, index), x.index_select(-x.dim(), index.int())
+        return *selected, x.gather(0, repeated), x[index - pairs[:, 1]], x[-index.int()]
 
     def left():
         return (
-            x.long().index_select(0, index[:, 0]),
+            *(x.long()[index], x[pairs], x[index.cpu()], x[index, 0], x[:2, index % 2]),
+            *(
+                x.flatten(1)[:, :3].contiguous()[index],
+                x.new_ones(NODES, 1024 // x.itemsize)[index],
+            ),
+            x.flatten()[x.flatten() > 0],
             x.gather(0, repeated.contiguous()),
             x.gather(0, repeated[..., :1]),
             x.gather(1, torch.zeros_like(x, dtype=torch.int64)),
-            x.movedim(0, 1).index_select(1, index[:, 0]),
+            x.movedim(0, 1).index_select(1, index),
         )
 
-    expected = taken(), left()
+    expected = taken()
     with st.accelerate() as report:
-        torch.testing.assert_close((taken(), left()), expected, rtol=0, atol=0, equal_nan=True)
+        found = taken()
+    assert dict(report.taken) == {"index_select": 2, "gather": 1, "index.Tensor": 2}
+    torch.testing.assert_close(found, expected, rtol=0, atol=0, equal_nan=True)
+    expected = left()
+    with st.accelerate() as report:
+        torch.testing.assert_close(left(), expected, rtol=0, atol=0, equal_nan=True)
         with pytest.raises(RuntimeError, match="same device"):
-            x.index_select(0, index[:, 0].cpu())
-    assert dict(report.taken) == {"index_select": 2, "gather": 1}
+            x.index_select(0, index.cpu())
+    assert not report.taken
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:TensorFloat32")
@@ -151,7 +159,7 @@ def test_compiled_and_under_autocast():
 
 
 def test_a_graph_on_another_device_is_refused():
-    with pytest.raises(RuntimeError, match="on one device, but are on cpu and cuda:0"):
+    with pytest.raises(RuntimeError, match="on one GPU, but some are on cpu"):
         st.propagate(torch.ones(NODES, 4, device=DEVICE), st.Edges(*hubs(9), NODES, NODES))
 
 

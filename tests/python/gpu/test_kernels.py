@@ -217,15 +217,14 @@ def test_second_derivatives():
 
 
 @pytest.mark.usefixtures("_pieces")
-def test_the_bits_do_not_depend_on_the_run_or_the_tiles(monkeypatch):
+def test_the_bits_do_not_depend_on_the_run_or_the_unrolling(monkeypatch):
     operands = torch.randn(NODES, 12), ends(300), torch.randn(300)
     with on_triton():
         first = outcome(propagated("sum"), operands, DEVICE)
         again = outcome(propagated("sum"), operands, DEVICE)
-        monkeypatch.setattr(program, "FOLDING_WARPS", 4)
         monkeypatch.setattr(program, "LOADS_IN_FLIGHT", 4)
-        retiled = outcome(propagated("sum"), operands, DEVICE)
-    torch.testing.assert_close((again, retiled[:2]), (first, first[:2]), rtol=0, atol=0)
+        rolled = outcome(propagated("sum"), operands, DEVICE)
+    torch.testing.assert_close((again, rolled[:2]), (first, first[:2]), rtol=0, atol=0)
 
 
 @pytest.mark.usefixtures("_pieces")

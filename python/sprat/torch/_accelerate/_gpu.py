@@ -1,12 +1,13 @@
 """PyTorch's gathers of rows on a GPU, on sprat where that is faster.
 
-PyTorch starts a block of threads for each row, however narrow, and a GPU starts blocks more slowly
-than it reads memory. As on the CPU, these stand beneath autograd.
+PyTorch starts a block of threads for each row of whole 16-byte vectors, and a GPU starts a block more
+slowly than it copies a row under 1 KiB. As on the CPU, these stand beneath autograd.
 """
 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -19,13 +20,15 @@ from sprat.torch._bridge import FLOATS
 from sprat.torch._graph import Graph
 from sprat.torch._shapes import whole_rows
 
+_SLOW_ROW_BYTES = range(16, 1024, 16)
+
 
 def overridden(report: Report) -> contextlib.AbstractContextManager[None]:
     is_built = torch.backends.cuda.is_built()  # type: ignore[no-untyped-call]
     return overriding(_OVERRIDES if is_built else {}, "CUDA", report)
 
 
-def _index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
+def _index_select(x: Tensor, dim: int, index: Tensor, wraps: bool = False) -> Tensor:
     if x.dtype not in FLOATS:
         raise UnsuitedError("not one floating-point dtype")
     if (
@@ -36,8 +39,12 @@ def _index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
         raise UnsuitedError("arguments that sprat does not take")
     if x.dim() < 2 or dim not in (0, -x.dim()) or not (x.numel() and x.is_contiguous()):
         raise UnsuitedError("not whole, contiguous rows")
+    if x.nbytes // x.shape[0] not in _SLOW_ROW_BYTES:
+        raise UnsuitedError("rows that PyTorch gathers as quickly")
     if (backend := backend_for(x)) is reference:
         raise UnsuitedError("no kernels for its device")
+    if wraps:
+        index = torch.where(index < 0, index.long() + x.shape[0], index)
     out = x.new_empty((index.shape[0], *x.shape[1:]))
     backend.index_select(out, x, 0, False, Graph(None, index))
     return out
@@ -49,11 +56,20 @@ def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) ->
     return _index_select(x, dim, line)
 
 
+def _index(x: Tensor, subscripts: Sequence[Tensor]) -> Tensor:
+    return _index_select(x, 0, subscripts[0], wraps=True)
+
+
+def _subscripted(x: Tensor, subscripts: Sequence[Tensor | None]) -> int:
+    return subscripts[0].numel() if len(subscripts) == 1 and subscripts[0] is not None else 0
+
+
 def _rows(x: Tensor, dim: int, index: Tensor) -> int:
     return index.shape[0] if index.dim() else 0
 
 
 _OVERRIDES = {
     "gather": Override(_gather, _rows, GPU_GATHERED_ROWS),
+    "index.Tensor": Override(_index, _subscripted, GPU_GATHERED_ROWS),
     "index_select": Override(_index_select, _rows, GPU_GATHERED_ROWS),
 }

@@ -11,6 +11,7 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
+from sprat.torch import _compat
 from sprat.torch._backends import cpu, reference
 
 BY_DEVICE: dict[int, ModuleType] = {-1: cpu}
@@ -28,6 +29,7 @@ def backend_for(x: Tensor) -> ModuleType:
     return BY_DEVICE[device]
 
 
+@_compat.uncompiled
 def _for_gpu(device: torch.device) -> ModuleType:
     """Triton, unless it is turned off, is untried on that kind of GPU, or cannot build a kernel."""
     is_tried = (
@@ -37,7 +39,8 @@ def _for_gpu(device: torch.device) -> ModuleType:
         return reference
     try:
         backend = import_module("sprat.torch._backends.triton")
-        backend.prepare(device)
+        with _compat.lasting(), _compat.as_ordinary_tensors():
+            backend.try_out(device)
     except Exception as error:  # it needs a C compiler, Python's headers and a cache to write to
         warnings.warn(
             f"sprat runs as plain PyTorch on {device}, since Triton cannot build a kernel: {error}",

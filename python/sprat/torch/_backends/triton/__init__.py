@@ -14,7 +14,7 @@ from sprat.torch._backends.triton.operators import (
     spmm,
     spmm_vjp,
 )
-from sprat.torch._backends.triton.program import Program, assert_within, prepare
+from sprat.torch._backends.triton.program import Program, assert_within, try_out
 
 __all__ = [
     "Program",
@@ -24,7 +24,6 @@ __all__ = [
     "index_select",
     "on_device",
     "other_products",
-    "prepare",
     "scatter",
     "sddmm",
     "segment_softmax",
@@ -33,4 +32,5 @@ __all__ = [
     "spgemm",
     "spmm",
     "spmm_vjp",
+    "try_out",
 ]

@@ -26,7 +26,7 @@ LEAST_WIDE = 1 << 30
 """From here a number is an int64, so that the sum of two int32s is one too."""
 _NARROW, _WIDE = 3, (1 << 40) + 3
 _ABSENT = None, None
-REGISTERS = 64
+_REGISTERS = 64
 
 
 class Address:
@@ -60,7 +60,7 @@ def vector(x: Tensor | None) -> Argument:
     if x is None:
         return _ABSENT
     size = x.numel()
-    return (x.contiguous(), size), example_of(x.dtype, x.device, False, size >= LEAST_WIDE)[:2]
+    return (x.contiguous(), size), _example(x.dtype, x.device, False, size >= LEAST_WIDE)[:2]
 
 
 def matrix(x: Tensor | None) -> Argument:
@@ -74,11 +74,11 @@ def matrix(x: Tensor | None) -> Argument:
     quarters, column_step = 4 * steps[0], steps[-1]
     is_aligned = column_step == 1 and (quarters | x.data_ptr()) % 16 == 0
     is_wide = rows | quarters | column_step >= LEAST_WIDE
-    return (x, rows, quarters, column_step), example_of(x.dtype, x.device, is_aligned, is_wide)
+    return (x, rows, quarters, column_step), _example(x.dtype, x.device, is_aligned, is_wide)
 
 
 @functools.cache
-def example_of(dtype: torch.dtype, device: torch.device, is_aligned: bool, is_wide: bool) -> Any:
+def _example(dtype: torch.dtype, device: torch.device, is_aligned: bool, is_wide: bool) -> Any:
     number = _WIDE if is_wide else _NARROW
     steps = (16 * number, 1) if is_aligned else (number, number)
     return Address(dtype, device, is_aligned), number, *steps
@@ -111,18 +111,22 @@ def launch(
 
 @functools.lru_cache(4096)
 def compiled(kernel: Any, warps: int, examples: Sequence[Any], constants: Sequence[Any]) -> Any:
-    """For the current device. Triton's interpreter compiles nothing."""
-    if len(devices := {str(x.device) for x in _addresses(examples)}) > 1:
+    """For the current device."""
+    built = kernel.warmup(*examples, *constants, grid=(1,), **options(warps))
+    if built is None:  # Triton's interpreter compiles nothing, and takes tensors on any device
+        return kernel
+    devices = {str(x.device) for x in _addresses(examples)}
+    if len(devices) > 1 or "cpu" in devices:
         found = " and ".join(sorted(devices))
-        raise RuntimeError(f"a graph and its operands must be on one device, but are on {found}")
-    return kernel.warmup(*examples, *constants, grid=(1,), **options(warps)) or kernel
+        raise RuntimeError(f"a graph and its operands must be on one GPU, but some are on {found}")
+    return built
 
 
 def options(warps: int, is_nvidia: bool = torch.version.hip is None) -> dict[str, Any]:
     """With no FMA a value has the same bits in every sink, as the test for a maximum's ties needs.
     With no limit of its own on registers, NVIDIA's assembler saves them by loading rows in turn."""
     return {"num_warps": warps, "enable_fp_fusion": False} | (
-        {"maxnreg": REGISTERS} if is_nvidia else {}
+        {"maxnreg": _REGISTERS} if is_nvidia else {}
     )
 
 

@@ -19,10 +19,8 @@ from sprat._arguments import Array
 from sprat.torch._backends.triton import kernels
 from sprat.torch._backends.triton.launches import (
     Argument,
-    compiled,
     count,
     divisor,
-    example_of,
     int64,
     launch,
     matrix,
@@ -33,10 +31,8 @@ from sprat.torch._backends.triton.source import Step, formula_of
 
 PIECE, JOINED = 64, 8192
 """The edges of a piece, and the most partials that a thread joins. They fix the order of sums."""
-FOLDING_WARPS = 2
-"""Of a program of a reduction, whose threads all wait for its longest piece."""
 WARPS, ROWS_PER_THREAD = 4, 4
-"""Of any other program."""
+"""Of a program. One that reduces pieces has fewer warps, since it waits for the longest."""
 LOADS_IN_FLIGHT = 12
 """A reduction's loop is unrolled until it has about so many, since each waits on memory."""
 
@@ -104,7 +100,7 @@ class Program:
         run = self._width // max(heads, 1)
         self._vector = math.gcd(self._vector, run)
         vectors = run // self._vector
-        team = min(1 << max(vectors - 1, 0).bit_length(), _WARP)
+        team = min(_power_of_two(vectors), _WARP)
         self._on_edges(kernels.sum_features, out, heads * team, [divisor(vectors)], team)
         return _ENGINE
 
@@ -118,7 +114,9 @@ class Program:
         ids: Tensor | None = None,
     ) -> str:
         """A "sum", "mean", "max" or "min" over each group. `arg` gets its winner's id."""
-        edges, abreast, threads = self._edges, self._width // self._vector, _WARP * FOLDING_WARPS
+        edges, abreast = self._edges, self._width // self._vector
+        warps = min(_power_of_two(-(-2 * abreast // _WARP)), WARPS)  # which hold two groups
+        threads = _WARP * warps
         slots = -(-edges // PIECE)
         partials = torch.empty(slots, self._width, dtype=self._dtype, device=out.device)
         winners = None if arg is None else torch.empty_like(partials, dtype=arg.dtype)
@@ -134,7 +132,7 @@ class Program:
         launch(
             kernels.reduce_pieces,
             -(-(slots + out.shape[0]) * abreast // threads),
-            FOLDING_WARPS,
+            warps,
             (*arguments, (self._values, self._examples)),
             formula_of(tuple(self._steps)),
             max(LOADS_IN_FLIGHT // max(self._loads, 2), 1),
@@ -186,6 +184,10 @@ class Program:
         return is_aligned
 
 
+def _power_of_two(least: int) -> int:
+    return 1 << max(least - 1, 0).bit_length()
+
+
 def _levels(partials: int) -> list[tuple[Argument, Argument]]:
     """The stride and the span of each launch that joins them: as few as will do, and all alike."""
     if partials <= JOINED:
@@ -209,8 +211,9 @@ def groups_of_positions(offsets: Tensor, out: Tensor) -> None:
     launch(kernels.expand_indptr, -(-len(out) // threads), WARPS, arguments, threads)
 
 
-def prepare(device: torch.device) -> None:
-    """Builds and loads one kernel, or raises what Triton does. It makes no tensor."""
-    example = example_of(torch.int64, device, False, False)
-    with torch.cuda.device(device):
-        compiled(kernels.expand_indptr, WARPS, (example, example[:2]), (_WARP * WARPS,))[1, 1, 1]
+def try_out(device: torch.device) -> None:
+    """Builds and starts one reduction, or raises what Triton does."""
+    rows = torch.zeros(2 * PIECE, 4, dtype=torch.float32, device=device)
+    program = Program(rows.dtype, *rows.shape)
+    program.load(rows, "position")
+    program.reduce(torch.arange(2, device=device) * len(rows), "sum", rows.new_empty(1, 4))
