@@ -17,7 +17,7 @@ from reference import ROOT
 from sprat.torch import _backends
 from sprat.torch._backends import triton as backend
 from sprat.torch._backends.triton import program
-from sprat.torch._backends.triton.launches import Address
+from sprat.torch._backends.triton.launches import WARP, Address
 
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 ON_A_GPU = pytest.mark.skipif(DEVICE != "cuda", reason="it needs a real GPU")
@@ -29,19 +29,21 @@ def on_triton():
     """Gives the names of the kernels that compute. On a GPU they need no asking for."""
     names, launch, formula_of = [], program.launch, program.formula_of
 
-    def watched(kernel, programs, warps, arguments, *constants):
+    def watched(kernel, grid, arguments, *constants):
         name = kernel.fn.__name__
         names.extend({name} - {"assert_within"})
         if folder := os.environ.get("SPRAT_LAUNCHES"):
             examples = tuple(example for _, example in arguments)
-            _record(Path(folder), name, warps, _plain((*examples, *constants)))
+            threads = WARP * grid.warps * grid.shared
+            _record(Path(folder), name, grid.warps, _plain((*examples, *constants, threads)))
         with np.errstate(all="ignore"):
-            launch(kernel, programs, warps, arguments, *constants)
+            launch(kernel, grid, arguments, *constants)
 
     def remembered(steps):
         _STEPS[id(formula := formula_of(steps))] = steps
         return formula
 
+    _backends.backend_for(torch.empty(0, device=DEVICE))  # whose first call tries a kernel out
     with (
         mock.patch.dict(_backends.BY_DEVICE, {-1: backend} if DEVICE == "cpu" else {}),
         mock.patch.multiple(program, launch=watched, formula_of=remembered),

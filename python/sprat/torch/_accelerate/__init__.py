@@ -24,8 +24,8 @@ _SWITCH = Switch(_parts)
 
 
 def accelerate(*, extensions: bool = False) -> Acceleration:
-    """Run PyTorch's CPU gathers, scatters and sparse operators, and PyG's layers and samplers, on
-    sprat.
+    """Run PyTorch's gathers, scatters and sparse operators, and PyG's layers and samplers, on
+    sprat. On a GPU it takes the layers and the gathers.
 
     It holds for the whole process, until `restore()`. Whatever is not recognised, or would be no
     faster, runs as before. Call it while no other thread is using PyTorch.

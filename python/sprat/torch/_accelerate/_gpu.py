@@ -1,7 +1,7 @@
 """PyTorch's gathers of rows on a GPU, on sprat where that is faster.
 
-PyTorch starts a block of threads for each row of whole 16-byte vectors, and a GPU starts a block more
-slowly than it copies a row under 1 KiB. As on the CPU, these stand beneath autograd.
+PyTorch starts a block of threads for each row of whole 16-byte vectors, and a GPU takes longer to
+start one than to copy a row under 1 KiB. As on the CPU, these stand beneath autograd.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ from sprat.torch._bridge import FLOATS
 from sprat.torch._graph import Graph
 from sprat.torch._shapes import whole_rows
 
+_INDEX_DTYPES = torch.int32, torch.int64
 _SLOW_ROW_BYTES = range(16, 1024, 16)
 
 
@@ -31,11 +32,7 @@ def overridden(report: Report) -> contextlib.AbstractContextManager[None]:
 def _index_select(x: Tensor, dim: int, index: Tensor, wraps: bool = False) -> Tensor:
     if x.dtype not in FLOATS:
         raise UnsuitedError("not one floating-point dtype")
-    if (
-        index.dtype not in (torch.int32, torch.int64)
-        or index.dim() != 1
-        or index.device != x.device
-    ):
+    if index.dtype not in _INDEX_DTYPES or index.dim() != 1 or index.device != x.device:
         raise UnsuitedError("arguments that sprat does not take")
     if x.dim() < 2 or dim not in (0, -x.dim()) or not (x.numel() and x.is_contiguous()):
         raise UnsuitedError("not whole, contiguous rows")

@@ -139,7 +139,7 @@ def reduce_pieces(
     vector: tl.constexpr,
     threads: tl.constexpr,
 ) -> None:
-    """The first rows are the slots, whose `owners` are their groups, or -1 for one that is not used.
+    """The first rows are the slots, whose `owners` are their groups, or -1 where there is none.
     The other rows are the groups, and finish those of one piece."""
     slots, groups = partials[1], offsets[1] - 1
     row, place = _places(abreast, threads)

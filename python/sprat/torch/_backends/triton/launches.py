@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -22,11 +22,21 @@ from sprat._arguments import Array
 Argument: TypeAlias = tuple[Any, Any]
 """A value, and its example."""
 
+WARP = 32
 LEAST_WIDE = 1 << 30
 """From here a number is an int64, so that the sum of two int32s is one too."""
 _NARROW, _WIDE = 3, (1 << 40) + 3
 _ABSENT = None, None
 _REGISTERS = 64
+
+
+class Grid(NamedTuple):
+    threads: int
+    """In all, as a kernel counts them."""
+    warps: int
+    """Of each program."""
+    shared: int = 1
+    """So many of a kernel's threads share one of the GPU's, whose loads then wait together."""
 
 
 class Address:
@@ -94,19 +104,21 @@ def _kept_table(numbers: bytes, device: torch.device) -> Tensor:
     return torch.tensor(np.frombuffer(numbers, np.int64), device=device)
 
 
-def launch(
-    kernel: Any, programs: int, warps: int, arguments: Sequence[Argument], *constants: Any
-) -> None:
-    """On the current stream of the device that the first argument is on."""
-    if not programs:
+def launch(kernel: Any, grid: Grid, arguments: Sequence[Argument], *constants: Any) -> None:
+    """On the current stream of the first argument's device. A program's threads follow the
+    constants."""
+    if not grid.threads:
         return
     values, examples = zip(*arguments, strict=True)
     device = examples[0][0].device.index
     if device is not None and device != torch.cuda.current_device():
         with torch.cuda.device(device):
-            launch(kernel, programs, warps, arguments, *constants)
-    else:
-        compiled(kernel, warps, examples, constants)[programs, 1, 1](*values, *constants)
+            launch(kernel, grid, arguments, *constants)
+        return
+    threads = WARP * grid.warps * grid.shared
+    constants = *constants, threads
+    built = compiled(kernel, grid.warps, examples, constants)
+    built[-(-grid.threads // threads), 1, 1](*values, *constants)
 
 
 @functools.lru_cache(4096)

@@ -18,7 +18,9 @@ from torch import Tensor
 from sprat._arguments import Array
 from sprat.torch._backends.triton import kernels
 from sprat.torch._backends.triton.launches import (
+    WARP,
     Argument,
+    Grid,
     count,
     divisor,
     int64,
@@ -28,17 +30,18 @@ from sprat.torch._backends.triton.launches import (
     vector,
 )
 from sprat.torch._backends.triton.source import Step, formula_of
+from sprat.torch._bridge import arg_dtype_for
 
 PIECE, JOINED = 64, 8192
 """The edges of a piece, and the most partials that a thread joins. They fix the order of sums."""
 WARPS, ROWS_PER_THREAD = 4, 4
 """Of a program. One that reduces pieces has fewer warps, since it waits for the longest."""
-LOADS_IN_FLIGHT = 12
-"""A reduction's loop is unrolled until it has about so many, since each waits on memory."""
+LOADS_IN_FLIGHT, MOST_STEPS = 12, 64
+"""A reduction's loop is unrolled until it has so many loads, which wait together, or steps."""
 
 _ENGINE = "Triton"
 _TYPES = {torch.float32: tl.float32, torch.float64: tl.float64}
-_VECTOR_BYTES, _WARP = 16, 32
+_VECTOR_BYTES = 16
 
 
 class Program:
@@ -100,7 +103,7 @@ class Program:
         run = self._width // max(heads, 1)
         self._vector = math.gcd(self._vector, run)
         vectors = run // self._vector
-        team = min(_power_of_two(vectors), _WARP)
+        team = min(_power_of_two(vectors), WARP)
         self._on_edges(kernels.sum_features, out, heads * team, [divisor(vectors)], team)
         return _ENGINE
 
@@ -114,52 +117,39 @@ class Program:
         ids: Tensor | None = None,
     ) -> str:
         """A "sum", "mean", "max" or "min" over each group. `arg` gets its winner's id."""
-        edges, abreast = self._edges, self._width // self._vector
-        warps = min(_power_of_two(-(-2 * abreast // _WARP)), WARPS)  # which hold two groups
-        threads = _WARP * warps
-        slots = -(-edges // PIECE)
-        partials = torch.empty(slots, self._width, dtype=self._dtype, device=out.device)
+        edges, groups, abreast = self._edges, out.shape[0], self._width // self._vector
+        slots, device = -(-edges // PIECE), out.device
+        partials = torch.empty(slots, self._width, dtype=self._dtype, device=device)
         winners = None if arg is None else torch.empty_like(partials, dtype=arg.dtype)
-        owners = offsets.new_empty(
-            slots, dtype=torch.int32 if out.shape[0] < 2**31 else torch.int64
-        )
+        owners = torch.empty(slots, dtype=arg_dtype_for(groups, False), device=device)
         arguments = (
             *(matrix(out), matrix(arg), matrix(initial), vector(ids)),
             *(matrix(partials), matrix(winners), vector(owners)),
             *(vector(offsets), count(edges), divisor(abreast)),
         )
-        shape = how, PIECE, self._vector
+        folding = how, PIECE, self._vector
+
+        warps = min(_power_of_two(-(-2 * abreast // WARP)), WARPS)  # which hold two groups
+        unrolled = min(LOADS_IN_FLIGHT // max(self._loads, 2), MOST_STEPS // len(self._steps)) or 1
         launch(
             kernels.reduce_pieces,
-            -(-(slots + out.shape[0]) * abreast // threads),
-            warps,
+            Grid((slots + groups) * abreast, warps),
             (*arguments, (self._values, self._examples)),
-            formula_of(tuple(self._steps)),
-            max(LOADS_IN_FLIGHT // max(self._loads, 2), 1),
-            *shape,
-            threads,
+            *(formula_of(tuple(self._steps)), unrolled, *folding),
         )
-        threads = _WARP * WARPS
-        programs = -(-slots * abreast // threads)
-        constants = LOADS_IN_FLIGHT // (1 if arg is None else 3), *shape, threads
+        grid, unrolled = Grid(slots * abreast, WARPS), LOADS_IN_FLIGHT // (1 if arg is None else 3)
         for level in _levels(edges // PIECE):
-            launch(kernels.join_partials, programs, WARPS, (*arguments, *level), *constants)
+            launch(kernels.join_partials, grid, (*arguments, *level), unrolled, *folding)
         return _ENGINE
 
     def _on_edges(
         self, kernel: Any, out: Tensor, abreast: int, more: Sequence[Argument], *constants: int
     ) -> None:
-        threads = _WARP * WARPS * ROWS_PER_THREAD
         launch(
             kernel,
-            -(-self._edges * abreast // threads),
-            WARPS,
+            Grid(self._edges * abreast, WARPS, ROWS_PER_THREAD),
             (matrix(out), divisor(abreast), (self._values, self._examples), *more),
-            *constants,
-            formula_of(tuple(self._steps)),
-            _TYPES[self._dtype],
-            self._vector,
-            threads,
+            *(*constants, formula_of(tuple(self._steps)), _TYPES[self._dtype], self._vector),
         )
 
     def _step(self, *step: Any) -> int:
@@ -200,15 +190,13 @@ def _levels(partials: int) -> list[tuple[Argument, Argument]]:
 
 def assert_within(index: Tensor, size: int, copy: Tensor | None = None) -> None:
     """Of a 1-d index, on the device. It is also written to any `copy`."""
-    threads, arguments = _WARP * WARPS * ROWS_PER_THREAD, (matrix(index), count(size), matrix(copy))
-    launch(kernels.assert_within, -(-index.shape[0] // threads), WARPS, arguments, threads)
+    grid = Grid(index.shape[0], WARPS, ROWS_PER_THREAD)
+    launch(kernels.assert_within, grid, (matrix(index), count(size), matrix(copy)))
 
 
 def groups_of_positions(offsets: Tensor, out: Tensor) -> None:
     """-1 for a position that is in none."""
-    threads = _WARP * WARPS
-    arguments = matrix(out), vector(offsets)
-    launch(kernels.expand_indptr, -(-len(out) // threads), WARPS, arguments, threads)
+    launch(kernels.expand_indptr, Grid(len(out), WARPS), (matrix(out), vector(offsets)))
 
 
 def try_out(device: torch.device) -> None:
