@@ -139,7 +139,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
     parser.add_argument("--input", default="", metavar="REGEX", help="the graphs for the products")
     parser.add_argument("--layer", default="", metavar="REGEX", help="only these layers")
-    parser.add_argument("--layers-on", default="ego-Twitter", metavar="GRAPH")
+    parser.add_argument("--layers-on", default="power-law-10M", metavar="GRAPH")
     parser.add_argument("--compiler", default="inductor", help="for the compiled peer; '' for none")
     parser.add_argument("--seconds", type=float, default=570)
     options = parser.parse_args()
@@ -148,7 +148,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Sparse (... tensor support|invariant checks)|The usage of")
     every = {x.name: x for x in all_inputs(options.data) if x.is_graph}
     graphs = [x for name, x in every.items() if re.search(options.input, name) and x.rated]
-    for_layers = every.get(options.layers_on, every["power-law-10M"])
+    for_layers = every[options.layers_on]
     layers = [name for name in LAYERS if re.search(options.layer, name)]
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}, layers on {for_layers.name}")
     with torch.cuda.stream(torch.cuda.Stream()):  # the default one cannot be captured

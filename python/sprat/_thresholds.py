@@ -46,11 +46,11 @@ FUSED_WIDTH = Threshold(8, 2)
 FUSED_ELEMENTS = Threshold(1 << 21, 1)
 """So are rows with fewer elements on all the edges. Their arrays stay in the CPU's cache."""
 
-GPU_FUSED_ELEMENTS = Threshold(1 << 27, 1)
-"""A GPU goes through fewer in less time than the host takes to record what is done to them."""
+GPU_FUSED_ELEMENTS = Threshold(1 << 28, 1)
+"""A GPU goes through fewer in less time than a slow host takes to record what is done to them."""
 
-GPU_GATHERED_ROWS = Threshold(1 << 18, 1)
-"""From so many, a gather gains more on a GPU than its launch from Python costs."""
+GPU_GATHERED_ROWS = Threshold(1 << 20, 1)
+"""From so many, a gather gains more on a GPU than such a host takes to start it from Python."""
 
 FUSED_EDGES_PER_NODE = Threshold(1, 0)
 """And those of fewer edges than this, since fusing adds a few passes over the nodes."""

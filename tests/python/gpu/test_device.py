@@ -14,7 +14,7 @@ from pytorch.layers import compared, engines
 
 pytestmark = ON_A_GPU
 
-NODES, EDGES = 50_000, 2_200_000
+NODES, EDGES = 50_000, 4_200_000
 
 
 def hubs(edges=EDGES):
@@ -97,7 +97,7 @@ def test_kernels_go_on_the_current_stream():
 
 @pytest.mark.parametrize(
     ("edges", "taken"),
-    [(100_000, set()), (1_000_000, {"index_select", "gather"}), (EDGES, {"SAGEConv, Triton"})],
+    [(1_000_000, set()), (1_100_000, {"index_select", "gather"}), (EDGES, {"SAGEConv, Triton"})],
 )
 def test_a_layer_is_left_alone_or_has_its_rows_gathered_or_is_fused(edges, taken):
     layer, index = LAYERS["SAGE"].make().to(DEVICE).double(), hubs(edges).to(DEVICE)
@@ -108,7 +108,7 @@ def test_a_layer_is_left_alone_or_has_its_rows_gathered_or_is_fused(edges, taken
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("row", [(8,), (2, 12)], ids=str)
 def test_pytorchs_gathers_of_rows(row, dtype):
-    x, pairs = torch.randn(NODES, *row).to(DEVICE, dtype), hubs(300_000).T.contiguous().to(DEVICE)
+    x, pairs = torch.randn(NODES, *row).to(DEVICE, dtype), hubs(1_100_000).T.contiguous().to(DEVICE)
     x[:4].flatten(1)[:, 0] = x.new_tensor([torch.nan, -torch.inf, -0.0, 1e-40])
     index = pairs[:, 0]
     repeated = index.view(-1, *[1] * len(row)).expand(-1, *row)

@@ -25,8 +25,7 @@ _SLOW_ROW_BYTES = range(16, 1024, 16)
 
 
 def overridden(report: Report) -> contextlib.AbstractContextManager[None]:
-    is_built = torch.backends.cuda.is_built()  # type: ignore[no-untyped-call]
-    return overriding(_OVERRIDES if is_built else {}, "CUDA", report)
+    return overriding(_OVERRIDES if torch.backends.cuda.is_built() else {}, "CUDA", report)
 
 
 def _index_select(x: Tensor, dim: int, index: Tensor, wraps: bool = False) -> Tensor:
