@@ -207,10 +207,14 @@ def only_inlined(function: _Function) -> _Function:
     return function
 
 
+def _tracer() -> Any:
+    return import_module("torch._dynamo.symbolic_convert").InstructionTranslator.current_tx()
+
+
 def may_break_graph() -> bool:
     """Whether what is being compiled may be in several graphs. Dynamo runs this as it traces."""
     try:
-        tracer = import_module("torch._dynamo.symbolic_convert").InstructionTranslator.current_tx()
+        tracer = _tracer()
         is_whole = tracer.one_graph or tracer.error_on_graph_break
         return not (is_whole or tracer.export or len(tracer.output.tracers) > 1)
     except AttributeError:  # Dynamo is not what is tracing, or has renamed these
@@ -220,7 +224,7 @@ def may_break_graph() -> bool:
 def may_compare_sizes() -> bool:
     """Whether Dynamo may guard on the sizes it has met. A range from `mark_dynamic` forbids it."""
     try:
-        tracer = import_module("torch._dynamo.symbolic_convert").InstructionTranslator.current_tx()
+        tracer = _tracer()
         contexts = (fake.symbolic_context for fake in tracer.output.tracked_fakes)
         limits = (limit for each in contexts for limit in getattr(each, "constraint_sizes", ()))
         strict = import_module("torch.fx.experimental.symbolic_shapes").StrictMinMaxConstraint
