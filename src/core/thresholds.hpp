@@ -45,9 +45,11 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
 
     // A task has at least this much work, in items of about a nanosecond.
     {"task_work", 1 << 14, 2},
-    // A counting sort takes threads from twice this many entries, and gives each a quarter or more.
-    // Below, one core's cache holds the result, and a distant core's wait for it is not repaid.
-    {"stretch_entries", 1 << 16, 2},
+    // A counting sort takes threads from this many entries. Below, one core's cache holds the
+    // result, and a distant core's wait for it is not repaid.
+    {"threaded_sort_entries", 1 << 17, 4},
+    // And it gives each at least this many.
+    {"stretch_entries", 1 << 14, 1},
     // A bucket with more entries than this, and than half a thread's share, is sorted by them all.
     {"crowded_bucket", 1 << 16, 2},
     // With more threads for each chunk of a 1-d scatter, its entries are first dealt by slot.

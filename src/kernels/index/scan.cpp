@@ -129,6 +129,10 @@ bool same_indices(Indices a, Indices b) {
 void prefix_sums(std::int64_t* counts, std::int64_t size) {
   constexpr auto add = [](std::int64_t a, std::int64_t b) { return saturating_sum(a, b); };
   const std::int64_t tasks = task_count(size, 4 * kLightGrain);
+  if (tasks <= 1) {
+    std::inclusive_scan(counts, counts + size, counts, add);
+    return;
+  }
   std::vector<std::int64_t> totals(static_cast<std::size_t>(tasks));
   std::int64_t* const before = totals.data();
   parallel_for(tasks - 1, [=](std::int64_t task) {

@@ -86,12 +86,11 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
   const bool scattered = is_scattered(entries, digits, digit);
   const bool has_few_digits = !exceeds(digits, "few_digits");
   // With only an entry or two for each digit, threads would write into the same cache lines.
-  const std::int64_t least =
-      std::max(digits * (scattered ? 3 : 1), ceil_div(value_of("stretch_entries"), 4));
+  const std::int64_t least = std::max(digits * (scattered ? 3 : 1), value_of("stretch_entries"));
+  const bool is_shared =
+      reaches(entries / 2, "stretch_entries") && reaches(entries, "threaded_sort_entries");
   const std::int64_t stretches =
-      reaches(entries / 2, "stretch_entries")
-          ? std::clamp<std::int64_t>(entries / least, 1, get_num_threads())
-          : 1;
+      is_shared ? std::clamp<std::int64_t>(entries / least, 1, get_num_threads()) : 1;
   const std::int64_t pitch = round_up(digits, kCacheLine);
   const Scratch<I> histograms{stretches * pitch};
   I* const all = histograms.data();

@@ -80,31 +80,27 @@ class Accumulator {
   Accumulator(const Schedule<I>& schedule, const SparseRows& a, const SparseRows& b,
               const SparseRows& out)
       : schedule_(schedule),
-        a_(schedule.a),
-        b_(schedule.b),
-        ahead_(schedule.ahead),
         a_values_(a.values.data<Number>()),
         b_values_(b.values.data<Number>()),
         offsets_(out.offsets.data<std::int64_t>()),
         indices_(out.indices.mutable_data<I>()),
         values_(out.values.mutable_data<Number>()),
-        columns_(schedule.columns),
-        slots_(columns_),
-        sorter_(columns_) {}
+        slots_(schedule.columns),
+        sorter_(schedule.columns) {}
 
   void start() const {
-    std::fill_n(slots_.data(), columns_, Slot{Number{0}, -1});
+    std::fill_n(slots_.data(), schedule_.columns, Slot{Number{0}, -1});
     sorter_.start();
   }
 
   void operator()(std::int64_t r) const {
-    const Range row = a_.row(r);
+    const Range row = schedule_.a.row(r);
     const std::int64_t count = offsets_[r + 1] - offsets_[r];
     I* index = indices_ + offsets_[r];
     Number* value = values_ + offsets_[r];
-    if (row.size() == 1 && b_.is_canonical) {
-      const std::int64_t first = b_.offsets[a_.indices[row.begin]];
-      std::copy_n(b_.indices + first, count, index);
+    if (row.size() == 1 && schedule_.b.is_canonical) {
+      const std::int64_t first = schedule_.b.offsets[schedule_.a.indices[row.begin]];
+      std::copy_n(schedule_.b.indices + first, count, index);
       std::transform(b_values_ + first, b_values_ + first + count, value,
                      [weight = a_values_[row.begin]](Number x) { return L::mul(weight, x); });
       return;
@@ -139,13 +135,14 @@ class Accumulator {
   // Columns outside which row `r` has no entry. Few products mean scattered columns, so then the
   // search is not repaid.
   Range span_of(std::int64_t r, std::int64_t count) const {
-    if (!b_.is_canonical || schedule_.work_of(r) <= kFewProducts * count) return {0, columns_};
-    Range span{columns_, 0};
-    for (std::int64_t p = a_.offsets[r]; p < a_.offsets[r + 1]; ++p) {
-      const Range other = b_.row(a_.indices[p]);
+    if (!schedule_.b.is_canonical || schedule_.work_of(r) <= kFewProducts * count)
+      return {0, schedule_.columns};
+    Range span{schedule_.columns, 0};
+    for (std::int64_t p = schedule_.a.offsets[r]; p < schedule_.a.offsets[r + 1]; ++p) {
+      const Range other = schedule_.b.row(schedule_.a.indices[p]);
       if (other.size() == 0) continue;
-      span = {std::min<std::int64_t>(span.begin, b_.indices[other.begin]),
-              std::max(span.end, std::int64_t{b_.indices[other.end - 1]} + 1)};
+      span = {std::min<std::int64_t>(span.begin, schedule_.b.indices[other.begin]),
+              std::max(span.end, std::int64_t{schedule_.b.indices[other.end - 1]} + 1)};
     }
     return span;
   }
@@ -154,12 +151,12 @@ class Accumulator {
   SPRAT_NOINLINE void add_up(Range row, I r) const {
     Slot* slots = slots_.data();
     I* found = sorter_.found();
-    const I* columns = b_.indices;
+    const I* columns = schedule_.b.indices;
     const Number* values = b_values_;
     for (std::int64_t p = row.begin; p < row.end; ++p) {
-      ahead_.all(p, slots, values);
+      schedule_.ahead.all(p, slots, values);
       const Number weight = a_values_[p];
-      const Range other = b_.row(a_.indices[p]);
+      const Range other = schedule_.b.row(schedule_.a.indices[p]);
       SPRAT_UNROLL_BY(4)
       for (std::int64_t q = other.begin; q < other.end; ++q) {
         const I column = columns[q];
@@ -175,15 +172,11 @@ class Accumulator {
   }
 
   const Schedule<I>& schedule_;
-  Structure<I> a_;
-  Structure<I> b_;
-  LookAhead<I> ahead_;
   const Number* a_values_;
   const Number* b_values_;
   const std::int64_t* offsets_;
   I* indices_;
   Number* values_;
-  std::int64_t columns_;
   Scratch<Slot> slots_;
   ColumnSorter<I> sorter_;
 };
