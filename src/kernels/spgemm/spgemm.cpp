@@ -151,15 +151,17 @@ class Accumulator {
   SPRAT_NOINLINE void add_up(Range row, I r) const {
     Slot* slots = slots_.data();
     I* found = sorter_.found();
-    const I* columns = schedule_.b.indices;
+    const Structure<I> a = schedule_.a;
+    const Structure<I> b = schedule_.b;
+    const LookAhead<I> ahead = schedule_.ahead;
     const Number* values = b_values_;
     for (std::int64_t p = row.begin; p < row.end; ++p) {
-      schedule_.ahead.all(p, slots, values);
+      ahead.all(p, slots, values);
       const Number weight = a_values_[p];
-      const Range other = schedule_.b.row(schedule_.a.indices[p]);
+      const Range other = b.row(a.indices[p]);
       SPRAT_UNROLL_BY(4)
       for (std::int64_t q = other.begin; q < other.end; ++q) {
-        const I column = columns[q];
+        const I column = b.indices[q];
         Slot& slot = slots[column];
         slot.sum = L::mul_add(weight, values[q], slot.sum);
         if constexpr (kListsColumns) {

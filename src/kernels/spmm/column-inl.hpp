@@ -250,11 +250,7 @@ template <class L, class Policy, class Number>
 HWY_INLINE void write_few_totals(const Batch& batch, Number* totals) {
   const std::int32_t* all = batch.bounds;
   std::int32_t filled[kBatchGroups + 1];
-  std::int64_t count = 0;
-  for (std::int32_t g = 0, groups = static_cast<std::int32_t>(batch.groups); g < groups; ++g) {
-    filled[count] = g;
-    count += all[g] != all[g + 1] ? 1 : 0;
-  }
+  const std::int64_t count = list_filled(batch, filled);
   std::int32_t bounds[kBatchGroups + kGroupsTogether];
   for (std::int64_t i = 0; i < count; ++i) bounds[i] = all[filled[i]];
   std::fill_n(bounds + count, kGroupsTogether, all[batch.groups]);
@@ -272,7 +268,7 @@ void reduce_column(const Batch& batch) {
   const std::int64_t groups = batch.groups;
   const std::int32_t* bounds = batch.bounds;
   alignas(kCacheLine) Number totals[kBatchGroups + L::kLanes];
-  if (2 * std::int64_t{bounds[groups]} < groups) {
+  if (is_mostly_empty(batch)) {
     write_few_totals<L, Policy>(batch, totals);
   } else {
     write_totals<L, Policy>(batch, bounds, groups, totals);

@@ -52,6 +52,21 @@ struct Batch {
   void* partial;
 };
 
+inline bool is_mostly_empty(const Batch& batch) {
+  return 2 * std::int64_t{batch.bounds[batch.groups]} < batch.groups;
+}
+
+/// Writes the groups that have entries, and perhaps one more, without a branch. Returns how many.
+inline std::int64_t list_filled(const Batch& batch, std::int32_t* filled) {
+  const std::int32_t* bounds = batch.bounds;
+  std::int64_t count = 0;
+  for (std::int32_t g = 0, groups = static_cast<std::int32_t>(batch.groups); g < groups; ++g) {
+    filled[count] = g;
+    count += bounds[g] != bounds[g + 1] ? 1 : 0;
+  }
+  return count;
+}
+
 /// One group whose entries are blocks, or a piece of one.
 struct BlockLine {
   Range entries;

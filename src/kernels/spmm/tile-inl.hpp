@@ -190,6 +190,26 @@ HWY_NOINLINE void write_arg(const Spmm& job, Range entries, const Number* winner
   }
 }
 
+/// Where most groups are empty, a test for each would be mispredicted at most of the others. So all
+/// are stored as empty, and only those others are visited.
+template <class Policy, class Totals, bool kStaged>
+HWY_NOINLINE void reduce_few(const Batch& batch, const Entries<Totals, kStaged> all, Rows out,
+                             std::int64_t columns, bool mean) {
+  using T = typename Totals::T;
+  const Totals empty{columns, typename Totals::Number{Policy::kEmpty}};
+  for (std::int64_t g = 0, groups = batch.groups; g < groups; ++g)
+    empty.store(reinterpret_cast<T*>(out.row(g)));
+
+  const std::int32_t* bounds = batch.bounds;
+  std::int32_t filled[kBatchGroups + 1];
+  for (std::int64_t i = 0, count = list_filled(batch, filled); i < count; ++i) {
+    const Range entries{bounds[filled[i]], bounds[filled[i] + 1]};
+    Totals tile = reduce_group<Policy>(all, entries, columns);
+    if (mean) tile.divide(entries.size());
+    tile.store(reinterpret_cast<T*>(out.row(filled[i])));
+  }
+}
+
 template <class L, class Policy, int kVectors, bool kStaged>
 HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
   using T = typename L::Element;
@@ -203,6 +223,12 @@ HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
   const bool direct = batch.to.plain && batch.partial == nullptr;
   const bool mean = std::is_same_v<Policy, Sum> && batch.to.job->reduce == Reduce::mean;
   const bool stream = batch.to.stream;
+  if constexpr (Totals::kNarrow && !Policy::kTracksArg) {
+    if (direct && !stream && is_mostly_empty(batch)) {
+      reduce_few<Policy>(batch, all, out, columns.size(), mean);
+      return;
+    }
+  }
   const Finisher<L, Policy> finish{batch.to, columns};
   Number spilled[Totals::kColumns];
 

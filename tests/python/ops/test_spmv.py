@@ -146,3 +146,19 @@ def test_complex_columns(isa, width, dtype):
 def test_a_complex_one_passes_an_infinity_on(isa, width, dtype):
     x = np.full((9, width), complex(np.inf, 2), dtype)
     np.testing.assert_array_equal(sprat.sparse(np.eye(9, dtype=dtype)) @ x, x)
+
+
+@pytest.mark.both_sides
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [2, 3, 8, 16, 17])
+@pytest.mark.parametrize("kind", ["mostly empty", "ragged"])
+def test_a_few_columns(kind, width, dtype, isa):
+    rng = np.random.default_rng(width)
+    theirs, x = matrix(rng, kind, (1200, 50), dtype), whole_numbers(rng, 50 * width, dtype)
+    x, lines = x.reshape(50, width), np.split(np.arange(theirs.nnz), theirs.indptr[1:-1])
+    terms = theirs.data[:, None] * x[theirs.indices]
+    for reduce in ("sum", "mean", "prod", "max", "min"):
+        empty = np.full(width, reduce == "prod", dtype)
+        expected = [getattr(terms[line], reduce)(0) if len(line) else empty for line in lines]
+        found = sprat.matmul(sprat.sparse(theirs), x, reduce, out=np.full((1200, width), 7, dtype))
+        np.testing.assert_allclose(found, expected, rtol=1e-6)
