@@ -18,7 +18,7 @@ from sprat._message._ends import End, known_end
 from sprat._thresholds import FUSED_ELEMENTS, GPU_FUSED_ELEMENTS, Threshold
 from sprat.torch import _compat
 from sprat.torch._backends import backend_for
-from sprat.torch._bridge import arg_dtype_for, to_array, to_fresh_array, to_numpy_dtype, to_tensor
+from sprat.torch._bridge import index_dtype_for, to_array, to_fresh_array, to_numpy_dtype, to_tensor
 from sprat.torch._shapes import along
 
 
@@ -140,7 +140,7 @@ class _OnDevice(TensorArrays):
 class _DeviceEnd(End):
     def __init__(self, backend: Any, index: Tensor, size: int) -> None:
         with _compat.lasting():
-            own: Any = index.new_empty(index.shape, dtype=arg_dtype_for(size, False))
+            own: Any = index.new_empty(index.shape, dtype=index_dtype_for(size))
         backend.assert_within(index, size, own)
         super().__init__(own, size)
         self._backend = backend

@@ -136,9 +136,9 @@ def as_index_tensor(index: object, name: str) -> Tensor:
     return given if given.dtype is torch.int32 else given.long()
 
 
-def arg_dtype_for(entries: int, is_returned: bool) -> torch.dtype:
-    """One that only the backward pass reads is as narrow as it can be."""
-    return torch.int64 if is_returned or entries >= 2**31 else torch.int32
+def index_dtype_for(size: int) -> torch.dtype:
+    """The narrowest for indices up to `size`."""
+    return torch.int64 if size >= 2**31 else torch.int32
 
 
 def plain_name(reduction: str) -> str:

@@ -50,11 +50,15 @@ def scattered_part(src: Tensor, index: Tensor) -> Tensor:
     return src[tuple(map(slice, index.shape))] if src.dim() else src.expand(index.shape)
 
 
+def is_repeated(index: Tensor, dim: int) -> bool:
+    """Whether it is one line along `dim`, expanded."""
+    return all(d == dim or n <= 1 or not index.stride(d) for d, n in enumerate(index.shape))
+
+
 def whole_rows(x: Tensor, index: Tensor, dim: int) -> Tensor | None:
     """The 1-d index that this one repeats, if it names whole slices."""
-    if index.dim() != x.dim() or not x.dim() or not index.numel():
+    if not (x.dim() and index.dim() == x.dim() and index.numel() and is_repeated(index, dim)):
         return None
-    others = [d for d in range(x.dim()) if d != dim]
-    if any(index.shape[d] != x.shape[d] or (index.stride(d) and x.shape[d] > 1) for d in others):
+    if resized(index.shape, dim, 1) != resized(x.shape, dim, 1):
         return None
     return index.as_strided([index.shape[dim]], [index.stride(dim)])

@@ -20,34 +20,23 @@ import sprat
 from sprat._accelerate import Report, UnsuitedError
 from sprat._thresholds import GATHERED, SCATTERED, SELECTED, SUBSCRIPTED
 from sprat.torch import _compat
-from sprat.torch._accelerate._kernels import Override, overriding
-from sprat.torch._bridge import FLOATS, to_array, to_fresh_array
-from sprat.torch._ops import along
+from sprat.torch._accelerate._kernels import INDEX_DTYPES, Override, expect_floats, overriding
+from sprat.torch._bridge import to_array, to_fresh_array
+from sprat.torch._shapes import along, is_repeated
 
 _Subscripts = Sequence[Tensor | None]
-_INDEX_DTYPES = torch.int32, torch.int64
 
 
 def overridden(report: Report) -> contextlib.AbstractContextManager[None]:
     return overriding(_OVERRIDES, "CPU", report)
 
 
-def _expect_floats(*values: Tensor) -> None:
-    if values[0].dtype not in FLOATS or any(x.dtype != values[0].dtype for x in values):
-        raise UnsuitedError("not one floating-point dtype")
-
-
 def _expect_rows(x: Tensor, dim: int, index: Tensor) -> None:
     """The index names whole rows, which is where sprat gains."""
-    if index.dtype not in _INDEX_DTYPES or index.dim() != x.dim() or not -x.dim() <= dim < x.dim():
+    if index.dtype not in INDEX_DTYPES or index.dim() != x.dim() or not -x.dim() <= dim < x.dim():
         raise UnsuitedError("arguments that sprat does not take")
     dim %= x.dim()
-    varies = any(
-        step and size > 1
-        for d, (step, size) in enumerate(zip(index.stride(), index.shape, strict=True))
-        if d != dim
-    )
-    if varies or dim == x.dim() - 1 or not (x.numel() and x.is_contiguous()):
+    if dim == x.dim() - 1 or not (is_repeated(index, dim) and x.numel() and x.is_contiguous()):
         raise UnsuitedError("not whole, contiguous rows")
 
 
@@ -57,7 +46,7 @@ def _empty(like: Tensor, shape: Sequence[int]) -> Tensor:
 
 
 def _gather(x: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
-    _expect_floats(x)
+    expect_floats(x)
     _expect_rows(x, dim, index)
     result = _empty(x, index.shape)
     sprat.gather(to_array(x), dim, to_array(index), out=to_fresh_array(result))
@@ -82,7 +71,7 @@ def _scatter_reduce(
     *,
     include_self: bool = True,
 ) -> Tensor:
-    _expect_floats(x, src)
+    expect_floats(x, src)
     _expect_rows(x, dim, index)
     if reduce not in ("sum", "mean", "prod", "amax", "amin") or src.dim() == 0:
         raise UnsuitedError("arguments that sprat does not take")
@@ -130,12 +119,12 @@ def _index(x: Tensor, subscripts: _Subscripts) -> Tensor:
     dim, index = _only_subscript(x, subscripts)
     if index.dtype is torch.bool and len(index) == x.shape[dim]:
         positions = np.flatnonzero(to_array(index))
-    elif index.dtype in _INDEX_DTYPES:
+    elif index.dtype in INDEX_DTYPES:
         positions = to_array(index)
     else:
         raise UnsuitedError("arguments that sprat does not take")
-    if x.dtype not in _INDEX_DTYPES:
-        _expect_floats(x)
+    if x.dtype not in INDEX_DTYPES:
+        expect_floats(x)
     result = _empty(x, (*x.shape[:dim], len(positions), *x.shape[dim + 1 :]))
     sprat.index_select(to_array(x), dim, positions, out=to_fresh_array(result))
     return result

@@ -14,13 +14,11 @@ from torch import Tensor
 
 from sprat._accelerate import Report, UnsuitedError
 from sprat._thresholds import GPU_GATHERED_ROWS
-from sprat.torch._accelerate._kernels import Override, overriding
+from sprat.torch._accelerate._kernels import INDEX_DTYPES, Override, expect_floats, overriding
 from sprat.torch._backends import backend_for, reference
-from sprat.torch._bridge import FLOATS
 from sprat.torch._graph import Graph
 from sprat.torch._shapes import whole_rows
 
-_INDEX_DTYPES = torch.int32, torch.int64
 _SLOW_ROW_BYTES = range(16, 1024, 16)
 
 
@@ -29,9 +27,8 @@ def overridden(report: Report) -> contextlib.AbstractContextManager[None]:
 
 
 def _index_select(x: Tensor, dim: int, index: Tensor, wraps: bool = False) -> Tensor:
-    if x.dtype not in FLOATS:
-        raise UnsuitedError("not one floating-point dtype")
-    if index.dtype not in _INDEX_DTYPES or index.dim() != 1 or index.device != x.device:
+    expect_floats(x)
+    if index.dtype not in INDEX_DTYPES or index.dim() != 1 or index.device != x.device:
         raise UnsuitedError("arguments that sprat does not take")
     if x.dim() < 2 or dim not in (0, -x.dim()) or not (x.numel() and x.is_contiguous()):
         raise UnsuitedError("not whole, contiguous rows")

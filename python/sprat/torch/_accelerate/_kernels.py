@@ -9,11 +9,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
 from sprat._accelerate import Report, UnsuitedError, Wrap
 from sprat._thresholds import Threshold
 from sprat.torch import _compat
-from sprat.torch._bridge import on_core
+from sprat.torch._bridge import FLOATS, on_core
+
+INDEX_DTYPES = torch.int32, torch.int64
 
 
 @contextlib.contextmanager
@@ -47,6 +50,11 @@ class Override(NamedTuple):
     work: Callable[..., int]
     """Of a call, in the units of its threshold."""
     least: Threshold
+
+
+def expect_floats(*values: Tensor) -> None:
+    if values[0].dtype not in FLOATS or any(x.dtype != values[0].dtype for x in values):
+        raise UnsuitedError("not one floating-point dtype")
 
 
 def overriding(

@@ -11,7 +11,7 @@ import sprat
 from sprat._arguments import Reduce, Ties, shares_ties
 from sprat._graph._groups import Statistic, targets_of
 from sprat.torch import _compat, _ops
-from sprat.torch._bridge import arg_dtype_for, as_dense, needs_gradient, plain_name, wide
+from sprat.torch._bridge import as_dense, index_dtype_for, needs_gradient, plain_name, wide
 from sprat.torch._functional._arguments import deliver, dimension
 from sprat.torch._functional._edge_values import is_pending, reduced_value
 from sprat.torch._graph import Graph
@@ -73,7 +73,7 @@ def reduced(
         compares and not share and (may_differentiate(x, weight) or _compat.is_captured())
     ):
         entries = x.shape[dim] if graph.indices is None else graph.indices.shape[0]
-        arg_dtype = arg_dtype_for(entries, return_arg)
+        arg_dtype = torch.int64 if return_arg else index_dtype_for(entries)
     if out is not None and may_differentiate(
         x, weight
     ):  # the backward pass reads them as they were

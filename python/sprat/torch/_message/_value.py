@@ -20,6 +20,7 @@ from sprat.torch._bridge import on_core
 from sprat.torch._message._dispatch import Pending, dispatch
 from sprat.torch._message._memory import Evaluator, Memory, Value
 from sprat.torch._message._rules import FLOATS, operand
+from sprat.torch._shapes import is_repeated
 
 _READS_FACTS = frozenset(
     ["__get__", "__len__", "dim", "is_floating_point", "numel", "size", "stride"]
@@ -260,10 +261,7 @@ def _with_known_index(memory: Memory, arguments: Sequence[Any], options: dict[st
     if not -x.dim() <= dim < x.dim() or index.dim() not in (1, x.dim()) or index.numel() == 0:
         return arguments, options
     along = dim % index.dim()
-    is_repeated = all(
-        d == along or n == 1 or not index.stride(d) for d, n in enumerate(index.shape)
-    )
-    if not is_repeated or index.shape[along] != memory.evaluator.edges:
+    if not is_repeated(index, along) or index.shape[along] != memory.evaluator.edges:
         return arguments, options
     line = index.as_strided([index.shape[along]], [index.stride(along)])
     known = known_index(line, x.shape[dim], memory.evaluator.observer)

@@ -30,7 +30,7 @@ from sprat.torch._backends.triton.launches import (
     vector,
 )
 from sprat.torch._backends.triton.source import Step, formula_of
-from sprat.torch._bridge import arg_dtype_for
+from sprat.torch._bridge import index_dtype_for
 
 PIECE, JOINED = 64, 8192
 """The edges of a piece, and the most partials that a thread joins. They fix the order of sums."""
@@ -121,7 +121,7 @@ class Program:
         slots, device = -(-edges // PIECE), out.device
         partials = torch.empty(slots, self._width, dtype=self._dtype, device=device)
         winners = None if arg is None else torch.empty_like(partials, dtype=arg.dtype)
-        owners = torch.empty(slots, dtype=arg_dtype_for(groups, False), device=device)
+        owners = torch.empty(slots, dtype=index_dtype_for(groups), device=device)
         arguments = (
             *(matrix(out), matrix(arg), matrix(initial), vector(ids)),
             *(matrix(partials), matrix(winners), vector(owners)),
