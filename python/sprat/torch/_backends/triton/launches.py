@@ -96,10 +96,17 @@ def _example(dtype: torch.dtype, device: torch.device, is_aligned: bool, is_wide
 
 def on_device(numbers: Array, device: torch.device) -> Tensor:
     """A small table is kept there, since a copy from the host would make it wait."""
-    return _kept_table(numbers.astype(np.int64).tobytes(), device)
+    table = _kept_table(numbers.astype(np.int64).tobytes(), device)
+    if table.is_cuda and torch.cuda.is_current_stream_capturing():
+        _captured_tables.add(table)
+    return table
 
 
-@functools.cache
+_captured_tables: set[Tensor] = set()
+"""A CUDA graph holds their addresses, so they are never freed."""
+
+
+@functools.lru_cache(1024)
 def _kept_table(numbers: bytes, device: torch.device) -> Tensor:
     return torch.tensor(np.frombuffer(numbers, np.int64), device=device)
 
