@@ -57,6 +57,7 @@ void take_into(const Array& array, int dim, kernels::Indices index, const Array&
                       .row_bytes = from->row_bytes(),
                       .from = from->rows(),
                       .from_rows = index,
+                      .from_count = std::min(index.size(), array.size(dim)),
                       .to = to->mutable_rows()});
 }
 

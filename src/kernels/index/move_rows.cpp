@@ -19,7 +19,8 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 namespace {
 
-// For rows of whole cache lines, which must be aligned in `to` if they are streamed.
+// For rows of whole cache lines, which must be aligned in `to` if they are streamed. Streamed
+// stores wait for nothing but their source. Others wait for their target, so that is prefetched.
 template <bool kStream>
 void move_lines(const MoveRows& shared, std::int64_t slab, Range range) {
   using L = Lanes<float>;
@@ -27,14 +28,17 @@ void move_lines(const MoveRows& shared, std::int64_t slab, Range range) {
   const MoveRows job = shared;
   const ConstRows from = job.from.from(slab, 0);
   const Rows to = job.to.from(slab, 0);
-  const std::int64_t ahead = rows_ahead(job.row_bytes, kLinesFromMemory);
+  const std::int64_t ahead =
+      rows_ahead(job.row_bytes, kStream ? kLinesFromMemory : kLinesFromCache);
   for (std::int64_t i = range.begin; i < range.end; ++i) {
-    const std::byte* later = from.row(job.from_rows.map(std::min(i + ahead, job.count - 1)));
+    const std::int64_t next = std::min(i + ahead, job.count - 1);
+    const std::byte* later =
+        kStream ? from.row(job.from_rows.map(next)) : to.row(job.to_rows.map(next));
     const std::byte* source = from.row(job.from_rows.map(i));
     std::byte* target = to.row(job.to_rows.map(i));
     std::int64_t line = 0;
     do {
-      if constexpr (kStream) prefetch_line(later + line);
+      kStream ? prefetch_line(later + line) : prefetch_to_write(later + line);
       SPRAT_UNROLL
       for (std::int64_t b = 0; b < kCacheLine; b += kStep) {
         L::Vector v;
@@ -93,9 +97,9 @@ namespace sprat::kernels {
 
 void move_rows(const MoveRows& job) {
   if (job.row_bytes == 0) return;
-  // A move has little else to keep in the cache, so its result may fill twice as much of it.
-  const bool stream =
-      job.absent == nullptr && should_stream(job.to, job.slabs * job.count / 2, job.row_bytes);
+  // A move has nothing else to keep in the cache, and gains even if that holds only part of it.
+  const std::int64_t touched = job.slabs * (job.count + job.from_count);
+  const bool stream = job.absent == nullptr && should_stream(job.to, touched / 4, job.row_bytes);
   // Calls of memcpy pay only from a few KiB on.
   const bool by_lines = job.absent == nullptr && job.row_bytes % kCacheLine == 0 &&
                         job.row_bytes > kCacheLine && job.row_bytes <= 32 * kCacheLine;

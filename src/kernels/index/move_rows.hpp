@@ -13,7 +13,8 @@ struct MoveRows {
   std::int64_t count;
   std::int64_t row_bytes;
   ConstRows from;
-  Indices from_rows = {};  ///< Optional.
+  Indices from_rows = {};           ///< Optional.
+  std::int64_t from_count = count;  ///< A hint: at most so many distinct rows are read.
   Rows to;
   Indices to_rows = {};  ///< Optional. No row is named twice.
   /// Optional, without `to_rows`: the row that a negative one of `from_rows` stands for.
