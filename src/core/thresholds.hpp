@@ -46,10 +46,8 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     // A task has at least this much work, in items of about a nanosecond.
     {"task_work", 1 << 14, 2},
     // A counting sort takes threads from this many entries. Below, one core's cache holds the
-    // result, and a distant core's wait for it is not repaid.
+    // result, and a distant core's wait for it is not repaid. Each gets an eighth or more.
     {"threaded_sort_entries", 1 << 17, 4},
-    // And it gives each at least this many.
-    {"stretch_entries", 1 << 14, 1},
     // A bucket with more entries than this, and than half a thread's share, is sorted by them all.
     {"crowded_bucket", 1 << 16, 2},
     // With more threads for each chunk of a 1-d scatter, its entries are first dealt by slot.
@@ -87,13 +85,15 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
     // Rows from a larger operand come from memory, and are prefetched from further ahead.
     {"far_rows_bytes", 16 << 20, 128},
     // The same for one column, which is otherwise not prefetched.
-    {"far_column_bytes", 16 << 20, 16},
+    {"far_column_bytes", 12 << 20, 16},
     // The same for the entries of a matrix, in SpMV.
     {"far_entries_bytes", 16 << 20, 64},
     // The same for the right operand of sparse @ sparse.
     {"far_sparse_bytes", 16 << 20, 16},
     // The same for the slots of a scatter.
     {"far_slots_bytes", 8 << 20, 16},
+    // From this many entries, a counting sort prefetches where it will write.
+    {"far_sorted_entries", 1 << 19, 12},
     // Narrow rows from an operand of up to this size are read too quickly to repay staging. So are
     // those of a larger one, unless they jump about.
     {"unstaged_bytes", 8 << 20, 16},
@@ -113,6 +113,9 @@ inline constexpr auto kThresholds = std::to_array<ThresholdValues>({
 
     // A pattern's runs of shifted rows are kept, if this many of 32 sampled rows start one.
     {"shifted_samples", 16, 0},
+
+    // Narrow rows are summed past each group's end, with fewer entries for each change in length.
+    {"ragged_group_entries", 16, 2},
 
     // Lines of a transposed SpMV, by their entries for each change in their length.
 

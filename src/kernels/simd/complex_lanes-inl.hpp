@@ -60,14 +60,17 @@ struct PairedLanes {
 
   static HWY_INLINE Vector add(Vector a, Vector b) { return hn::Add(a, b); }
 
+  /// As `mul`, but for the signs of zeros, or else with a NaN.
+  static HWY_INLINE Vector mul_finite(Vector a, Vector b) {
+    const Vector signed_imag = hn::Xor(hn::DupOdd(a), splat({-Part{0}, Part{0}}));
+    return hn::Add(hn::Mul(hn::DupEven(a), b), hn::Mul(signed_imag, hn::Reverse2(Tag{}, b)));
+  }
+
   /// With the bits of `ScalarLanes::mul`, to which a factor of one is no factor.
   static HWY_INLINE Vector mul(Vector a, Vector b) {
-    const Vector real = hn::DupEven(a);
-    const Vector imag = hn::DupOdd(a);
-    const Vector signed_imag = hn::Xor(imag, splat({-Part{0}, Part{0}}));
-    const auto is_one = hn::And(hn::Eq(real, Parts::splat(1)), hn::Eq(imag, Parts::splat(0)));
-    return hn::IfThenElse(is_one, b,
-                          hn::Add(hn::Mul(real, b), hn::Mul(signed_imag, hn::Reverse2(Tag{}, b))));
+    const auto is_one =
+        hn::And(hn::Eq(hn::DupEven(a), Parts::splat(1)), hn::Eq(hn::DupOdd(a), Parts::splat(0)));
+    return hn::IfThenElse(is_one, b, mul_finite(a, b));
   }
 
   static HWY_INLINE Vector mul_add(Vector a, Vector b, Vector c) { return add(mul(a, b), c); }

@@ -191,22 +191,25 @@ struct VectorLanes {
     }
   }
 
-  static HWY_INLINE void transpose(Square& v) {
-    Square mixed;
+  /// Lane `r` of vector `k` gets `from[r * stride + k]`. No lane leaves its block of 16 bytes.
+  template <std::size_t kVectors>
+  static HWY_INLINE void load_transposed(const Number* from, std::int64_t stride,
+                                         Vector (&v)[kVectors]) {
+    constexpr std::size_t kBlock = 16 / sizeof(Number);
     SPRAT_UNROLL
-    for (std::size_t k = 0; k < kCount; k += 2) {
-      mixed[k] = hn::InterleaveLower(Tag{}, v[k], v[k + 1]);
-      mixed[k + 1] = hn::InterleaveUpper(Tag{}, v[k], v[k + 1]);
-    }
-    SPRAT_UNROLL
-    for (std::size_t k = 0; k < 2; ++k) {
-      if constexpr (kCount == 2) {
-        v[k] = mixed[k];
-      } else {
-        // Lanes are interleaved within each 16 bytes.
-        constexpr bool kOneBlock = sizeof(Vector) == 16;
-        v[kOneBlock ? 2 * k : k] = hn::ConcatLowerLower(Tag{}, mixed[k + 2], mixed[k]);
-        v[kOneBlock ? 2 * k + 1 : k + 2] = hn::ConcatUpperUpper(Tag{}, mixed[k + 2], mixed[k]);
+    for (std::size_t k = 0; k < kVectors; k += kBlock) {
+      const auto rows = [=](std::int64_t r) HWY_ATTR SPRAT_INLINE {
+        return load_blocks(from + r * stride + k, std::int64_t{kBlock} * stride);
+      };
+      v[k] = hn::InterleaveLower(Tag{}, rows(0), rows(kBlock / 2));
+      v[k + 1] = hn::InterleaveUpper(Tag{}, rows(0), rows(kBlock / 2));
+      if constexpr (kBlock == 4) {
+        const Vector low = hn::InterleaveLower(Tag{}, rows(1), rows(3));
+        const Vector high = hn::InterleaveUpper(Tag{}, rows(1), rows(3));
+        v[k + 2] = hn::InterleaveLower(Tag{}, v[k + 1], high);
+        v[k + 3] = hn::InterleaveUpper(Tag{}, v[k + 1], high);
+        v[k + 1] = hn::InterleaveUpper(Tag{}, v[k], low);
+        v[k] = hn::InterleaveLower(Tag{}, v[k], low);
       }
     }
   }
@@ -275,6 +278,15 @@ struct VectorLanes {
  private:
   template <class Other>
   using As = hn::Rebind<Other, Tag>;
+
+  // One or two blocks of 16 bytes, which are `step` apart.
+  static HWY_INLINE Vector load_blocks(const Number* from, std::int64_t step) {
+    if constexpr (sizeof(Vector) == 16) {
+      return load_wide(from);
+    } else {
+      return hn::Combine(Tag{}, Narrower::load_wide(from + step), Narrower::load_wide(from));
+    }
+  }
 
   // Of doubles: `a0 + a1`, `b0 + b1`, `a2 + a3`, and so on.
   static HWY_INLINE Vector add_pairs(Vector a, Vector b) {

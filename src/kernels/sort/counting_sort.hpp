@@ -62,14 +62,39 @@ struct IntoBoth {
   Into<I> keys;
 };
 
-/// `counting_sort`, on this thread, with no workspace. It leaves each digit's end in `ends`.
+/// Puts the items of `range` at their digits' `positions`, and advances those. Several are taken at
+/// a time, which keeps their loads from waiting behind the items' stores. `foresee(i, position)`
+/// may prefetch. It takes values, which no store can alias.
+template <class I, class Digit, class Item, class Sink, class Foresee>
+void place(Range range, Digit digit, Item item, Sink sink, I* positions, Foresee foresee) {
+  constexpr std::int64_t kTogether = 8;
+  std::int64_t i = range.begin;
+  for (; i + kTogether <= range.end; i += kTogether) {
+    I taken[kTogether];
+    SPRAT_UNROLL
+    for (std::int64_t k = 0; k < kTogether; ++k) taken[k] = positions[digit(i + k)]++;
+    SPRAT_UNROLL
+    for (std::int64_t k = 0; k < kTogether; ++k) {
+      foresee(i + k, taken[k]);
+      sink.put(taken[k], item(i + k));
+    }
+  }
+  for (; i < range.end; ++i) sink.put(positions[digit(i)]++, item(i));
+}
+
+template <class I, class Digit, class Item, class Sink>
+void place(Range range, Digit digit, Item item, Sink sink, I* positions) {
+  place(range, digit, item, sink, positions, [](std::int64_t, std::int64_t) {});
+}
+
+/// `distribute`, on this thread, with no workspace. It leaves each digit's end in `ends`.
 template <class I, class Digit, class Item, class Sink>
 void distribute_alone(std::int64_t entries, std::int64_t digits, Digit digit, Item item, Sink sink,
-                      I* ends) {
+                      I* ends, I first = 0) {
   std::fill_n(ends, digits, 0);
   for (std::int64_t i = 0; i < entries; ++i) ++ends[digit(i)];
-  std::exclusive_scan(ends, ends + digits, ends, I{0});
-  for (std::int64_t i = 0; i < entries; ++i) sink.put(ends[digit(i)]++, item(i));
+  std::exclusive_scan(ends, ends + digits, ends, first);
+  place({0, entries}, digit, item, sink, ends);
 }
 
 /// Whether the lines that a sort writes to would not stay in the cache.
@@ -85,10 +110,11 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
   constexpr std::int64_t kAhead = 32;
   const bool scattered = is_scattered(entries, digits, digit);
   const bool has_few_digits = !exceeds(digits, "few_digits");
+  const bool is_far = reaches(entries, "far_sorted_entries");
   // With only an entry or two for each digit, threads would write into the same cache lines.
-  const std::int64_t least = std::max(digits * (scattered ? 3 : 1), value_of("stretch_entries"));
-  const bool is_shared =
-      reaches(entries / 2, "stretch_entries") && reaches(entries, "threaded_sort_entries");
+  const std::int64_t least =
+      std::max(digits * (scattered ? 3 : 1), ceil_div(value_of("threaded_sort_entries"), 8));
+  const bool is_shared = reaches(entries, "threaded_sort_entries");
   const std::int64_t stretches =
       is_shared ? std::clamp<std::int64_t>(entries / least, 1, get_num_threads()) : 1;
   const std::int64_t pitch = round_up(digits, kCacheLine);
@@ -116,18 +142,18 @@ void distribute(std::int64_t entries, std::int64_t digits, Digit digit, Item ite
       positions[d] = starts[d] + (s == 0 ? 0 : positions[d]);
     const Range range = share_of(entries, stretches, s);
     const std::int64_t last = std::int64_t{next} - 1;
-    std::int64_t i = range.begin;
-    for (; scattered && i + kAhead < range.end; ++i) {
-      sink.prefetch(positions[digit(i + kAhead)]);
-      sink.put(positions[digit(i)]++, item(i));
+    if (is_far && scattered) {
+      place(range, digit, item, sink, positions, [=](std::int64_t i, std::int64_t) SPRAT_INLINE {
+        sink.prefetch(positions[digit(std::min(i + kAhead, range.end - 1))]);
+      });
+    } else if (is_far && has_few_digits) {
+      // Each digit is then a stream of writes, and the processor follows only a few by itself.
+      place(range, digit, item, sink, positions,
+            [=](std::int64_t, std::int64_t position)
+                SPRAT_INLINE { sink.prefetch(std::min(position + kAhead, last)); });
+    } else {
+      place(range, digit, item, sink, positions);
     }
-    // Each digit is then a stream of writes, and the processor follows only a few by itself.
-    for (; has_few_digits && i < range.end; ++i) {
-      const std::int64_t position = positions[digit(i)]++;
-      sink.prefetch(std::min(position + kAhead, last));
-      sink.put(position, item(i));
-    }
-    for (; i < range.end; ++i) sink.put(positions[digit(i)]++, item(i));
   });
 }
 
@@ -205,7 +231,6 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
         bounds[bucket]);
   }
 
-  // Filled from the back, each digit's end turns into its start.
   const std::int64_t workers = worker_count(buckets);
   const Scratch<Moved> spares{workers * room};
   parallel_workers(workers, buckets, [&](std::int64_t worker, std::int64_t bucket) {
@@ -214,14 +239,13 @@ void counting_sort(std::int64_t entries, std::int64_t digits, Digit digit, Item 
     Moved* const from = spares.data() + worker * room;
     set_aside(range, from);
     const std::uint16_t* rest = rests.data() + range.begin;
-    const Sink to = sink;
     I* ends = starts + bucket * span;
     const std::int64_t own = digits_in(bucket);
-    std::fill_n(ends, own, 0);
-    for (std::int64_t p = 0; p < range.size(); ++p) ++ends[rest[p]];
-    I end = bounds[bucket];
-    for (std::int64_t d = 0; d < own; ++d) ends[d] = end += ends[d];
-    for (std::int64_t p = range.size(); p-- > 0;) to.put(--ends[rest[p]], from[p]);
+    distribute_alone(
+        range.size(), own, [rest](std::int64_t p) { return rest[p]; },
+        [from](std::int64_t p) { return from[p]; }, sink, ends, bounds[bucket]);
+    std::shift_right(ends, ends + own, 1);
+    ends[0] = bounds[bucket];
   });
 }
 

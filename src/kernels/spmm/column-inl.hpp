@@ -13,6 +13,7 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -99,7 +100,11 @@ struct GatheredTerms {
   using T = typename L::Element;
 
   HWY_INLINE typename L::Vector at(std::int64_t p) const {
-    return L::mul(L::load_wide(weights + p), L::gather(x, rows + p));
+    if constexpr (ComplexElement<T>) {
+      return L::mul_finite(L::load_wide(weights + p), L::gather(x, rows + p));
+    } else {
+      return L::mul(L::load_wide(weights + p), L::gather(x, rows + p));
+    }
   }
   HWY_INLINE void prefetch(std::int64_t p) const {
     if constexpr (kPrefetches) {
@@ -163,30 +168,28 @@ HWY_NOINLINE void reduce_groups(const Terms terms, const std::int32_t* bounds, s
 }
 
 /// The sums of whole vectors of groups, each with the `length` sources of the one before, plus 1.
-/// Vector `k` of the totals takes the terms that lane `k` takes in `reduce_terms`.
-template <class L, class Terms, class T>
+/// Vector `k` of the totals takes the terms that lane `k` of `kTerms` takes in `reduce_terms`.
+template <class L, int kTerms, class Terms, class T>
 HWY_NOINLINE void sum_shifted(const Terms terms, std::int64_t first, std::int64_t length,
                               std::int64_t groups, T* totals) {
   const auto* rows = terms.rows + first;
   for (std::int64_t g = 0; g < groups; g += L::kLanes) {
-    typename L::Square sums;
-    std::fill_n(sums, L::kLanes, L::splat(T{0}));
+    typename L::Vector sums[kTerms];
+    std::fill_n(sums, kTerms, L::splat(T{0}));
     const T* const weights = terms.weights + first + g * length;
     const auto take = [&](std::int64_t p, std::int64_t count) HWY_ATTR SPRAT_INLINE {
-      typename L::Square factors;
+      typename L::Vector factors[kTerms];
+      L::load_transposed(weights + p, length, factors);
       SPRAT_UNROLL
-      for (int k = 0; k < L::kLanes; ++k) factors[k] = L::load(weights + k * length + p);
-      L::transpose(factors);
-      SPRAT_UNROLL
-      for (int k = 0; k < L::kLanes; ++k) {
+      for (int k = 0; k < kTerms; ++k) {
         if (k < count)
           sums[k] = L::add(sums[k], L::mul(factors[k], L::load(terms.x + g + rows[p + k])));
       }
     };
     std::int64_t p = 0;
-    for (; p + L::kLanes < length; p = opaque(p + L::kLanes)) take(p, L::kLanes);
+    for (; p + kTerms < length; p = opaque(p + kTerms)) take(p, kTerms);
     take(p, length - p);
-    if constexpr (L::kLanes == 4) {
+    if constexpr (kTerms == 4) {
       L::store_wide(L::add(L::add(sums[0], sums[1]), L::add(sums[2], sums[3])), totals + g);
     } else {
       L::store_wide(L::add(sums[0], sums[1]), totals + g);
@@ -197,25 +200,39 @@ HWY_NOINLINE void sum_shifted(const Terms terms, std::int64_t first, std::int64_
 template <class L, bool kPrefetches, class I, class T>
 HWY_INLINE void sum_gathered(const Batch& batch, const I* rows, const std::int32_t* bounds,
                              std::int64_t groups, T* totals) {
-  const GatheredTerms<L, I, kPrefetches> terms{static_cast<const T*>(batch.weights),
-                                               reinterpret_cast<const T*>(batch.x.data), rows};
+  using Few = typename L::template Capped<kGatheredLanes>;
+  const GatheredTerms<Few, I, kPrefetches> terms{static_cast<const T*>(batch.weights),
+                                                 reinterpret_cast<const T*>(batch.x.data), rows};
   if constexpr (!ComplexElement<T>) {
+    using Across = typename L::template Capped<32 / sizeof(T)>;
     if (const bool* shifts = batch.shifts; shifts != nullptr && bounds == batch.bounds) {
       for (std::int64_t g = 0; g < groups;) {
         const void* end = std::memchr(shifts + g, 0, static_cast<std::size_t>(groups - g));
         const std::int64_t run = (end ? static_cast<const bool*>(end) - shifts + 1 : groups) - g;
-        if (const std::int64_t whole = run - run % L::kLanes; whole > 0) {
-          sum_shifted<L>(terms, bounds[g], bounds[g + 1] - bounds[g], whole, totals + g);
+        if (const std::int64_t whole = run - run % Across::kLanes; whole > 0) {
+          sum_shifted<Across, Few::kLanes>(terms, bounds[g], bounds[g + 1] - bounds[g], whole,
+                                           totals + g);
           g += whole;
         } else {
-          reduce_groups<L, Sum>(terms, bounds + g, L::kLanes, totals + g);
-          g += L::kLanes;
+          reduce_groups<Few, Sum>(terms, bounds + g, Few::kLanes, totals + g);
+          g += Few::kLanes;
         }
       }
       return;
     }
   }
-  reduce_groups<L, Sum>(terms, bounds, groups, totals);
+  reduce_groups<Few, Sum>(terms, bounds, groups, totals);
+}
+
+/// Gathered terms make a NaN of a complex one times an infinity, which written ones pass on.
+template <class Number>
+bool has_complex_nan(const Number* totals, std::int64_t count) {
+  std::int64_t found = 0;
+  if constexpr (ComplexElement<Number>) {
+    const auto* parts = reinterpret_cast<const typename Number::value_type*>(totals);
+    for (std::int64_t i = 0; i < 2 * count; ++i) found += std::isnan(parts[i]) ? 1 : 0;
+  }
+  return found > 0;
 }
 
 template <class L, class Policy, class Number>
@@ -229,10 +246,10 @@ HWY_NOINLINE void write_totals(const Batch& batch, const std::int32_t* bounds, s
     const bool is_near = !batch.far_column && batch.x.row_stride == sizeof(Number);
     if (takes_few && is_near && batch.readable >= count + Few::kLanes) {
       sources.from(batch.first_entry).visit([&](const auto* rows) HWY_ATTR {
-        batch.far_entries ? sum_gathered<Few, true>(batch, rows, bounds, groups, totals)
-                          : sum_gathered<Few, false>(batch, rows, bounds, groups, totals);
+        batch.far_entries ? sum_gathered<L, true>(batch, rows, bounds, groups, totals)
+                          : sum_gathered<L, false>(batch, rows, bounds, groups, totals);
       });
-      return;
+      if (!has_complex_nan(totals, groups)) return;
     }
   }
   alignas(kCacheLine) Number terms[kBatchEntries + L::kLanes];
@@ -267,17 +284,25 @@ void reduce_column(const Batch& batch) {
   using Number = typename L::Number;
   const std::int64_t groups = batch.groups;
   const std::int32_t* bounds = batch.bounds;
-  alignas(kCacheLine) Number totals[kBatchGroups + L::kLanes];
+  const Rows out = batch.to.out;
+  const bool is_final =
+      batch.partial == nullptr && batch.to.plain && batch.to.job->reduce != Reduce::mean;
+  // Sums of gathered terms are written `kGroupsTogether` at a time, at most.
+  const bool in_place = std::is_same_v<Policy, Sum> && std::is_same_v<T, Number> && is_final &&
+                        out.row_stride == sizeof(T) && batch.to.job->sources &&
+                        groups % kGroupsTogether == 0;
+  alignas(kCacheLine) Number buffer[kBatchGroups + L::kLanes];
+  Number* const totals = in_place ? reinterpret_cast<Number*>(out.data) : buffer;
   if (is_mostly_empty(batch)) {
     write_few_totals<L, Policy>(batch, totals);
   } else {
     write_totals<L, Policy>(batch, bounds, groups, totals);
   }
 
-  const Rows out = batch.to.out;
+  if (in_place) return;
   if (batch.partial != nullptr) {
     *static_cast<Number*>(batch.partial) = totals[0];
-  } else if (!batch.to.plain || batch.to.job->reduce == Reduce::mean) {
+  } else if (!is_final) {
     const Finisher<ScalarLanes<T>, Policy> finish{batch.to, {0, 1}};
     for (std::int64_t g = 0; g < groups; ++g) finish(g, bounds[g + 1] - bounds[g], totals + g);
   } else if (out.row_stride == sizeof(T)) {

@@ -14,7 +14,8 @@ namespace sprat::kernels {
 /// A batch has fewer entries than this, and no more groups than that.
 inline constexpr std::int64_t kBatchEntries = 2048;
 inline constexpr std::int64_t kBatchGroups = 512;
-/// One column is summed for this many groups at once, and gathered for that many entries.
+/// One column is summed for this many groups at once. It is gathered for that many entries, and so
+/// are the narrow rows of ragged groups.
 inline constexpr int kGroupsTogether = 4;
 inline constexpr int kGatheredLanes = 4;
 /// Rows of at most this many bytes are read too quickly for staging and prefetching to be free.

@@ -196,9 +196,11 @@ class Reducer {
         continue;
       }
       // As many groups as fit in a batch, which leaves out any long one.
-      const std::int64_t next =
+      std::int64_t next =
           last_where(at.group + 1, std::min(kBatchGroups, end.group - at.group),
                      [&](std::int64_t g) { return slab.offsets[g] - first < 2 * piece_; });
+      if (next < end.group && next - at.group > 4 * kGroupsTogether)
+        next -= (next - at.group) % kGroupsTogether;  // one column is summed that many at once
       if (is_column()) prefetch_groups(slab, at.group, next);
       kernel_.stage_bounds(slab.offsets.from(at.group), next - at.group, stage.bounds.data());
       reduce_batch(slab, {at.group, next}, {first, slab.offsets[next]}, kNoSlot, stage);

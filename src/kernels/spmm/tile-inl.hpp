@@ -12,7 +12,9 @@
 #include <cstdint>
 
 #include "core/memory.hpp"
+#include "core/thresholds.hpp"
 #include "kernels/spmm/finish-inl.hpp"
+#include "kernels/spmm/ragged.hpp"
 #include "platform/compiler.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -93,6 +95,11 @@ class Tile {
     for (int k = 0; k < kVectors; ++k) L::store_wide(totals_[k], row + column(k));
   }
 
+  HWY_INLINE void load_wide(const Number* row) {
+    SPRAT_UNROLL
+    for (int k = 0; k < kVectors; ++k) totals_[k] = L::load_wide(row + column(k));
+  }
+
   /// How many entries were taken before each column's winner.
   HWY_INLINE void store_winners(Number* row) const {
     SPRAT_UNROLL
@@ -147,6 +154,8 @@ class Entries {
   const std::int64_t* upcoming_;
 };
 
+inline constexpr std::int64_t kInterleavedEntries = 24;
+
 template <class Policy, class Totals, bool kStaged>
 HWY_INLINE Totals reduce_group(const Entries<Totals, kStaged>& entries, Range group,
                                std::int64_t columns) {
@@ -158,7 +167,7 @@ HWY_INLINE Totals reduce_group(const Entries<Totals, kStaged>& entries, Range gr
   // A narrow tile would wait for each step's result, so a long group takes turns among four. Short
   // ones overlap with the next anyway, and would pay for two more branches.
   if constexpr (Totals::kInterleaves) {
-    if (group.size() >= 24) {
+    if (group.size() >= kInterleavedEntries) {
       Totals others[] = {tile, tile, tile};
       for (; p + 4 <= group.end; p += 4) {
         entries.give(p, tile);
@@ -210,6 +219,39 @@ HWY_NOINLINE void reduce_few(const Batch& batch, const Entries<Totals, kStaged> 
   }
 }
 
+/// Where short groups differ in length, most of the time would go to mispredicting their ends. So
+/// entries are taken several at a time, past the end, and the total that stood there is read back.
+/// The bits are those of `reduce_group`. With rows of over 32 bytes, the extra reads cost more.
+template <class Totals, bool kStaged>
+HWY_NOINLINE void sum_ragged(const Batch& batch, const Entries<Totals, kStaged> all, Rows out,
+                             std::int64_t columns, bool mean) {
+  using Number = typename Totals::Number;
+  const std::int32_t* bounds = batch.bounds;
+  for (std::int64_t g = 0, groups = batch.groups; g < groups; ++g) {
+    const Range entries{bounds[g], bounds[g + 1]};
+    Totals tile{columns, Number{0}};
+    if (entries.size() >= kInterleavedEntries) {
+      tile = reduce_group<Sum>(all, entries, columns);
+    } else {
+      alignas(kCacheLine) Number after[kGatheredLanes + 1][Totals::kColumns];
+      std::int64_t p = entries.begin;
+      for (; p + kGatheredLanes < entries.end; p = opaque(p + kGatheredLanes)) {
+        SPRAT_UNROLL
+        for (int k = 0; k < kGatheredLanes; ++k) all.give(p + k, tile);
+      }
+      tile.store_wide(after[0]);
+      SPRAT_UNROLL
+      for (int k = 0; k < kGatheredLanes; ++k) {
+        all.give(p + k, tile);
+        tile.store_wide(after[k + 1]);
+      }
+      tile.load_wide(after[entries.end - p]);
+    }
+    if (mean) tile.divide(std::max<std::int64_t>(entries.size(), 1));
+    tile.store(reinterpret_cast<typename Totals::T*>(out.row(g)));
+  }
+}
+
 template <class L, class Policy, int kVectors, bool kStaged>
 HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
   using T = typename L::Element;
@@ -226,6 +268,15 @@ HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
   if constexpr (Totals::kNarrow && !Policy::kTracksArg) {
     if (direct && !stream && is_mostly_empty(batch)) {
       reduce_few<Policy>(batch, all, out, columns.size(), mean);
+      return;
+    }
+  }
+  if constexpr (std::is_same_v<Policy, Sum> && kVectors == 1 && L::kLanes > 1 &&
+                sizeof(typename L::Vector) <= 32) {
+    const std::int64_t count = bounds[groups];
+    if (direct && !stream && batch.readable >= count + kGatheredLanes &&
+        !reaches(steady_entries(bounds, groups, count), "ragged_group_entries")) {
+      sum_ragged(batch, all, out, columns.size(), mean);
       return;
     }
   }

@@ -16,6 +16,7 @@
 #include "kernels/index/chunks.hpp"
 #include "kernels/simd/scalar_lanes.hpp"
 #include "kernels/simd/targets.hpp"
+#include "kernels/spmm/ragged.hpp"
 #include "kernels/views.hpp"
 #include "platform/compiler.hpp"
 
@@ -33,7 +34,7 @@ struct Lines {
     for (std::int64_t p = chunk.begin; p < chunk.end; first += kBlock) {
       const Range lines{first, std::min(first + kBlock, count)};
       const Range entries{p, std::min<std::int64_t>(offsets[lines.end], chunk.end)};
-      const std::int64_t steady = entries.size() / (1 + changes_of_length(lines));
+      const std::int64_t steady = steady_entries(offsets + first, lines.size(), entries.size());
       if (!reaches(steady, "ragged_entries") && entries.size() <= kMostFlat) {
         add_flat(totals, lines, entries);
       } else if (are_distinct && reaches(steady, "even_entries")) {
@@ -43,13 +44,6 @@ struct Lines {
       }
       p = entries.end;
     }
-  }
-
-  std::int64_t changes_of_length(Range lines) const {
-    I changes = 0;
-    for (std::int64_t g = lines.begin + 1; g < lines.end; ++g)
-      changes += offsets[g + 1] - offsets[g] != offsets[g] - offsets[g - 1] ? 1 : 0;
-    return changes;
   }
 
   // Entries of one line, whose targets are distinct, so all can be read before any is written.

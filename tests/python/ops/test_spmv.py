@@ -162,3 +162,39 @@ def test_a_few_columns(kind, width, dtype, isa):
         expected = [getattr(terms[line], reduce)(0) if len(line) else empty for line in lines]
         found = sprat.matmul(sprat.sparse(theirs), x, reduce, out=np.full((1200, width), 7, dtype))
         np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES[:4], "float16"])
+@pytest.mark.parametrize("width", [1, 2, 4, 8])
+@pytest.mark.parametrize("index_dtype", ["int32", "int64"])
+def test_a_row_has_the_same_bits_whatever_its_neighbours(isa, index_dtype, width, dtype):
+    """Their lengths choose the loop, which may read their entries too."""
+    rng = np.random.default_rng(4)
+    lengths = np.where(rng.random(3000) < 0.03, rng.integers(20, 30, 3000), np.arange(3000) % 7)
+    indptr = np.r_[0, lengths.cumsum()]
+    columns = np.concatenate([np.sort(rng.choice(500, n, replace=False)) for n in lengths])
+    values = (rng.standard_normal(len(columns)) * whole_numbers(rng, len(columns), dtype)).astype(
+        dtype
+    )
+    x = rng.standard_normal((500, width)).astype(dtype)
+    x[:2], values[::401] = [[np.inf], [np.nan]], np.inf
+    a = sprat.csr(indptr, columns, values, (3000, 500)).astype(None, index_dtype)
+    found, by_length = a @ x, np.argsort(lengths, kind="stable")
+    np.testing.assert_array_equal(a[by_length] @ x, found[by_length])
+
+    rows = np.repeat(np.arange(3000), lengths)
+    is_spoilt = np.isin(np.arange(3000), rows[(columns < 2) | np.isinf(values)])
+    np.testing.assert_array_equal(np.isfinite(found).all(1), ~is_spoilt)
+    theirs = scipy.sparse.csr_array((values.astype(complex), columns, indptr), a.shape)
+    expected = theirs[~is_spoilt] @ x.astype(complex)
+    np.testing.assert_allclose(found[~is_spoilt], expected, atol=100 * np.finfo(dtype).eps, rtol=0)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:4])
+@pytest.mark.parametrize("rows", [1, 4, 6, 8, 511, 2000, 2003])
+def test_nothing_is_written_beside_the_result(isa, rows, dtype):
+    rng = np.random.default_rng(5)
+    theirs, x = matrix(rng, "ragged", (rows, 50), dtype), whole_numbers(rng, 50, dtype)
+    around = np.full(rows + 32, 7, dtype)
+    sprat.matmul(sprat.sparse(theirs), x, out=around[16:-16])
+    np.testing.assert_array_equal(around, np.pad(theirs @ x, 16, constant_values=7))
