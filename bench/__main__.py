@@ -3,13 +3,15 @@
 import argparse
 import json
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 
 import sprat
 from bench import machine, peers, race, report
 from bench.families import FAMILIES
-from bench.inputs import all_inputs
+from bench.inputs import Input, all_inputs
+from bench.race import Case, Family
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,16 +31,24 @@ def main(argv: list[str] | None = None) -> None:
     facts = machine.describe()
     print(report.machine_line(facts), report.CASE_HEADER, sep="\n\n")
 
+    def races(takes: Callable[[str, str], bool]) -> Iterator[tuple[Family, Input, Case]]:
+        for source in all_inputs(options.data):
+            for family in (family for family in families if takes(family.name, source.name)):
+                sprat.set_num_threads(family.threads or options.threads)
+                yield from ((family, source, case) for case in family.cases(source) if case.peers)
+
     results = []
-    for source in all_inputs(options.data):
-        for family in families if re.search(options.input, source.name) else ():
-            sprat.set_num_threads(family.threads or options.threads)
-            for case in family.cases(source):
-                if case.peers:
-                    results.append(race.run(family, source, case))
-                    print(report.case_line(results[-1]), flush=True)
+    for entrants in races(lambda _, source: bool(re.search(options.input, source))):
+        results.append(race.run(*entrants))
+        print(report.case_line(results[-1]), flush=True)
     if not results:
         parser.error("no case matches, or none has a peer installed")
+
+    # A shared machine is slow for seconds at a time. A second race tells that from a real loss.
+    lost = {(r.family, r.input, r.label): r for r in results if report.is_large_loss(r)}
+    for family, source, case in races(lambda *names: any(key[:2] == names for key in lost)):
+        if result := lost.get((family.name, source.name, case.label)):
+            result.ratio_again = race.run(family, source, case).ratio
 
     print("", report.summary(families, results, facts["streaming_read"]), sep="\n")
     records = [{**asdict(result), "ratio": result.ratio} for result in results]

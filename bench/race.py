@@ -95,6 +95,8 @@ class Result:
     inaccurate_peers: list[str]
     least_bytes: int
     entries: int
+    ratio_again: float | None = None
+    """Of a large case that lost, from a second race at the end of the run."""
 
     @property
     def fastest_peer(self) -> str:

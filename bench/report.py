@@ -1,6 +1,5 @@
 """The race's results, as text."""
 
-from collections import defaultdict
 from statistics import geometric_mean
 from typing import Any
 
@@ -68,22 +67,24 @@ def summary(families: list[Family], results: list[Result], streaming_read: float
     return markdown(rows)
 
 
+def is_large_loss(result: Result) -> bool:
+    return result.entries >= LEAST_RATED_ENTRIES and result.ratio < LOSS
+
+
 def losses(results: list[Result]) -> str:
-    """A row for each kind of case in which sprat is ever under `LOSS` on a large input."""
+    """A row for each large case that is under `LOSS`."""
     large = [result for result in results if result.entries >= LEAST_RATED_ENTRIES]
-    kinds = defaultdict(list)
-    for result in large:
-        kinds[result.family, result.label].append(result)
-    rows = [["family", "case", "inputs", "worst", "on", "against", "mean on all inputs"]]
-    for kind, own in kinds.items():
-        if lost := [result for result in own if result.ratio < LOSS]:
-            worst = min(lost, key=lambda result: result.ratio)
-            where = f"{worst.ratio:.2f}", worst.input.partition("_")[0], worst.fastest_peer
-            rows.append([*kind, f"{len(lost)} of {len(own)}", *where, _mean_and_worst(own)[0]])
-    in_all, in_large = (sum(result.ratio < LOSS for result in own) for own in (results, large))
+    lost = sorted(filter(is_large_loss, results), key=lambda result: (result.family, result.label))
+    rows = [["family", "case", "on", "against", "ratio", "again", "mean on all inputs"]]
+    for result in lost:
+        kind = result.family, result.label
+        mean = geometric_mean(each.ratio for each in large if (each.family, each.label) == kind)
+        figures = (f"{ratio:.2f}" for ratio in (result.ratio, result.ratio_again, mean))
+        rows.append([*kind, result.input.partition("_")[0], result.fastest_peer, *figures])
+    small = sum(result.ratio < LOSS for result in results) - len(lost)
     return (
-        f"Of {len(large):,} cases with {LEAST_RATED_ENTRIES:,} entries or more, {in_large} are "
-        f"under {LOSS}. So are {in_all - in_large} of {len(results) - len(large):,} smaller ones, "
+        f"Of {len(large):,} cases with {LEAST_RATED_ENTRIES:,} entries or more, {len(lost)} are "
+        f"under {LOSS}. So are {small} of {len(results) - len(large):,} smaller ones, "
         f"which the table leaves out.\n\n{markdown(rows)}"
     )
 

@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 
+from bench import report
 from bench.race import Reference, Result
 from reference import DATA, ROOT
 from scripts import check_layers
@@ -77,6 +78,22 @@ def test_the_benchmark_races_every_family_and_writes_json(tmp_path):
 def test_a_ratio_is_against_the_fastest_peer():
     result = Result("", "", "", True, 2.0, 9.0, {"slow": 10.0, "fast": 3.0}, [], 0, 0)
     assert (result.fastest_peer, result.ratio) == ("fast", 1.5)
+
+
+def test_a_large_loss_is_raced_again_and_keeps_its_first_figure(tmp_path):
+    script = f"""
+from dataclasses import replace
+from bench import __main__, race
+seconds, run = iter([2.0, 0.5, 0.25]), race.run
+race.run = lambda *entrants: replace(run(*entrants), seconds=next(seconds), peer_seconds={{"": 1}})
+__main__.main(["--family", "CSC", "--input", "banded", "--json", {str(tmp_path / "out.json")!r}])"""
+    run("-c", script)
+    records = json.loads((tmp_path / "out.json").read_text())["results"]
+    assert [(each.pop("ratio"), each["ratio_again"]) for each in records] == [(0.5, 4), (2, None)]
+    table = report.losses([Result(**each) for each in records])
+    assert re.findall(r"\| (\w+ to \w+) \| banded \|.*?\| ([\d.]+) +\| ([\d.]+)", table) == [
+        ("CSR to CSC", "0.50", "4.00")
+    ]
 
 
 def test_a_layer_is_raced_against_each_peer_that_takes_it():
