@@ -18,6 +18,8 @@ inline constexpr std::int64_t kBatchGroups = 512;
 /// are the narrow rows of ragged groups.
 inline constexpr int kGroupsTogether = 4;
 inline constexpr int kGatheredLanes = 4;
+/// The entries past a batch's last that may be taken or prefetched.
+inline constexpr std::int64_t kSparePlaces = kGatheredLanes + kMostRowsAhead;
 /// Rows of at most this many bytes are read too quickly for staging and prefetching to be free.
 inline constexpr std::int64_t kNarrowBytes = 64;
 
@@ -42,7 +44,7 @@ struct Batch {
   const std::int32_t* bounds;
   const void* weights;  ///< Each entry's weight, in the wide type.
   ConstRows x;
-  const std::int64_t* places;    ///< Each entry's row, in bytes, and `kMostRowsAhead` more.
+  const std::int64_t* places;    ///< Each entry's row, in bytes, and `kSparePlaces` more.
   const std::int32_t* sources;   ///< If set, which needs narrow rows, it replaces `places`.
   std::int64_t lines_in_flight;  ///< How far ahead to prefetch.
   bool far_column;               ///< Whether one column is to be prefetched too.

@@ -43,7 +43,7 @@ static_assert(2 * kThresholds[Threshold{"piece_entries"}.row].usual <= kBatchEnt
 
 // One task's staged entries.
 struct Stage {
-  alignas(kCacheLine) std::array<std::int64_t, kBatchEntries + kMostRowsAhead> places;
+  alignas(kCacheLine) std::array<std::int64_t, kBatchEntries + kSparePlaces> places;
   alignas(
       kCacheLine) std::array<std::byte, (kBatchEntries + kGatheredLanes) * kWidestWeight> weights;
   alignas(kCacheLine) std::array<std::int32_t, kBatchGroups + kGroupsTogether> bounds;
@@ -265,7 +265,7 @@ class Reducer {
       return;
     }
     if (unstaged_ == nullptr && !is_column()) {
-      kernel_.stage_places(job_.sources, {entries.begin, entries.end + kMostRowsAhead},
+      kernel_.stage_places(job_.sources, {entries.begin, entries.end + kSparePlaces},
                            slab.end_entry, job_.x.row_stride, stage.places.data());
     }
     const bool has_shifts = job_.shifts != nullptr && slot == kNoSlot;
