@@ -197,12 +197,20 @@ HWY_NOINLINE void sum_shifted(const Terms terms, std::int64_t first, std::int64_
   }
 }
 
+/// Such a sum has `FewLanes`, and writes its totals `kGroupsTogether` at a time, at most.
+template <class Policy>
+HWY_INLINE bool is_gathered_sum(const Batch& batch) {
+  return std::is_same_v<Policy, Sum> && batch.to.job->sources;
+}
+
+template <class L>
+using FewLanes = typename L::template Capped<kGatheredLanes>;
+
 template <class L, bool kPrefetches, class I, class T>
 HWY_INLINE void sum_gathered(const Batch& batch, const I* rows, const std::int32_t* bounds,
                              std::int64_t groups, T* totals) {
-  using Few = typename L::template Capped<kGatheredLanes>;
-  const GatheredTerms<Few, I, kPrefetches> terms{static_cast<const T*>(batch.weights),
-                                                 reinterpret_cast<const T*>(batch.x.data), rows};
+  const GatheredTerms<FewLanes<L>, I, kPrefetches> terms{
+      static_cast<const T*>(batch.weights), reinterpret_cast<const T*>(batch.x.data), rows};
   if constexpr (!ComplexElement<T>) {
     using Across = typename L::template Capped<32 / sizeof(T)>;
     if (const bool* shifts = batch.shifts; shifts != nullptr && bounds == batch.bounds) {
@@ -210,18 +218,18 @@ HWY_INLINE void sum_gathered(const Batch& batch, const I* rows, const std::int32
         const void* end = std::memchr(shifts + g, 0, static_cast<std::size_t>(groups - g));
         const std::int64_t run = (end ? static_cast<const bool*>(end) - shifts + 1 : groups) - g;
         if (const std::int64_t whole = run - run % Across::kLanes; whole > 0) {
-          sum_shifted<Across, Few::kLanes>(terms, bounds[g], bounds[g + 1] - bounds[g], whole,
-                                           totals + g);
+          sum_shifted<Across, FewLanes<L>::kLanes>(terms, bounds[g], bounds[g + 1] - bounds[g],
+                                                   whole, totals + g);
           g += whole;
         } else {
-          reduce_groups<Few, Sum>(terms, bounds + g, Few::kLanes, totals + g);
-          g += Few::kLanes;
+          reduce_groups<FewLanes<L>, Sum>(terms, bounds + g, FewLanes<L>::kLanes, totals + g);
+          g += FewLanes<L>::kLanes;
         }
       }
       return;
     }
   }
-  reduce_groups<Few, Sum>(terms, bounds, groups, totals);
+  reduce_groups<FewLanes<L>, Sum>(terms, bounds, groups, totals);
 }
 
 /// Gathered terms make a NaN of a complex one times an infinity, which written ones pass on.
@@ -238,13 +246,12 @@ bool has_complex_nan(const Number* totals, std::int64_t count) {
 template <class L, class Policy, class Number>
 HWY_NOINLINE void write_totals(const Batch& batch, const std::int32_t* bounds, std::int64_t groups,
                                Number* totals) {
-  using Few = typename L::template Capped<kGatheredLanes>;
   const std::int64_t count = bounds[groups];
   const Indices sources = batch.to.job->sources;
-  const bool takes_few = std::is_same_v<Policy, Sum> && sources;
+  const bool takes_few = is_gathered_sum<Policy>(batch);
   if constexpr (std::is_same_v<Policy, Sum> && std::is_same_v<typename L::Element, Number>) {
     const bool is_near = !batch.far_column && batch.x.row_stride == sizeof(Number);
-    if (takes_few && is_near && batch.readable >= count + Few::kLanes) {
+    if (takes_few && is_near && batch.readable >= count + FewLanes<L>::kLanes) {
       sources.from(batch.first_entry).visit([&](const auto* rows) HWY_ATTR {
         batch.far_entries ? sum_gathered<L, true>(batch, rows, bounds, groups, totals)
                           : sum_gathered<L, false>(batch, rows, bounds, groups, totals);
@@ -256,7 +263,7 @@ HWY_NOINLINE void write_totals(const Batch& batch, const std::int32_t* bounds, s
   write_terms<L>(batch, count, terms);
   L::store_wide(L::splat(Number{0}), terms + count);
   if (takes_few) {
-    reduce_groups<Few, Sum>(WrittenTerms<Few>{terms}, bounds, groups, totals);
+    reduce_groups<FewLanes<L>, Sum>(WrittenTerms<FewLanes<L>>{terms}, bounds, groups, totals);
   } else {
     reduce_groups<L, Policy>(WrittenTerms<L>{terms}, bounds, groups, totals);
   }
@@ -287,10 +294,8 @@ void reduce_column(const Batch& batch) {
   const Rows out = batch.to.out;
   const bool is_final =
       batch.partial == nullptr && batch.to.plain && batch.to.job->reduce != Reduce::mean;
-  // Sums of gathered terms are written `kGroupsTogether` at a time, at most.
-  const bool in_place = std::is_same_v<Policy, Sum> && std::is_same_v<T, Number> && is_final &&
-                        out.row_stride == sizeof(T) && batch.to.job->sources &&
-                        groups % kGroupsTogether == 0;
+  const bool in_place = is_gathered_sum<Policy>(batch) && groups % kGroupsTogether == 0 &&
+                        std::is_same_v<T, Number> && is_final && out.row_stride == sizeof(T);
   alignas(kCacheLine) Number buffer[kBatchGroups + L::kLanes];
   Number* const totals = in_place ? reinterpret_cast<Number*>(out.data) : buffer;
   if (is_mostly_empty(batch)) {

@@ -199,9 +199,11 @@ class Reducer {
       std::int64_t next =
           last_where(at.group + 1, std::min(kBatchGroups, end.group - at.group),
                      [&](std::int64_t g) { return slab.offsets[g] - first < 2 * piece_; });
-      if (next < end.group && (next - at.group) / kGroupsTogether >= 4)
-        next -= (next - at.group) % kGroupsTogether;  // one column is summed that many at once
-      if (is_column()) prefetch_groups(slab, at.group, next);
+      if (is_column()) {
+        if (next < end.group && (next - at.group) / kGroupsTogether >= 4)
+          next -= (next - at.group) % kGroupsTogether;  // which are summed at once
+        prefetch_groups(slab, at.group, next);
+      }
       kernel_.stage_bounds(slab.offsets.from(at.group), next - at.group, stage.bounds.data());
       reduce_batch(slab, {at.group, next}, {first, slab.offsets[next]}, kNoSlot, stage);
       at.group = next;

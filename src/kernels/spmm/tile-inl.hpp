@@ -75,9 +75,14 @@ class Tile {
     }
   }
 
-  HWY_INLINE void divide(std::int64_t count) {
-    SPRAT_UNROLL
-    for (int k = 0; k < kVectors; ++k) totals_[k] = L::divide(totals_[k], count);
+  /// A group's totals become its result.
+  HWY_INLINE void finish(Range group, bool mean, std::byte* row, bool streams = false) {
+    if (mean) {
+      const std::int64_t count = std::max<std::int64_t>(group.size(), 1);
+      SPRAT_UNROLL
+      for (int k = 0; k < kVectors; ++k) totals_[k] = L::divide(totals_[k], count);
+    }
+    streams ? stream(reinterpret_cast<T*>(row)) : store(reinterpret_cast<T*>(row));
   }
 
   HWY_INLINE void store(T* row) const {
@@ -213,9 +218,7 @@ HWY_NOINLINE void reduce_few(const Batch& batch, const Entries<Totals, kStaged> 
   std::int32_t filled[kBatchGroups + 1];
   for (std::int64_t i = 0, count = list_filled(batch, filled); i < count; ++i) {
     const Range entries{bounds[filled[i]], bounds[filled[i] + 1]};
-    Totals tile = reduce_group<Policy>(all, entries, columns);
-    if (mean) tile.divide(entries.size());
-    tile.store(reinterpret_cast<T*>(out.row(filled[i])));
+    reduce_group<Policy>(all, entries, columns).finish(entries, mean, out.row(filled[i]));
   }
 }
 
@@ -247,8 +250,7 @@ HWY_NOINLINE void sum_ragged(const Batch& batch, const Entries<Totals, kStaged> 
       }
       tile.load_wide(after[entries.end - p]);
     }
-    if (mean) tile.divide(std::max<std::int64_t>(entries.size(), 1));
-    tile.store(reinterpret_cast<typename Totals::T*>(out.row(g)));
+    tile.finish(entries, mean, out.row(g));
   }
 }
 
@@ -287,9 +289,7 @@ HWY_NOINLINE void reduce_tile(const Batch& batch, Range columns) {
     const Range entries{bounds[g], bounds[g + 1]};
     Totals tile = reduce_group<Policy>(all, entries, columns.size());
     if (direct) {
-      if (mean) tile.divide(std::max<std::int64_t>(entries.size(), 1));
-      T* row = reinterpret_cast<T*>(out.row(g));
-      stream ? tile.stream(row) : tile.store(row);
+      tile.finish(entries, mean, out.row(g), stream);
     } else if (batch.partial != nullptr) {
       tile.store_wide(static_cast<Number*>(batch.partial) + columns.begin);
     } else {
