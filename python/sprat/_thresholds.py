@@ -58,6 +58,9 @@ FUSED_EDGES_PER_NODE = Threshold(1, 0)
 SUMMED_SLICES = Threshold(16, 3)
 """A sum of fewer slices of an edge value, such as its heads, is an edge value too."""
 
+SMALLEST_PRODUCT = Threshold(1 << 16, 1 << 8)
+"""The multiplications that repay a call, where each head or each key has a matrix of its own."""
+
 PARTS = Threshold(64, 3)
 """Each part of a concatenation is a pass over the edges. With this many, it is computed."""
 

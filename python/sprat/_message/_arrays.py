@@ -26,8 +26,8 @@ class Arrays:
         """From a few integers in a NumPy array."""
         return numbers
 
-    def matmul(self, a: Array, b: Array) -> Array:
-        product: Array = a @ b
+    def matmul(self, a: Array, b: Array, out: Array | None = None) -> Array:
+        product: Array = np.matmul(a, b, out=out)
         return product
 
     def program(self, dtype: Any, edges: int, width: int) -> _core.EdgeProgram:

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
 import weakref
+from typing import NamedTuple
 
 import numpy as np
 
 from sprat import _core
 from sprat._arguments import Array
 from sprat._known import KNOWN
+
+_PAIRED_BYTES = 64
+"""For each edge, at most: two ends of int64 with their sorts."""
+
+
+class Pairs(NamedTuple):
+    """The distinct pairs of a key and a node that the edges have, in the order of their keys."""
+
+    of_edges: End
+    nodes: End
+    """That of each pair."""
+    runs: list[tuple[int, slice]]
+    """Each key that occurs, and its pairs."""
 
 
 class End:
@@ -18,6 +33,7 @@ class End:
         self.index, self.size = index, size
         self._sorted: tuple[Array, Array | None] | None = None
         self._others: weakref.WeakKeyDictionary[End, Array] = weakref.WeakKeyDictionary()
+        self._pairs: weakref.WeakKeyDictionary[End, Pairs] = weakref.WeakKeyDictionary()
 
     def sorted(self) -> tuple[Array, Array | None]:
         """The offsets, and the permutation unless the edges are in order."""
@@ -32,6 +48,20 @@ class End:
         if (index := self._others.get(other)) is None:
             index = self._others[other] = self._select(other.index, order)
         return index
+
+    def paired(self, nodes: End) -> Pairs:
+        """With this end for the keys. Both indices are NumPy's."""
+        if (pairs := self._pairs.get(nodes)) is None:
+            codes = self.index * np.int64(nodes.size) + nodes.index
+            distinct, places = np.unique(codes, return_inverse=True)
+            bounds = np.searchsorted(distinct, np.arange(self.size + 1) * nodes.size).tolist()
+            runs = enumerate(itertools.starmap(slice, itertools.pairwise(bounds)))
+            pairs = self._pairs[nodes] = Pairs(
+                End(places, len(distinct)),
+                End(distinct % nodes.size, nodes.size),
+                [(key, run) for key, run in runs if run.start < run.stop],
+            )
+        return pairs
 
     def counts(self) -> Array:
         return np.diff(self.sorted()[0])
@@ -49,7 +79,8 @@ class End:
     @property
     def nbytes(self) -> int:
         """Once it is sorted, with one other end in its order."""
-        return 3 * self.index.nbytes + self.size * self.index.itemsize
+        own = 3 * self.index.nbytes + self.size * self.index.itemsize
+        return own + len(self._pairs) * _PAIRED_BYTES * len(self.index)
 
 
 def known_end(index: Array, size: int) -> End | None:

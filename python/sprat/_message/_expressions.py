@@ -6,7 +6,10 @@ top. So each part of an expression is elementwise, which is what the core's engi
 
 from __future__ import annotations
 
+import abc
+import functools
 import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
@@ -94,13 +97,24 @@ class Apply(Expr):
         self.size = 1 + sum([x.size for x in operands])
 
 
-class Product:
-    """`inner @ matrix`. It waits, since a sum of it need never be worked out on the edges."""
+class Product(abc.ABC):
+    """A product of matrices. It waits, since a sum of it need never be worked out on the edges."""
 
+    width: int
+    depth: int
     resolved: Expr | None = None
 
-    def __init__(self, inner: Expr, matrix: Array) -> None:
-        self.inner, self.matrix = inner, matrix
+    @abc.abstractmethod
+    def multiplied(self) -> Expr:
+        """Its value, in one part."""
+
+    @abc.abstractmethod
+    def sums(self, end: End, columns: Columns) -> Array | None:
+        """Of those columns, into each node. None if it is better worked out on the edges."""
+
+    def narrowed(self, columns: Columns) -> Mapped:
+        """Those columns, of a product that works out no others if that can be."""
+        return Mapped(self, columns)
 
 
 class Mapped(Expr):
@@ -108,8 +122,17 @@ class Mapped(Expr):
 
     def __init__(self, product: Product, columns: Columns = None) -> None:
         self.product, self.columns = product, columns
-        self.width = product.matrix.shape[1] if columns is None else len(columns)
-        self.depth = product.inner.depth + 4
+        self.width = product.width if columns is None else len(columns)
+        self.depth = product.depth + 4
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.product.resolved is None
+
+    def resolved(self) -> Expr:
+        if self.product.resolved is None:
+            self.product.resolved = self.product.multiplied()
+        return take(self.product.resolved, self.columns)
 
 
 class Concat(Expr):
@@ -150,6 +173,13 @@ def apply(name: str, *operands: Expr | float) -> Expr:
 
 def where(condition: Expr, a: Expr | float, b: Expr | float) -> Expr:
     return apply("where", condition, a, b)
+
+
+def total(terms: Sequence[Expr]) -> Expr:
+    """In pairs, which keeps its tree shallow."""
+    if len(terms) < 4:
+        return functools.reduce(operator.add, terms)
+    return total(terms[: len(terms) // 2]) + total(terms[len(terms) // 2 :])
 
 
 def take(x: Expr, columns: Columns) -> Expr:

@@ -9,19 +9,15 @@ from sprat._message._ends import End
 from sprat._message._expressions import Apply, Constant, Expr, Load, Mapped
 
 
-def written(
-    program: _core.EdgeProgram, x: Expr, order: End | None, resolve: Callable[[Mapped], Expr]
-) -> _core.EdgeProgram:
+def written(program: _core.EdgeProgram, x: Expr, order: End | None) -> _core.EdgeProgram:
     """With the steps of `x`, for the edges as they are listed, or sorted by an end."""
-    _Writer(program, order, resolve).place_of(x)
+    _Writer(program, order).place_of(x)
     return program
 
 
 class _Writer:
-    def __init__(
-        self, program: _core.EdgeProgram, order: End | None, resolve: Callable[[Mapped], Expr]
-    ) -> None:
-        self.program, self._order, self._resolve = program, order, resolve
+    def __init__(self, program: _core.EdgeProgram, order: End | None) -> None:
+        self.program, self._order = program, order
         self._places: dict[Expr, int] = {}
         self._steps: dict[Hashable, int] = {}
 
@@ -40,7 +36,7 @@ class _Writer:
         if x.stored is not None:
             return self.place_of(Load(x.stored, "edge"))
         if isinstance(x, Mapped):
-            return self.place_of(self._resolve(x))
+            return self.place_of(x.resolved())
         assert isinstance(x, Apply)
         inputs = tuple(map(self.place_of, x.operands))
         return self._once((x.name, inputs), self.program.apply, x.name, inputs)

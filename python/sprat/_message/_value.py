@@ -17,7 +17,8 @@ from sprat._message._arrays import Arrays
 from sprat._message._columns import Shape, broadcast_columns, numbered
 from sprat._message._ends import End
 from sprat._message._evaluator import Evaluator, Observer
-from sprat._message._expressions import Expr, Load, Mapped, Product, apply, concat, where
+from sprat._message._expressions import Expr, Load, Mapped, apply, concat, where
+from sprat._message._products import MatrixProduct
 
 _WIDE: dict[str, DType] = dict.fromkeys(["float16", "bfloat16", "float32"], np.dtype("float32"))
 _WIDE["float64"] = np.dtype("float64")
@@ -215,7 +216,7 @@ def _mapped(value: Any, matrix: Any) -> EdgeValue | None:
     is_wide = value.dtype == matrix.dtype == value._evaluator.dtype
     if not is_wide or matrix.ndim != 2 or value.shape[1:] != matrix.shape[:1]:
         return None
-    product = Mapped(Product(value._expr, np.array(matrix)))
+    product = Mapped(MatrixProduct(value._evaluator, value._expr, [np.array(matrix)]))
     return EdgeValue(value._evaluator, product, matrix.shape[1:], value.dtype)
 
 

@@ -55,10 +55,10 @@ class TensorArrays(Arrays):
         address, owner = lent
         return _core.view_at(address, to_numpy_dtype(x.dtype), x.shape, x.stride(), owner)
 
-    def matmul(self, a: Any, b: Any) -> Any:
+    def matmul(self, a: Any, b: Any, out: Any = None) -> Any:
         """On PyTorch's threads. With an `out`, autocast leaves it alone."""
         with _compat.lasting():
-            out = self.empty(a.shape[0], b.shape[1], a.dtype)
+            out = self.empty(a.shape[0], b.shape[1], a.dtype) if out is None else out
             torch.mm(self.tensor(a), self.tensor(b), out=self.tensor(out))
         return out
 

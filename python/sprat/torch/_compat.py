@@ -7,6 +7,7 @@ import multiprocessing.context
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeGuard, TypeVar, cast
 
@@ -46,6 +47,8 @@ _guard_storage = _C._set_throw_on_mutable_data_ptr
 _unversioned = _C._AutoDispatchBelowADInplaceOrView
 _lazy_clone, _address_for_reading = torch._lazy_clone, _C._data_address
 _graph_task = _C._current_graph_task_id
+_has_kernel: Callable[[str, str], bool] = _C._dispatch_has_kernel_for_dispatch_key
+_COMPOSITE = "CompositeImplicitAutograd"
 _OPERATORS = torch._ops.OpOverload, torch._ops.OpOverloadPacket
 
 INDEX_PUT = torch.ops.aten._index_put_impl_.__name__
@@ -110,6 +113,30 @@ def is_operator(function: object) -> bool:
 
 def writes(overload: Any) -> bool:
     return overload._schema.is_mutable
+
+
+def is_composite(overload: Any) -> bool:
+    """Whether it is only ever run as calls of other operators."""
+    has = partial(_has_kernel, overload.name())
+    return has(_COMPOSITE) and not (has("CPU") or has("CUDA"))
+
+
+def decomposed(overload: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    """By the C++ that an ordinary tensor takes. `overload.decompose` would prefer Python's."""
+    return overload._op_dk(getattr(_C.DispatchKey, _COMPOSITE), *arguments, **options)
+
+
+@contextlib.contextmanager
+def callers_autocast(overload: Any) -> Iterator[None]:
+    """For `__torch_dispatch__`, in which autocast is off. In inference mode it sees the parts of
+    any operator for which it has no rule of its own."""
+    with contextlib.ExitStack() as modes:
+        if torch.is_inference_mode_enabled() and not is_transformed():
+            modes.enter_context(torch.overrides.enable_reentrant_dispatch())
+            for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                if _has_kernel(overload.name(), f"Autocast{device.upper()}"):
+                    modes.enter_context(torch.autocast(device, enabled=False))
+        yield
 
 
 def without_storage(

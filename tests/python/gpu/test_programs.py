@@ -77,7 +77,7 @@ class Layer(MessagePassing):
         return self.step(x_j, x_i, self.operands)
 
 
-@pytest.mark.parametrize("number", range(len(messages.FUSED) + 8))
+@pytest.mark.parametrize("number", range(len(messages.FUSED + messages.PRODUCTS) + 8))
 def test_each_step_of_a_message_at_its_kinks(number):
     x = torch.randint(-1, 3, (NODES, messages.WIDTH)).double()
     x[0] = torch.nan  # which has no edges

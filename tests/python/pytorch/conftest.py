@@ -23,3 +23,4 @@ def backend(request, monkeypatch):
 @pytest.fixture
 def fused_at_any_size(run_of_test):
     thresholds.also_move("FUSED_ELEMENTS")
+    thresholds.also_move("SMALLEST_PRODUCT")

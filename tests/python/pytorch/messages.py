@@ -5,7 +5,8 @@ import random
 import torch
 from torch.nn import functional as f
 
-WIDTH, HEADS = 12, 3
+WIDTH, HEADS, KEYS = 12, 3, 4
+CHANNELS = WIDTH // HEADS
 
 
 class StraightThrough(torch.autograd.Function):
@@ -36,6 +37,19 @@ class ThroughNumPy(torch.autograd.Function):
 
 def by_heads(x):
     return x.unflatten(-1, (HEADS, -1))
+
+
+def folded(x):
+    return x.reshape(-1, CHANNELS)
+
+
+def times(x, matrices):
+    return torch.bmm(x[:, None], matrices)[:, 0]
+
+
+def attention_among_heads(a, b, p):
+    scores = by_heads(a)[:, :1].contiguous() @ by_heads(b).mT
+    return (scores.softmax(-1) @ by_heads(b))[:, 0].repeat(1, HEADS)
 
 
 def written_through_a_view(a, b, p):
@@ -115,8 +129,37 @@ FUSED = [
     lambda a, b, p: (by_heads(a) * by_heads(a * b).sum(-1, keepdim=True).tanh()).flatten(1),
     lambda a, b, p: a - (a * b).mean(-1, keepdim=True),
     lambda a, b, p: (by_heads(a) * p.heads.softmax(-1)[..., None]).view(-1, WIDTH),
+    lambda a, b, p: (folded(a) * folded(b).tanh() + p.row[:CHANNELS]).view(-1, WIDTH),
+    lambda a, b, p: (folded(a) * p.heads.view(-1, 1)).view(-1, WIDTH),
+    lambda a, b, p: (folded(a) - folded(a * b).mean(1, keepdim=True)).view(-1, WIDTH),
+    lambda a, b, p: torch.cat([folded(a)[:, 1:], folded(b)[:, :1]], 1).view(-1, WIDTH),
+    lambda a, b, p: (a.reshape(-1) * b.reshape(-1)).view(-1, WIDTH),
+    lambda a, b, p: a * p.table[p.keys],
+    lambda a, b, p: a + f.embedding(p.keys, p.table).tanh() * b,
+    lambda a, b, p: a - torch.index_select(p.table, 0, p.keys.int()) * b,
 ]
 """On their own, none of these makes an array of edges x features."""
+
+PRODUCTS = [
+    lambda a, b, p: a * (b @ p.row)[:, None],
+    lambda a, b, p: f.linear(by_heads(a), p.blocks[0, 0], p.row[:CHANNELS]).flatten(1) * b,
+    lambda a, b, p: (
+        torch.cat([by_heads(a), by_heads(b)], -1) @ p.blocks[:2, 0].flatten(0, 1)
+    ).flatten(1),
+    lambda a, b, p: (by_heads(a * b) @ p.blocks[0, 0]).flatten(1),
+    lambda a, b, p: (by_heads(a).transpose(0, 1) @ p.blocks[0]).transpose(0, 1).flatten(1) * b,
+    lambda a, b, p: torch.einsum("ehc,hcd->ehd", by_heads(a - b), p.blocks[1]).flatten(1),
+    lambda a, b, p: times(a, p.matrices[p.keys]) * b,
+    lambda a, b, p: times(a * b, p.matrices.index_select(0, p.keys)),
+    lambda a, b, p: times(torch.cat([a[:, :4], b[:, 4:] + 1], 1), p.matrices[p.keys].mT).tanh(),
+    lambda a, b, p: (p.matrices[p.keys] @ (a - b)[..., None])[..., 0] * p.column,
+    lambda a, b, p: times(folded(a), p.blocks[p.keys].flatten(0, 1)).view(-1, WIDTH) * b,
+    lambda a, b, p: (by_heads(a) @ p.blocks[:, 0].contiguous()[p.keys]).flatten(1),
+    lambda a, b, p: times(a[:, :HEADS], by_heads(b)).repeat(1, HEADS) * a,
+    lambda a, b, p: (a[:, :HEADS, None] @ b[:, None, :CHANNELS]).flatten(1),
+    attention_among_heads,
+]
+"""Nor do these, in float32 or float64."""
 
 OTHERS = [
     lambda a, b, p: a + p.rows,
@@ -126,6 +169,16 @@ OTHERS = [
     lambda a, b, p: (p.matrix[:, :WIDTH] @ a.T).T,
     lambda a, b, p: by_heads(a).transpose(1, 2).reshape(-1, WIDTH),
     lambda a, b, p: torch.stack([a[:, :6], b[:, 6:]], -1).flatten(1),
+    lambda a, b, p: times(a, p.rows[:, None] * p.matrices[0]) + b,
+    lambda a, b, p: times(p.rows, p.matrices[p.keys]) * a,
+    lambda a, b, p: times(a.tanh(), p.matrices[p.keys]).tanh() * b,
+    lambda a, b, p: times(a * b, p.matrices[p.keys].tanh()),
+    lambda a, b, p: (p.matrices[0] @ a[..., None])[..., 0],
+    lambda a, b, p: (p.blocks[0] @ by_heads(a).permute(1, 2, 0)).permute(2, 0, 1).flatten(1),
+    lambda a, b, p: (p.blocks[0, 0] @ folded(a).T).T.reshape(-1, WIDTH) * b,
+    lambda a, b, p: (by_heads(a) @ by_heads(b).mT @ by_heads(a).tanh()).flatten(1),
+    lambda a, b, p: (folded(a) - folded(b).mean(0)).view(-1, WIDTH),
+    lambda a, b, p: a * p.table[p.keys - 1] + f.embedding(p.keys, p.table, padding_idx=0),
     lambda a, b, p: a - a.mean(0),
     lambda a, b, p: a.softmax(-1) + b.cumsum(1).cos(),
     lambda a, b, p: f.layer_norm(a + p.rows, [WIDTH]),
@@ -149,7 +202,7 @@ OTHERS = [
     without_grad,
     kept,
 ]
-STEPS = FUSED + OTHERS
+STEPS = FUSED + PRODUCTS + OTHERS
 
 
 class Operands(torch.nn.Module):
@@ -161,12 +214,16 @@ class Operands(torch.nn.Module):
             "number": (),
             "row": (WIDTH,),
             "matrix": (WIDTH, 2 * WIDTH + HEADS),
+            "table": (KEYS, WIDTH),
+            "matrices": (KEYS, WIDTH, WIDTH),
+            "blocks": (KEYS, HEADS, CHANNELS, CHANNELS),
             "column": (edges, 1),
             "heads": (edges, HEADS),
             "rows": (edges, WIDTH),
         }
         for name, shape in shapes.items():
             self.register_parameter(name, torch.nn.Parameter(torch.randn(shape).double() / 2))
+        self.register_buffer("keys", torch.randint(KEYS - 1, [edges]) * 3 // 2)  # none is 2
         self.kept = []
 
     def with_kept(self, result):

@@ -9,7 +9,9 @@ import torch
 from torch.nn import Linear, ReLU, Sequential
 from torch_geometric.nn import conv
 
-from pytorch.layers import arrays, compared, engines
+import sprat
+import sprat.torch as st
+from pytorch.layers import arrays, compared, engines, outcome
 from reference import ROOT
 
 NODES, F, HEADS, EDGE_F, TYPES = 400, 32, 4, 3, 2
@@ -19,6 +21,8 @@ NEED_EXTENSIONS = {
     *("GravNetConv", "PANConv", "SplineConv", "XConv"),
 }
 OF_A_PROJECTION = {"the gradient of edge features", "the gradient of a matrix"}
+OF_EDGE_FEATURES = {"PointNetConv", "PointTransformerConv", "PPFConv"}
+"""These project the differences of positions."""
 AGGREGATORS = ["mean", "min", "max", "std"]
 
 
@@ -73,6 +77,10 @@ def heads(**options):
     return {"out_channels": F // HEADS, "heads": HEADS, **options}
 
 
+def on_two_layers(layer, given):
+    return layer(torch.stack([given["x"], given["x_0"]], 1), given["edge_index"])
+
+
 def on_a_mesh(layer, given):
     """Each node is a mesh's edge, with four neighbours."""
     x = given["x"].repeat(6, 1)
@@ -96,15 +104,13 @@ CASES = [
         for words, options in [((), {}), (("edge_attr",), {"edge_dim": EDGE_F, "concat": False})]
     ),
     case("CGConv", "edge_attr", dim=EDGE_F, batch_norm=True),
-    case(
-        "DNAConv",
-        stores=True,
-        call=lambda f, g: f(g["x"][:, None].repeat(1, 2, 1), g["edge_index"]),
-    ),
+    *(case("DNAConv", call=on_two_layers, heads=2, groups=groups) for groups in (1, 4)),
     case("EdgeConv", nn=lambda: Sequential(Linear(2 * F, F), ReLU())),
     case("EdgeConv", nn=partial(mlp, 2 * F), stores=True),
     case("EGConv", aggregators=["symnorm", "max", "std"], num_heads=4, num_bases=4),
-    case("FastRGCNConv", "edge_type", stores=True),
+    case("FastRGCNConv", "edge_type"),
+    case("FastRGCNConv", "edge_type", num_bases=2, aggr="sum"),
+    case("FastRGCNConv", "edge_type", num_blocks=4),
     case("FeaStConv", heads=2),
     case("FiLMConv", "edge_type", num_relations=TYPES),
     case("GENConv", "edge_attr", edge_dim=EDGE_F, learn_t=True, msg_norm=True),
@@ -121,14 +127,7 @@ CASES = [
     case("HypergraphConv", "num_edges"),
     case("HypergraphConv", "num_edges", "hyperedge_attr", use_attention=True, heads=2),
     case("MeshCNNConv", call=on_a_mesh, stores=True, fuses=False),
-    case(
-        "NNConv",
-        "edge_attr",
-        out_channels=2,
-        nn=partial(mlp, EDGE_F, 2 * F),
-        stores=True,
-        fuses=False,
-    ),
+    case("NNConv", "edge_attr", out_channels=8, nn=partial(Linear, EDGE_F, 8 * F)),
     case("PDNConv", "edge_attr"),
     case("PNAConv"),
     case("PNAConv", "edge_attr", edge_dim=EDGE_F, towers=2, divide_input=True),
@@ -137,7 +136,8 @@ CASES = [
     case("PointTransformerConv"),
     case("PPFConv", local_nn=lambda: Linear(F + 4, F)),
     case("ResGatedGraphConv", "edge_attr", edge_dim=EDGE_F),
-    case("RGATConv", "edge_type", stores=True),
+    case("RGATConv", "edge_type"),
+    case("RGATConv", "edge_type", "edge_attr", **heads(edge_dim=EDGE_F, num_blocks=2)),
     case("RGCNConv", num_blocks=2),
     case("SAGEConv", aggr="max", project=True),
     case("SAGEConv", aggr=["sum", "var", "softmax"]),
@@ -171,7 +171,8 @@ def test_a_layer_gives_what_stock_does(given, name, options, words, call, fuses,
     assert_as_stock(given, name, options, words, call, fuses, stores)
 
 
-def assert_as_stock(given, name, options, words, call, fuses, stores):
+def prepared(given, name, options, words, call):
+    """A layer, its call, that call's leaves, and whether it projects features of the edges."""
     if name not in conv.__all__:
         pytest.skip("it came with a later PyG")
     kind = getattr(conv, name)
@@ -180,10 +181,45 @@ def assert_as_stock(given, name, options, words, call, fuses, stores):
     arguments = required(layer.forward, given, "edge_type", *words)
     run = partial(call, layer, given) if call else partial(layer, **arguments)
     leaves = [x for x in given.values() if getattr(x, "requires_grad", False)]
+    return layer, run, leaves, arguments.keys() & {"edge_attr", "pos"}
+
+
+def assert_as_stock(given, name, options, words, call, fuses, stores):
+    layer, run, leaves, projects = prepared(given, name, options, words, call)
     report = compared(layer, run, *leaves)
     assert engines(report) or not fuses
-    projects = arguments.keys() & {"edge_attr", "pos"}
     assert stores or arrays(report) <= (OF_A_PROJECTION if projects else set())
+
+
+def largest_allocation(run):
+    """PyTorch's, or all that sprat held at once, since it keeps the blocks that it frees."""
+    sprat.release_memory()
+    with torch.profiler.profile(profile_memory=True) as profile:
+        run()
+    events = profile.profiler.kineto_results.events()
+    return max(sprat.config()["cached_bytes"], *(event.nbytes() for event in events))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words", "call"),
+    [
+        pytest.param(*each.values[:4], id=each.id)
+        for each in CASES
+        if not each.values[-1]
+        and each.values[0] not in OF_EDGE_FEATURES
+        and "edge_attr" not in each.values[2]
+    ],
+)
+def test_a_layer_allocates_nothing_of_edges_x_features(name, options, words, call):
+    """The report cannot tell of an array that a layer makes by itself."""
+    edges = 70_000
+    layer, run, leaves, _ = prepared(inputs(edges), name, options, words, call)
+    with st.accelerate():
+        size = largest_allocation(
+            partial(outcome, run, *leaves, *(x for x in layer.parameters() if x.requires_grad))
+        )
+    relations = len(METADATA[1]) if name in ("HANConv", "HeteroConv", "HGTConv") else 1
+    assert size < relations * edges * F * 8
 
 
 def test_every_layer_is_tried():

@@ -3,21 +3,25 @@
 import copy
 import io
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from torch.utils.checkpoint import checkpoint
 from torch_geometric.nn import MessagePassing
 
 import sprat.torch as st
+import thresholds
 from pytorch import messages
-from pytorch.layers import assert_fused, compared, engines, features
-from pytorch.messages import FUSED, STEPS, WIDTH, Operands
+from pytorch.layers import arrays, assert_fused, compared, engines, features
+from pytorch.messages import FUSED, PRODUCTS, STEPS, WIDTH, Operands
 
 pytestmark = pytest.mark.usefixtures("fused_at_any_size")
 
 NODES, EDGES = 11, 70
 REDUCTIONS = ["sum", "mean", "max", "min", "softmax", "var"]
+DYNAMO_READS_GRAD = pytest.mark.filterwarnings("ignore:The .grad attribute of a Tensor")
 
 
 class Layer(MessagePassing):
@@ -26,8 +30,11 @@ class Layer(MessagePassing):
         self.function, self.operands = function, Operands(EDGES)
         self.edge_index = torch.randint(NODES - 1, (2, EDGES))
 
-    def forward(self, x, y):
-        return self.operands.with_kept(self.propagate(self.edge_index, x=x, y=y))
+    def __call__(self, x, y):
+        return super().__call__(x, y, self.edge_index)
+
+    def forward(self, x, y, edge_index):
+        return self.operands.with_kept(self.propagate(edge_index, x=x, y=y))
 
     def message(self, x_i, x_j, y_j):
         return self.function([x_j, x_i, y_j], self.operands)
@@ -50,7 +57,7 @@ def distinct(dtype=torch.float64):
 def test_each_step_at_its_kinks(number, run_of_test):
     layer, (x, y) = one_step(STEPS[number]), tied()
     report = compared(layer, lambda: layer(x, y), x, y)
-    if number < len(FUSED) and run_of_test == "usual":
+    if number < len(FUSED + PRODUCTS) and run_of_test == "usual":
         assert_fused(report)
 
 
@@ -94,6 +101,45 @@ def test_a_random_messages_second_derivatives(seed):
 def test_a_random_message_without_gradients(seed, mode):
     layer, (x, y) = Layer(messages.message(seed), REDUCTIONS[seed % 6]), distinct()
     compared(layer, mode()(lambda: layer(x, y)))
+
+
+@pytest.mark.parametrize("number", range(len(STEPS)))
+def test_each_step_in_inference_mode(number):
+    layer, (x, y) = one_step(STEPS[number]), distinct()
+    report = compared(layer, torch.inference_mode()(lambda: layer(x, y)))
+    if number < len(FUSED + PRODUCTS):
+        assert_fused(report)
+
+
+@pytest.mark.parametrize("autocast", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.double(),
+        lambda x: x.long(),
+        lambda x: x.to(copy=True).add_(1) - x,
+        lambda x: x.mT.contiguous(),
+        lambda x: x.mT.reshape(EDGES, -1),
+        lambda x: torch.einsum("ehc,egc->ehg", x, x),
+        lambda x: torch.cdist(x, x, compute_mode="use_mm_for_euclid_dist"),
+        lambda x: torch.nn.functional.scaled_dot_product_attention(x, x, x),
+        torch.linalg.pinv,
+    ],
+)
+def test_an_operator_that_inference_mode_does_not_take_apart(call, autocast):
+    source, x = torch.randint(NODES, [EDGES]), 3 * torch.randn(NODES, 3, 4)
+    edges = st.Edges(source, source, num_sources=NODES)
+    with torch.inference_mode(), torch.autocast("cpu", enabled=autocast):
+        assert isinstance(value := st.at_source(x, edges), st.EdgeValue)
+        torch.testing.assert_close(call(value), call(x[source]))
+
+
+def test_a_second_derivative_that_is_a_zero_without_memory():
+    def slopes():
+        return torch.autograd.grad(layer(x, y).square().sum(), y, create_graph=True)[0]
+
+    layer, (x, y) = one_step(lambda a, b, p: (a.sgn() * b + a.abs()) * a), distinct()
+    compared(layer, slopes, x, y)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
@@ -188,6 +234,11 @@ def test_a_write_that_autograd_forbids_is_the_same_error():
         lambda a, b, p: a @ p.matrix.T,
         lambda a, b, p: a @ p.matrix.float(),
         lambda a, b, p: torch.cat([a, p.row[None]], 1),
+        lambda a, b, p: a @ p.table[0, 1:],
+        lambda a, b, p: torch.bmm(a[:, None], p.blocks[:, 0].contiguous()[p.keys]),
+        lambda a, b, p: torch.bmm(a[:, None], p.matrices.float()[p.keys]),
+        lambda a, b, p: a * p.table[p.keys + 1],
+        lambda a, b, p: a * p.table.index_select(0, p.keys - 1),
         lambda a, b, p: a.sum(2),
         lambda a, b, p: a.view(-1, 11),
         lambda a, b, p: torch.where(a, a, b),
@@ -238,4 +289,61 @@ def test_a_very_long_formula():
         return a
 
     layer, (x, y) = one_step(step), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+@pytest.mark.parametrize("number", range(len(PRODUCTS)))
+def test_products_too_small_to_repay_a_call(number):
+    thresholds.move(["FUSED_ELEMENTS"])
+    layer, (x, y) = one_step(PRODUCTS[number], "max"), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+class GathersByItself(MessagePassing):
+    """It also looks up the rows of its nodes."""
+
+    def __init__(self, around=lambda function: function):
+        super().__init__()
+        self.kinds = torch.nn.Embedding(3, WIDTH).double()
+        self.gate = around(self.gate)
+
+    def forward(self, x, edge_index, node_kind, edge_kind):
+        x = x * self.kinds(node_kind)
+        return self.propagate(edge_index, x=x, gate=self.gate(x, edge_index, edge_kind))
+
+    def gate(self, x, edge_index, edge_kind):
+        source, target = edge_index
+        return torch.sigmoid(x[source] - x.index_select(-2, target) + self.kinds(edge_kind))
+
+    def message(self, x_j, gate):
+        return gate * x_j
+
+
+@DYNAMO_READS_GRAD
+@pytest.mark.parametrize(
+    ("around", "fuses"),
+    [
+        (lambda gate: gate, True),
+        (lambda gate: partial(checkpoint, gate, use_reentrant=False), False),
+        (partial(torch.compile, backend="aot_eager", fullgraph=True), False),
+        (
+            lambda gate: lambda x, *rest: torch.func.jvp(lambda x: gate(x, *rest), (x,), (x,))[1],
+            False,
+        ),
+    ],
+)
+def test_rows_that_a_layer_gathers_by_itself(around, fuses):
+    layer, (x, _) = GathersByItself(around), distinct()
+    rest = torch.randint(NODES, (2, EDGES)), torch.randint(3, [NODES]), torch.randint(3, [EDGES])
+    report = compared(layer, lambda: layer(x, *rest), x)
+    assert engines(report)
+    assert not (fuses and arrays(report))
+
+
+@DYNAMO_READS_GRAD
+@pytest.mark.parametrize("fullgraph", [False, True])
+def test_a_compiled_function_is_given_edge_values(fullgraph):
+    torch.compiler.reset()
+    step = torch.compile(lambda a, b, p: (a + b).tanh(), backend="aot_eager", fullgraph=fullgraph)
+    layer, (x, y) = one_step(lambda a, b, p: step(a, b, None) * b), distinct()
     compared(layer, lambda: layer(x, y), x, y)

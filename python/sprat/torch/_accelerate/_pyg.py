@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -18,7 +19,7 @@ from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
 from sprat.torch._arrays import one_graph
 from sprat.torch._functional._exchange import assembled
-from sprat.torch._message import EdgeValue, known_index, settled, why_not_deferred
+from sprat.torch._message import EdgeValue, Lookups, known_index, settled, why_not_deferred
 from sprat.torch._tensor import SparseTensor
 
 
@@ -46,7 +47,7 @@ def fused(report: Report) -> Iterator[None]:
         return
     with (
         replaced(MessagePassing, _compat.PYG_LIFT, functools.partial(_lifting, report)),
-        replaced(MessagePassing, "__call__", _calling),
+        replaced(MessagePassing, "__call__", functools.partial(_calling, report)),
         replaced(Aggregation, "__call__", _aggregating),
     ):
         yield
@@ -59,7 +60,7 @@ def _known(index: object, size: int, observer: Observer) -> Tensor | None:
 
 def _lifting(report: Report, stock: Any) -> Any:
     def lift(layer: Any, x: Tensor, index: Tensor) -> Tensor:
-        observer, dim = _Layer(report, layer), layer.node_dim
+        x, observer, dim = settled(x), _Layer(report, layer), layer.node_dim
         if reason := why_not_deferred(x, dim, index.numel()):
             observer.fell_back(reason)
             return stock(layer, x, index)
@@ -90,7 +91,7 @@ def _aggregating(stock: Any) -> Any:
     return call
 
 
-def _calling(stock: Any) -> Any:
+def _calling(report: Report, stock: Any) -> Any:
     """No edge value leaves a layer as its result. And on the CPU a layer on a large graph stays
     out of a compiled graph that may be broken, since it is faster fused."""
 
@@ -99,7 +100,7 @@ def _calling(stock: Any) -> Any:
         if str(getattr(layer.forward, "__module__", "")).startswith("torch_geometric."):
             arguments = tuple(map(_as_pyg_takes_it, arguments))
             options = {key: _as_pyg_takes_it(x) for key, x in options.items()}
-        with one_graph():
+        with one_graph(), _lookups(report, layer, [*arguments, *options.values()]):
             return settled(stock(layer, *arguments, **options))
 
     def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -121,14 +122,36 @@ def _as_pyg_takes_it(x: Any) -> Any:
 
 
 def _is_large(arguments: list[Any]) -> bool:
-    """By its longest list of edges, and its widest features."""
-    edges = width = 0
-    for x in arguments:
-        if isinstance(x, (tuple, list, dict)):
-            arguments += x.values() if isinstance(x, dict) else x
-        elif isinstance(x, Tensor) and x.dim() > 1 and x.is_cpu:
-            if x.is_floating_point():
-                width = max(width, x.shape[-1])
-            else:
-                edges = max(edges, x.shape[-1])
+    edges, width = _sizes(_tensors(arguments))
     return _compat.may_compare_sizes() and edges * width >= FUSED_ELEMENTS.value
+
+
+def _lookups(report: Report, layer: object, arguments: list[Any]) -> AbstractContextManager[Any]:
+    """They are watched for only where they may be large, since that slows every call a little."""
+    tensors = [] if _compat.is_watched() else _tensors(arguments)
+    edges, width = _sizes(tensors)
+    if any(x.dtype is torch.int64 and x.shape == (edges,) for x in tensors):
+        width *= width  # by an edge's relation, say, it may look up a matrix
+    if not FUSED_ELEMENTS.is_reached_by(edges * width):
+        return contextlib.nullcontext()
+    rows = [len(x) for x in tensors if x.dim() and x.is_floating_point()]
+    return Lookups(max([n for n in rows if n != edges], default=0), _Layer(report, layer))
+
+
+def _tensors(arguments: list[Any]) -> list[Tensor]:
+    """Those on the CPU, alone or in a pair, a list or a dictionary."""
+    found: list[Any] = []
+    for x in arguments:
+        found += x.values() if isinstance(x, dict) else x if isinstance(x, (tuple, list)) else [x]
+    return [x for x in found if isinstance(x, Tensor) and x.is_cpu and not x.is_nested]
+
+
+def _sizes(tensors: list[Tensor]) -> tuple[int, int]:
+    """Of the longest list of edges, and of the widest features."""
+    edges = width = 0
+    for x in tensors:
+        if x.dim() > 1 and x.is_floating_point():
+            width = max(width, x.shape[-1])
+        elif x.dim() > 1:
+            edges = max(edges, x.shape[-1])
+    return edges, width

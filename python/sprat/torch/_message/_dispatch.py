@@ -14,9 +14,10 @@ from sprat.torch import _compat
 from sprat.torch._bridge import Deferred, on_core
 from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
 from sprat.torch._message._memory import Evaluator, Memory, Value
+from sprat.torch._message._products import PRODUCTS
 from sprat.torch._message._rules import RULES, Index, elementwise, evaluator_for
 
-_ANY_LAYOUT = ("addmm", "mm", "gather", "index_", "scatter", "sum", "mean")
+_ANY_LAYOUT = ("addmm", "bmm", "mm", "mv", "gather", "index_", "scatter", "sum", "mean")
 """Any other operator would give a permuted operand a permuted result, which rules do not."""
 
 
@@ -74,6 +75,8 @@ def _handler(function: Any) -> Callable[..., Any]:
     name = function.__name__.partition(".")[0]
     if function.namespace != "aten":
         return _computed
+    if _compat.is_composite(function):
+        return _by_parts
     if (function.is_view or name == "_unsafe_view") and not _reinterprets(function.__name__):
         return _view
     if (
@@ -83,7 +86,7 @@ def _handler(function: Any) -> Callable[..., Any]:
     ):
         return _of_shape
     plain = name.removesuffix("_")
-    rule = RULES.get(function.__name__)
+    rule = (RULES | PRODUCTS).get(function.__name__)
     if rule is None and (plain in OF_NUMBERS or plain in OF_BOOLS):
         return partial(_by_rule, partial(elementwise, function, plain), name != plain, False)
     return (
@@ -93,6 +96,13 @@ def _handler(function: Any) -> Callable[..., Any]:
 
 def _reinterprets(overload: str) -> bool:
     return overload.startswith(("view.dtype", "view_as_", "_neg_view", "_conj"))
+
+
+def _by_parts(kind: type[Pending], function: Any, arguments: Any, options: Any, _: bool) -> Any:
+    """Autograd takes such an operator apart, except in inference mode. `reshape` and `to` are among
+    them, which are declared as views, and may copy."""
+    with _compat.callers_autocast(function):
+        return _compat.decomposed(function, arguments, options)
 
 
 def _of_shape(kind: type[Pending], function: Any, arguments: Any, options: Any, _: bool) -> Any:
@@ -122,7 +132,7 @@ def _by_rule(
     options: Any,
     may_defer: bool,
 ) -> Any:
-    reader = _Reader(takes_any_layout)
+    reader = _Reader(takes_any_layout or options.get("memory_format") is torch.contiguous_format)
     if may_defer and not any(isinstance(x, Tensor) for x in options.values()):
         given = reader.read(arguments)
         memory = reader.memory
@@ -213,7 +223,9 @@ def _computed(
             x._memory.end = None
         return aliases[-1][1]
 
-    result = function(*ordinary(arguments), **{key: ordinary(x) for key, x in options.items()})
+    arguments, options = ordinary(arguments), {key: ordinary(x) for key, x in options.items()}
+    with _compat.callers_autocast(function):
+        result = function(*arguments, **options)
     for x, alias in aliases if writes else ():
         _compat.set_storage(x, alias.untyped_storage(), alias)  # it may have been resized
         if alias.untyped_storage() is not x._memory.storage:

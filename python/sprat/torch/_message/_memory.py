@@ -6,11 +6,13 @@ import dataclasses
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from sprat._arguments import Array
 from sprat._message import _evaluator
-from sprat._message._columns import Shape, view_columns
+from sprat._message._columns import Shape, numbered, view_columns
 from sprat._message._ends import End
 from sprat._message._expressions import Expr
 from sprat._thresholds import FUSED_WIDTH
@@ -25,16 +27,16 @@ MOST_FEATURES = 1 << 16
 
 
 class Value(NamedTuple):
-    """A tensor whose dimension `dim` is the edges. The expression has the others, flattened."""
+    """A tensor whose dimension `dim` is the edges, each perhaps several times in a row.
+
+    That count is its *fold*: `view(-1, channels)` folds the heads into the edges, as `linear` and
+    `matmul` do. The expression has the fold and then the other dimensions, flattened.
+    """
 
     expr: Expr
     shape: Shape
     dim: int
     dtype: torch.dtype
-
-    @property
-    def features(self) -> Shape:
-        return without(self.shape, self.dim)
 
 
 def arithmetic_dtype(evaluator: Evaluator) -> torch.dtype:
@@ -43,6 +45,16 @@ def arithmetic_dtype(evaluator: Evaluator) -> torch.dtype:
 
 def without(shape: Shape, dim: int) -> Shape:
     return (*shape[:dim], *shape[dim + 1 :])
+
+
+def features_of(shape: Shape, dim: int, edges: int) -> Shape:
+    """Of one edge, with the fold first."""
+    return shape[dim] // edges, *without(shape, dim)
+
+
+def columns_of(shape: Shape, dim: int, edges: int, first: int = 0) -> Array:
+    """Where each is in the expression. It has that shape, but for the fold at `dim`."""
+    return np.moveaxis(numbered(features_of(shape, dim, edges), first), 0, dim)
 
 
 @dataclasses.dataclass(eq=False)
@@ -64,20 +76,25 @@ class Memory:
         shape, strides, offset = tuple(x.shape), x.stride(), int(x.storage_offset())
         if shape == whole.shape and offset == 0 and x.is_contiguous():
             return whole
-        edges, inner = self.evaluator.edges, math.prod(whole.shape[whole.dim + 1 :])
+        edges = self.evaluator.edges
+        inner = math.prod(whole.shape[whole.dim :]) // edges
         dims = [
-            d for d, each in enumerate(zip(shape, strides, strict=True)) if each == (edges, inner)
+            d for d, n in enumerate(shape) if n % edges == 0 and n // edges * strides[d] == inner
         ]
         if len(dims) != 1 or not 0 < x.numel() <= edges * MOST_FEATURES:
             return None
         # Without the edges, a step over all of them is a step over one.
-        steps = [divmod(step, edges * inner) for step in (offset, *without(strides, dims[0]))]
-        features = without(shape, dims[0])
+        (dim,) = dims
+        steps = [divmod(n, edges * inner) for n in (offset, strides[dim], *without(strides, dim))]
+        features = features_of(shape, dim, edges)
         if sum(rest * (n - 1) for (_, rest), n in zip(steps, (2, *features), strict=True)) >= inner:
             return None
         first, *flat = (outer * inner + rest for outer, rest in steps)
         columns = view_columns(features, tuple(flat), first, whole.expr.width)
-        return Value(self.evaluator.take(whole.expr, columns), shape, dims[0], whole.dtype)
+        if whole.dim and whole.shape[whole.dim] != edges:  # in memory, the fold is not first
+            table = columns_of(whole.shape, whole.dim, edges).flatten()
+            columns = table if columns is None else table[columns]
+        return Value(self.evaluator.take(whole.expr, columns), shape, dim, whole.dtype)
 
     @on_core
     def computed(self, dtype: torch.dtype, reason: str | None) -> torch.UntypedStorage:
@@ -96,6 +113,6 @@ class Memory:
         if reason and FUSED_WIDTH.is_reached_by(expr.width):
             self.evaluator.observer.stored(reason)
         stored = dtype if dtype.is_floating_point else arithmetic_dtype(self.evaluator)
-        rows = torch.empty(shape[dim], expr.width, dtype=stored, device=arrays.device)
+        rows = torch.empty(self.evaluator.edges, expr.width, dtype=stored, device=arrays.device)
         self.evaluator.store(expr, arrays.of(rows, is_fresh=True))
-        return rows.view(shape[dim], *self.value.features).movedim(0, dim).contiguous().to(dtype)
+        return rows.view(shape[dim], *without(shape, dim)).movedim(0, dim).contiguous().to(dtype)

@@ -10,7 +10,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,11 +21,19 @@ from torch import Tensor
 from sprat._arguments import Array
 from sprat._message._columns import Shape, broadcast_columns, numbered
 from sprat._message._ends import End
-from sprat._message._expressions import Constant, Expr, Load, Mapped, Product, apply, concat
+from sprat._message._expressions import Constant, Expr, Load, apply, concat, total
 from sprat._thresholds import FUSED_WIDTH, SUMMED_SLICES
 from sprat.torch._bridge import FLOATS, to_numpy_dtype, wide_dtype
 from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
-from sprat.torch._message._memory import MOST_FEATURES, Evaluator, Value, arithmetic_dtype, without
+from sprat.torch._message._memory import (
+    MOST_FEATURES,
+    Evaluator,
+    Value,
+    arithmetic_dtype,
+    columns_of,
+    features_of,
+    without,
+)
 
 
 class Index(NamedTuple):
@@ -58,9 +65,9 @@ def _dimension(dim: int, ndim: int) -> int | None:
 
 def operand(evaluator: Evaluator, x: Value | Tensor, shape: Shape, dim: int) -> Expr:
     """Broadcast to a shape whose dimension `dim` is the edges."""
-    features = without(shape, dim)
+    features = features_of(shape, dim, evaluator.edges)
     if isinstance(x, Value):
-        own = (1,) * (len(shape) - len(x.shape)) + x.features
+        own = features_of((1,) * (len(shape) - len(x.shape)) + x.shape, dim, evaluator.edges)
         return evaluator.take(x.expr, broadcast_columns(own, features))
     if 0 in x.stride():
         x = x[tuple(slice(None if step else 1) for step in x.stride())]
@@ -68,7 +75,8 @@ def operand(evaluator: Evaluator, x: Value | Tensor, shape: Shape, dim: int) -> 
         return Constant(x.item(), math.prod(features))
     if x.dim() != len(shape) or dim:
         x = x[(None,) * (len(shape) - x.dim())].movedim(dim, 0)
-    rows, own = x.shape[0], tuple(x.shape[1:])
+    rows = min(len(x), evaluator.edges)
+    own = len(x) // rows, *x.shape[1:]
     if not _serves(evaluator, x.dtype):
         x = x.to(arithmetic_dtype(evaluator))
     array = evaluator.arrays.snapshot(x, rows > 1 and FUSED_WIDTH.is_reached_by(math.prod(own)))
@@ -88,7 +96,7 @@ def elementwise(
         return None
     if options.pop("device", None) not in (None, evaluator.arrays.device):
         return None
-    place = _broadcast(tensors)
+    place = broadcast(evaluator, tensors)
     if place is None or any(isinstance(x, (complex, Index)) for x in arguments):
         return None
     kinds = tuple(
@@ -145,7 +153,7 @@ def _result_dtype(
     return None if dict(options).get("pin_memory") else result.dtype
 
 
-def _broadcast(tensors: Sequence[Value | Tensor]) -> tuple[Shape, int] | None:
+def broadcast(evaluator: Evaluator, tensors: Sequence[Value | Tensor]) -> tuple[Shape, int] | None:
     """The shape, and its dimension of edges, if the values agree on that."""
     from_end = {len(x.shape) - x.dim for x in tensors if isinstance(x, Value)}
     shape = tuple(tensors[0].shape)
@@ -164,7 +172,7 @@ def _broadcast(tensors: Sequence[Value | Tensor]) -> tuple[Shape, int] | None:
     if len(from_end) != 1:
         return None
     dim = len(shape) - from_end.pop()
-    return (shape, dim) if 0 < math.prod(without(shape, dim)) <= MOST_FEATURES else None
+    return (shape, dim) if 0 < math.prod(shape) <= evaluator.edges * MOST_FEATURES else None
 
 
 # Operators that move features
@@ -173,15 +181,11 @@ def _broadcast(tensors: Sequence[Value | Tensor]) -> tuple[Shape, int] | None:
 def _with_columns(
     evaluator: Evaluator, x: Expr, columns: Array, dim: int, dtype: torch.dtype
 ) -> Value | None:
-    """`columns` has the result's shape, but for 1 in place of the edges."""
+    """`columns` has the result's shape, but for the fold in place of the edges."""
     if not 0 < columns.size <= MOST_FEATURES:
         return None
-    shape = (*columns.shape[:dim], evaluator.edges, *columns.shape[dim + 1 :])
-    return Value(evaluator.take(x, columns.flatten()), shape, dim, dtype)
-
-
-def _numbers(shape: Sequence[int], dim: int, first: int = 0) -> Array:
-    return numbered((*shape[:dim], 1, *shape[dim + 1 :]), first)
+    shape = (*columns.shape[:dim], evaluator.edges * columns.shape[dim], *columns.shape[dim + 1 :])
+    return Value(evaluator.take(x, np.moveaxis(columns, dim, 0).flatten()), shape, dim, dtype)
 
 
 def _joined(stacks: bool, evaluator: Evaluator, parts: Sequence[Any], dim: int = 0) -> Value | None:
@@ -199,7 +203,10 @@ def _joined(stacks: bool, evaluator: Evaluator, parts: Sequence[Any], dim: int =
         return None
     exprs = [operand(evaluator, x, tuple(x.shape), first.dim) for x in parts]
     starts = np.cumsum([0, *(x.width for x in exprs)])
-    tables = [_numbers(x.shape, first.dim, start) for x, start in zip(parts, starts, strict=False)]
+    tables = [
+        columns_of(x.shape, first.dim, evaluator.edges, start)
+        for x, start in zip(parts, starts, strict=False)
+    ]
     columns = np.stack(tables, along) if stacks else np.concatenate(tables, along)
     return _with_columns(
         evaluator, concat(exprs), columns, first.dim + (stacks and along <= first.dim), first.dtype
@@ -215,7 +222,11 @@ def _repeat(evaluator: Evaluator, x: Any, repeats: Sequence[int]) -> Value | Non
     ):
         return None
     return _with_columns(
-        evaluator, x.expr, np.tile(_numbers(x.shape, x.dim), repeats), x.dim, x.dtype
+        evaluator,
+        x.expr,
+        np.tile(columns_of(x.shape, x.dim, evaluator.edges), repeats),
+        x.dim,
+        x.dtype,
     )
 
 
@@ -229,14 +240,14 @@ def _among_zeros(
     if is_slice and dim == x.dim:
         return None
     edges = x.dim + (not is_slice and dim <= x.dim)
-    columns = np.zeros_like(_numbers(shape, edges))
-    columns[(*[slice(None)] * dim, slice(*key) if is_slice else key[0])] = _numbers(
-        x.shape, x.dim, 1
-    )
-    return _with_columns(evaluator, concat([Constant(0, 1), x.expr]), columns, edges, x.dtype)
+    columns = columns_of(tuple(shape), edges, evaluator.edges, x.expr.width)
+    place = (*[slice(None)] * dim, slice(*key) if is_slice else key[0])
+    columns[place] = columns_of(x.shape, x.dim, evaluator.edges)
+    padded = concat([x.expr, Constant(0, columns.size)])
+    return _with_columns(evaluator, padded, columns, edges, x.dtype)
 
 
-# Sums and products
+# Sums
 
 
 def _sum(
@@ -254,61 +265,24 @@ def _sum(
     if dims and len(summed) != len(dims):
         return None
     count = math.prod(x.shape[d] for d in summed)
+    features = features_of(x.shape, x.dim, evaluator.edges)
     if x.dim in summed:
-        sums = (
-            evaluator.arrays.tensor(evaluator.sum_edges(x.expr))
-            .view(_numbers(x.shape, x.dim).shape)
-            .sum(summed, keepdim)
-        )
+        sums = evaluator.arrays.tensor(evaluator.sum_edges(x.expr)).view(features)
+        sums = sums.movedim(0, x.dim).sum(summed, keepdim).contiguous()
         return (sums / count if is_mean else sums).to(x.dtype)
 
-    order = np.moveaxis(_numbers(x.shape, x.dim), summed, range(-len(summed), 0)).reshape(-1, count)
+    axes = [d + (d < x.dim) for d in summed]
+    order = np.moveaxis(numbered(features), axes, range(-len(axes), 0)).reshape(-1, count)
     is_last = bool((np.diff(order.flatten()) == 1).all())
     if count > 1 and (is_last or SUMMED_SLICES.is_reached_by(count)):
-        total = evaluator.sum_features(evaluator.take(x.expr, order.flatten()), len(order))
+        result = evaluator.sum_features(evaluator.take(x.expr, order.flatten()), len(order))
     else:
-        total = functools.reduce(
-            operator.add, [evaluator.take(x.expr, each) for each in order.T.copy()]
-        )
+        result = total([evaluator.take(x.expr, each) for each in order.T.copy()])
     shape = tuple(
         1 if d in summed else n for d, n in enumerate(x.shape) if keepdim or d not in summed
     )
     dim = x.dim if keepdim else x.dim - sum(d < x.dim for d in summed)
-    return Value(_rounded(total / count if is_mean else total, x.dtype), shape, dim, x.dtype)
-
-
-def _mm(evaluator: Evaluator, a: Any, b: Any) -> Value | Tensor | None:
-    if any(isinstance(x, Index) or len(x.shape) != 2 or 0 in x.shape for x in (a, b)):
-        return None
-    if a.shape[1] != b.shape[0] or a.dtype != b.dtype or a.dtype not in FLOATS[:2]:
-        return None
-    left, right = (x.dim if isinstance(x, Value) else None for x in (a, b))
-    shape = a.shape[0], b.shape[1]
-    if (left, right) == (0, None):
-        return Value(Mapped(Product(a.expr, evaluator.arrays.snapshot(b))), shape, 0, a.dtype)
-    if (left, right) == (None, 1):
-        return Value(Mapped(Product(b.expr, evaluator.arrays.snapshot(a.T))), shape, 1, a.dtype)
-    if (left, right) not in ((1, 0), (1, None), (None, 0)):
-        return None
-    of_a = a.expr if isinstance(a, Value) else operand(evaluator, a, tuple(a.shape), 1)
-    of_b = b.expr if isinstance(b, Value) else operand(evaluator, b, tuple(b.shape), 0)
-    return evaluator.arrays.tensor(evaluator.sum_outer_products(of_a, of_b)).clone(
-        memory_format=torch.contiguous_format
-    )
-
-
-def _addmm(
-    evaluator: Evaluator, c: Any, a: Any, b: Any, beta: Any = 1, alpha: Any = 1
-) -> Value | None:
-    is_by_rows = isinstance(a, Value) and a.dim == 0 and not isinstance(c, Index)
-    product = _mm(evaluator, a, b) if is_by_rows and beta == alpha == 1 else None
-    if (
-        not isinstance(product, Value)
-        or c.dtype != product.dtype
-        or _broadcast([product, c]) != (product.shape, 0)
-    ):
-        return None
-    return product._replace(expr=product.expr + operand(evaluator, c, product.shape, 0))
+    return Value(_rounded(result / count if is_mean else result, x.dtype), shape, dim, x.dtype)
 
 
 # From nodes to edges, and back
@@ -407,7 +381,6 @@ def _index_add(
 
 
 RULES: dict[str, Callable[..., Value | Tensor | None]] = {
-    "addmm.default": _addmm,
     "cat.default": partial(_joined, False),
     "gather.default": _gather,
     "index_add.default": partial(_index_add, False),
@@ -415,7 +388,6 @@ RULES: dict[str, Callable[..., Value | Tensor | None]] = {
     "index_select.default": _index_select,
     "mean.default": partial(_sum, True),
     "mean.dim": partial(_sum, True),
-    "mm.default": _mm,
     "repeat.default": _repeat,
     "scatter.value": _scatter_number,
     "scatter_add.default": partial(_scatter_reduce, False),
