@@ -17,7 +17,7 @@ from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
 from torch.autograd import forward_ad
 from torch.jit import _builtins
 from torch.utils import _pytree
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
+from torch.utils._python_dispatch import _disable_current_modes, is_in_torch_dispatch_mode
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -188,6 +188,11 @@ def lasting() -> contextlib.AbstractContextManager[None]:
     return _outside_modes() if is_in_mode else contextlib.nullcontext()
 
 
+def unwatched() -> contextlib.AbstractContextManager[object]:
+    """No dispatch mode sees the operators within, as the compiler's fake tensors would."""
+    return _disable_current_modes() if is_in_torch_dispatch_mode() else contextlib.nullcontext()
+
+
 def applier(function: Any) -> Any:
     """An `autograd.Function`'s `apply`, without the part in Python that only transforms need."""
     return super(torch.autograd.Function, function).apply
@@ -246,6 +251,18 @@ def may_break_graph() -> bool:
         return not (is_whole or tracer.export or len(tracer.output.tracers) > 1)
     except AttributeError:  # Dynamo is not what is tracing, or has renamed these
         return False
+
+
+class InWholeGraphs:
+    """An attribute that a class has only while Dynamo compiles a graph that may not be broken."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __get__(self, owner: object, kind: type | None = None) -> object:
+        if "torch._dynamo" not in sys.modules or not _tracer() or may_break_graph():
+            raise AttributeError("it is only there for a whole graph")
+        return self._value
 
 
 def may_compare_sizes() -> bool:

@@ -341,9 +341,23 @@ def test_rows_that_a_layer_gathers_by_itself(around, fuses):
 
 
 @DYNAMO_READS_GRAD
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
 @pytest.mark.parametrize("fullgraph", [False, True])
-def test_a_compiled_function_is_given_edge_values(fullgraph):
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a, b: (a + b).tanh(),
+        lambda a, b: a.mul_(b.detach()) + 1,
+        lambda a, b: torch.cat([a[:, :5], b.flip(1)[:, 5:]], 1),
+        lambda a, b: a.view(a.shape),
+    ],
+)
+def test_a_compiled_function_is_given_edge_values(function, fullgraph, mode):
+    def step(a, b, operands):
+        first, second = a + 1, a - b
+        return compiled(first, b) * compiled(second, b) + first
+
     torch.compiler.reset()
-    step = torch.compile(lambda a, b, p: (a + b).tanh(), backend="aot_eager", fullgraph=fullgraph)
-    layer, (x, y) = one_step(lambda a, b, p: step(a, b, None) * b), distinct()
-    compared(layer, lambda: layer(x, y), x, y)
+    compiled = torch.compile(function, backend="aot_eager", fullgraph=fullgraph)
+    layer, (x, y) = one_step(step), distinct()
+    compared(layer, mode()(lambda: layer(x, y)), x, y)

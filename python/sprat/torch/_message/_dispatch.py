@@ -44,11 +44,12 @@ class Pending(Deferred):
 
     def compute(self, reason: str | None) -> Tensor:
         """Gives it storage, and gives an ordinary tensor on that, with no gradient."""
-        if not self._has_storage:
-            _compat.set_storage(self, self._memory.computed(self.dtype, reason), self)
-            self._has_storage = True
-        alias = torch.empty(0, dtype=self.dtype, device=self._memory.evaluator.arrays.device)
-        return _compat.set_storage(alias, Tensor.untyped_storage(self), self)
+        with _compat.unwatched():
+            if not self._has_storage:
+                _compat.set_storage(self, self._memory.computed(self.dtype, reason), self)
+                self._has_storage = True
+            alias = torch.empty(0, dtype=self.dtype, device=self._memory.evaluator.arrays.device)
+            return _compat.set_storage(alias, Tensor.untyped_storage(self), self)
 
     def as_argument(self) -> Value | Index | None:
         """As a rule takes it, if it is in a form that one can."""

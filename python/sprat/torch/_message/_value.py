@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -53,11 +53,30 @@ class EdgeValue(Pending):
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
         return self.computed().__deepcopy__({})
 
-    @classmethod
+    # A function that is compiled whole takes it for its elements, which its guards read at every
+    # call. Any other breaks its graph, and so stays fused.
+
+    @cached_property
     @_compat.uncompiled
+    def _elements(self) -> Tensor:
+        with _compat.without_torch_functions():
+            elements = self.compute("a compiled function")
+        self._memory.end = None
+        return elements
+
+    def __tensor_flatten__(self) -> tuple[list[str], None]:
+        return ["_elements"], None
+
+    __tensor_unflatten__ = _compat.InWholeGraphs(lambda parts, *_: parts["_elements"])
+
+    @classmethod
+    @_compat.only_inlined
     def __torch_function__(
         cls, function: Any, types: Any, arguments: Sequence[Any] = (), options: Any = None
     ) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            with _compat.without_torch_functions():
+                return function(*arguments, **(options or {}))
         name, options = getattr(function, "__name__", ""), options or {}
         if name in _READS_MEMORY or any(kind not in (cls, Tensor) for kind in types):
             return function(*_each(cls.computed, arguments), **_each(cls.computed, options))
