@@ -12,6 +12,7 @@ import sprat
 import sprat.scipy
 import sprat.torch
 
+PUBLIC = vars(sprat)["__all__"]
 PAGE = Path(__file__).parents[1] / "docs/api.md"
 HEAD = """\
 # API reference
@@ -76,7 +77,7 @@ def entries(name: str, thing: Any) -> Iterator[Entry]:
 
 
 def areas() -> dict[str, list[Entry]]:
-    left = {name: getattr(sprat, name) for name in sprat.__all__}
+    left = {name: getattr(sprat, name) for name in PUBLIC}
     codes = {name: getattr(thing, "__code__", None) for name, thing in left.items()}
     unary = [name for name, code in codes.items() if code is codes["abs"]]
     found: dict[str, list[Entry]] = {title: [] for title in AREAS}
@@ -91,7 +92,7 @@ def areas() -> dict[str, list[Entry]]:
     if left:
         raise LookupError(f"no area has {list(left)}")
     for title, package in LAYERS.items():
-        own = [name for name in package.__all__ if name not in sprat.__all__]
+        own = [name for name in package.__all__ if name not in PUBLIC]
         found[title] = [entry for name in own for entry in entries(name, getattr(package, name))]
     return found
 

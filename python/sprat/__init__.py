@@ -3,186 +3,27 @@
 Functions take any CPU array (NumPy, DLPack, a buffer or nested lists) and return NumPy arrays.
 """
 
-from sprat import _threadpoolctl  # noqa: F401
-from sprat._graph._edges import Edges, at_source, at_target, edge_dot, propagate
-from sprat._graph._groups import Groups, aggregate, group_log_softmax, group_softmax
-from sprat._graph._sampling import Sample, Sampler, random_walk
-from sprat._graph._scatter import gather, index_select, scatter, scatter_add, scatter_reduce
-from sprat._io._files import EdgeListOptions, load, save
-from sprat._message._value import EdgeValue
-from sprat._ops._binary import (
-    add,
-    div,
-    mask_projection,
-    maximum,
-    minimum,
-    mul,
-    pow,
-    sparse_mask,
-    sub,
-)
-from sprat._ops._compare import eq, ge, gt, le, lt, ne
-from sprat._ops._products import addmm, matmul, matmul_backward, sampled_addmm
-from sprat._ops._reductions import log_softmax, reduce_stored, softmax
-from sprat._ops._unary import (
-    abs,
-    angle,
-    asin,
-    asinh,
-    atan,
-    atanh,
-    ceil,
-    conj,
-    deg2rad,
-    erf,
-    erfinv,
-    expm1,
-    floor,
-    frac,
-    isinf,
-    isnan,
-    isneginf,
-    isposinf,
-    log1p,
-    neg,
-    rad2deg,
-    relu,
-    round,
-    sgn,
-    sign,
-    signbit,
-    sin,
-    sinh,
-    sqrt,
-    tan,
-    tanh,
-    threshold_backward,
-    trunc,
-)
-from sprat._runtime import Config, config, get_num_threads, release_memory, set_num_threads
-from sprat._sparse._construct import bsc, bsr, compressed, coo, csc, csr, sparse
-from sprat._sparse._join import block, block_diag, cat, kron, stack, tril, triu
-from sprat._sparse._make import (
-    diag,
-    diags,
-    empty_like,
-    eye,
-    indices_to_indptr,
-    indptr_to_indices,
-    ones_like,
-    random,
-    zeros,
-    zeros_like,
-)
-from sprat._sparse._tensor import SparseTensor
+import typing as _typing
+
+from sprat import _threadpoolctl
+from sprat._graph._edges import *
+from sprat._graph._groups import *
+from sprat._graph._sampling import *
+from sprat._graph._scatter import *
+from sprat._io._files import *
+from sprat._message._value import *
+from sprat._ops._binary import *
+from sprat._ops._compare import *
+from sprat._ops._products import *
+from sprat._ops._reductions import *
+from sprat._ops._unary import *
+from sprat._runtime import *
+from sprat._sparse._construct import *
+from sprat._sparse._join import *
+from sprat._sparse._make import *
+from sprat._sparse._tensor import *
 
 __version__ = config()["version"]
 
-__all__ = [
-    "Config",
-    "EdgeListOptions",
-    "EdgeValue",
-    "Edges",
-    "Groups",
-    "Sample",
-    "Sampler",
-    "SparseTensor",
-    "abs",
-    "add",
-    "addmm",
-    "aggregate",
-    "angle",
-    "asin",
-    "asinh",
-    "at_source",
-    "at_target",
-    "atan",
-    "atanh",
-    "block",
-    "block_diag",
-    "bsc",
-    "bsr",
-    "cat",
-    "ceil",
-    "compressed",
-    "config",
-    "conj",
-    "coo",
-    "csc",
-    "csr",
-    "deg2rad",
-    "diag",
-    "diags",
-    "div",
-    "edge_dot",
-    "empty_like",
-    "eq",
-    "erf",
-    "erfinv",
-    "expm1",
-    "eye",
-    "floor",
-    "frac",
-    "gather",
-    "ge",
-    "get_num_threads",
-    "group_log_softmax",
-    "group_softmax",
-    "gt",
-    "index_select",
-    "indices_to_indptr",
-    "indptr_to_indices",
-    "isinf",
-    "isnan",
-    "isneginf",
-    "isposinf",
-    "kron",
-    "le",
-    "load",
-    "log1p",
-    "log_softmax",
-    "lt",
-    "mask_projection",
-    "matmul",
-    "matmul_backward",
-    "maximum",
-    "minimum",
-    "mul",
-    "ne",
-    "neg",
-    "ones_like",
-    "pow",
-    "propagate",
-    "rad2deg",
-    "random",
-    "random_walk",
-    "reduce_stored",
-    "release_memory",
-    "relu",
-    "round",
-    "sampled_addmm",
-    "save",
-    "scatter",
-    "scatter_add",
-    "scatter_reduce",
-    "set_num_threads",
-    "sgn",
-    "sign",
-    "signbit",
-    "sin",
-    "sinh",
-    "softmax",
-    "sparse",
-    "sparse_mask",
-    "sqrt",
-    "stack",
-    "sub",
-    "tan",
-    "tanh",
-    "threshold_backward",
-    "tril",
-    "triu",
-    "trunc",
-    "zeros",
-    "zeros_like",
-]
+if not _typing.TYPE_CHECKING:  # a type checker follows the imports
+    __all__ = [name for name in dir() if not name.startswith("_")]

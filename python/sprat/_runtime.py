@@ -8,6 +8,8 @@ from typing import TypedDict
 
 from sprat import _core
 
+__all__ = ["Config", "config", "get_num_threads", "release_memory", "set_num_threads"]
+
 CACHES: list[Callable[[], None]] = []
 """Each empties one that a higher layer keeps."""
 
@@ -48,4 +50,5 @@ def release_memory() -> None:
 
 def config() -> Config:
     """The version, the instruction set in use, the threads, and the state of the memory cache."""
-    return _core.config()
+    found: Config = _core.config()
+    return found

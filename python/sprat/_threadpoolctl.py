@@ -20,7 +20,7 @@ class Controller(threadpoolctl.LibController):  # type: ignore[misc]
         self.dynlib.sprat_set_thread_count(int(num_threads))
 
     def get_version(self) -> str:
-        return _core.config()["version"]
+        return str(_core.config()["version"])
 
 
 threadpoolctl.register(Controller)

@@ -1,5 +1,6 @@
 """Every sample in the README and in docs/ is run, and every link leads somewhere."""
 
+import ast
 import doctest
 import re
 import shlex
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 from reference import ROOT
-from scripts import api_reference
+from scripts import api_reference, core_stub
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -82,3 +83,8 @@ def test_links_lead_somewhere(page):
 
 def test_the_api_reference_is_current():
     assert api_reference.PAGE.read_text() == api_reference.page(), "run: make docs"
+
+
+def test_the_stub_of_the_extension_is_current():
+    written = ast.parse(core_stub.STUB.read_text())
+    assert ast.unparse(written) == ast.unparse(core_stub.stub()), "run: make docs"

@@ -19,6 +19,8 @@ from sprat._arguments import (
 from sprat._message._ends import End
 from sprat._message._value import EdgeValue, rows_at
 
+__all__ = ["Edges", "at_source", "at_target", "edge_dot", "propagate"]
+
 
 class Edges:
     """A graph's edges, in the caller's order and with its duplicates.

@@ -23,6 +23,8 @@ from sprat._graph._edges import Edges
 from sprat._message._ends import End
 from sprat._message._value import EdgeValue
 
+__all__ = ["Groups", "aggregate", "group_log_softmax", "group_softmax"]
+
 Statistic: TypeAlias = Literal["var", "std", "logsumexp"]
 
 _FUSED = {"add": "sum", "amax": "max", "amin": "min"} | {

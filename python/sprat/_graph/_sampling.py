@@ -10,6 +10,8 @@ from sprat import _core
 from sprat._arguments import Array, ArrayLike, as_array, as_index, as_int, as_seed
 from sprat._graph._edges import Edges, _native
 
+__all__ = ["Sample", "Sampler", "random_walk"]
+
 EdgeType: TypeAlias = tuple[Hashable, Hashable, Hashable]
 """The type of its sources, its own name, and the type of its targets."""
 
@@ -133,7 +135,7 @@ class Nodes(NamedTuple):
 
 def sample_lists(
     nodes: Mapping[Hashable, Nodes],
-    lists: Mapping[EdgeType, Sequence[Array | None]],
+    lists: Mapping[EdgeType, Any],
     fanouts: Mapping[EdgeType, Sequence[int]],
     seed: int,
     replace: bool = False,

@@ -23,6 +23,8 @@ from sprat._arguments import (
 from sprat._sparse._operands import as_operand, as_sparse_out
 from sprat._sparse._tensor import SparseTensor, delivered
 
+__all__ = ["gather", "index_select", "scatter", "scatter_add", "scatter_reduce"]
+
 
 def gather(x: ArrayLike, dim: int, index: ArrayLike, *, out: ArrayLike | None = None) -> Array:
     """`out[i, j] = x[index[i, j], j]` for `dim=0`, and likewise along any other dimension.

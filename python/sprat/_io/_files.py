@@ -30,6 +30,8 @@ from sprat._sparse._tensor import SparseTensor
 if TYPE_CHECKING:
     import numpy.typing as npt
 
+__all__ = ["EdgeListOptions", "load", "save"]
+
 Path: TypeAlias = str | os.PathLike[str]
 Format: TypeAlias = Literal["mtx", "edgelist", "npz", "npy"]
 Symmetry: TypeAlias = Literal["general", "symmetric", "skew-symmetric", "hermitian"]

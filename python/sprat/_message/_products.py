@@ -37,8 +37,10 @@ from sprat._message._expressions import (
 )
 from sprat._thresholds import SMALLEST_PRODUCT
 
+_Evaluator = Evaluator[Any]
 
-def repays(evaluator: Evaluator[Any], matrix: int, keys: End | None = None) -> bool:
+
+def repays(evaluator: _Evaluator, matrix: int, keys: End | None = None) -> bool:
     """Whether each of many products, with a matrix of that many elements, is worth a call."""
     return SMALLEST_PRODUCT.is_reached_by(evaluator.edges * matrix // (keys.size if keys else 1))
 
@@ -48,7 +50,7 @@ class MatrixProduct(Product):
 
     def __init__(
         self,
-        evaluator: Evaluator[Any],
+        evaluator: _Evaluator,
         inner: Expr,
         matrices: Sequence[Array],
         keys: End | None = None,
@@ -124,7 +126,7 @@ class MatrixProduct(Product):
 class OuterProduct(Product):
     """Of each block of `a` with that of `b`. It is the gradient of a matrix for each edge."""
 
-    def __init__(self, evaluator: Evaluator[Any], a: Expr, b: Expr, blocks: int) -> None:
+    def __init__(self, evaluator: _Evaluator, a: Expr, b: Expr, blocks: int) -> None:
         self.evaluator, self.a, self.b, self.blocks = evaluator, a, b, blocks
         self.width, self.depth = a.width * b.width // blocks, max(a.depth, b.depth)
 
@@ -141,7 +143,7 @@ class OuterProduct(Product):
 
 
 def sum_outer_products(
-    evaluator: Evaluator[Any], a: Expr, b: Expr, blocks: int, keys: End | None = None
+    evaluator: _Evaluator, a: Expr, b: Expr, blocks: int, keys: End | None = None
 ) -> Array:
     """`a.T @ b`, which is the gradient of a matrix, as keys x blocks x rows x columns."""
     if _width_on_nodes(evaluator, a) * b.width > _width_on_nodes(evaluator, b) * a.width:
@@ -183,7 +185,7 @@ class _Term(NamedTuple):
     """Within the block."""
 
 
-def _terms(evaluator: Evaluator[Any], x: Expr, blocks: int, reason: str) -> Iterator[_Term]:
+def _terms(evaluator: _Evaluator, x: Expr, blocks: int, reason: str) -> Iterator[_Term]:
     """A part that is no sum of rows of nodes is computed, for that reason."""
     size = x.width // blocks
     for part, columns in parts_of(x):
@@ -197,7 +199,7 @@ def _terms(evaluator: Evaluator[Any], x: Expr, blocks: int, reason: str) -> Iter
                 yield _Term(scale, own, block, slice(start - first, stop - first))
 
 
-def _on_nodes(evaluator: Evaluator[Any], part: Expr) -> list[tuple[float, Load]] | None:
+def _on_nodes(evaluator: _Evaluator, part: Expr) -> list[tuple[float, Load]] | None:
     """Its terms, if it is a sum of multiples of rows of nodes."""
     found = []
     for scale, x in terms_of(part):
@@ -219,18 +221,18 @@ def _is_of_nodes(product: Product) -> bool:
     )
 
 
-def _width_on_nodes(evaluator: Evaluator[Any], x: Expr) -> int:
+def _width_on_nodes(evaluator: _Evaluator, x: Expr) -> int:
     return sum(part.width for part, _ in parts_of(x) if _on_nodes(evaluator, part))
 
 
-def _in_memory(evaluator: Evaluator[Any], x: Expr, reason: str) -> Load:
+def _in_memory(evaluator: _Evaluator, x: Expr, reason: str) -> Load:
     """Features of the edges are multiplied where they lie."""
     if isinstance(x, Load) and x.rows == "edge" and _is_run(x.columns):
         return x
     return Load(evaluator.stored(x, reason), "edge")
 
 
-def _kept_sums(evaluator: Evaluator[Any], x: Expr, end: End) -> Array:
+def _kept_sums(evaluator: _Evaluator, x: Expr, end: End) -> Array:
     """The gradients of a matrix, of its bias and of its operand all need them."""
     sums = evaluator.reduce(x, end, "sum")
     x.sums = {**(x.sums or {}), end: sums}
@@ -248,17 +250,20 @@ def _of_pairs(rows: Array, pairs: Pairs) -> Array:
     return _core.index_select(rows, 0, pairs.nodes.index, None)
 
 
-def _features(evaluator: Evaluator[Any], x: Load) -> Array:
-    return evaluator.arrays.cast(_chosen(evaluator, x.array, x.columns), evaluator.dtype)
+def _features(evaluator: _Evaluator, x: Load) -> Array:
+    features: Array = evaluator.arrays.cast(_chosen(evaluator, x.array, x.columns), evaluator.dtype)
+    return features
 
 
-def _chosen(evaluator: Evaluator[Any], array: Array, columns: Columns) -> Array:
+def _chosen(evaluator: _Evaluator, array: Array, columns: Columns) -> Array:
     """A view, if the columns are a run."""
     if columns is None:
         return array
-    if _is_run(columns):
-        return array[..., columns[0] : columns[-1] + 1]
-    return array[..., evaluator.arrays.table(columns)]
+    is_run = _is_run(columns)
+    chosen: Array = array[
+        ..., slice(columns[0], columns[-1] + 1) if is_run else evaluator.arrays.table(columns)
+    ]
+    return chosen
 
 
 def _is_run(columns: Columns) -> bool:

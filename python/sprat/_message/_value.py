@@ -20,6 +20,8 @@ from sprat._message._evaluator import Evaluator, Observer
 from sprat._message._expressions import Expr, Load, Mapped, apply, concat, where
 from sprat._message._products import MatrixProduct
 
+__all__ = ["EdgeValue"]
+
 _WIDE: dict[str, DType] = dict.fromkeys(["float16", "bfloat16", "float32"], np.dtype("float32"))
 _WIDE["float64"] = np.dtype("float64")
 _NO_OBSERVER = Observer()

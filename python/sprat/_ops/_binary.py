@@ -24,6 +24,18 @@ from sprat._sparse._operands import (
 from sprat._sparse._operators import NO_SPARSE_DIVISOR
 from sprat._sparse._tensor import SparseTensor, delivered
 
+__all__ = [
+    "add",
+    "div",
+    "mask_projection",
+    "maximum",
+    "minimum",
+    "mul",
+    "pow",
+    "sparse_mask",
+    "sub",
+]
+
 
 def add(a: object, b: object, *, alpha: Number = 1, out: object = None) -> Any:
     """`a + alpha * b`: on the union of the patterns, or dense with a dense operand."""

@@ -10,6 +10,8 @@ from sprat import _core
 from sprat._sparse._operands import as_operands, as_out_for, as_sparse_out, promoted_with
 from sprat._sparse._tensor import delivered
 
+__all__ = ["eq", "ge", "gt", "le", "lt", "ne"]
+
 
 class Comparison(Protocol):
     def __call__(self, a: object, b: object, *, out: object = None) -> Any: ...

@@ -25,6 +25,8 @@ from sprat._arguments import (
 from sprat._sparse._operands import as_operand, as_operands, as_out_for, as_sparse, as_sparse_out
 from sprat._sparse._tensor import SparseTensor, delivered
 
+__all__ = ["addmm", "matmul", "matmul_backward", "sampled_addmm"]
+
 
 @overload
 def matmul(
@@ -92,6 +94,7 @@ def matmul(
     how = as_reduce(reduce, "matmul: reduce")
     first, second = as_operands("matmul", a, b)
     if isinstance(second, np.ndarray):
+        assert isinstance(first, _core.SparseTensor)
         arguments = first, for_mean(second, how, first.dtype), how, as_out(out, "matmul: out")
         if return_arg:
             values, arg = _core.matmul_with_arg(*arguments)

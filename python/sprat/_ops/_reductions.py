@@ -12,6 +12,8 @@ from sprat._sparse._tensor import SparseTensor, delivered
 if TYPE_CHECKING:
     import numpy.typing as npt
 
+__all__ = ["log_softmax", "reduce_stored", "softmax"]
+
 
 def reduce_stored(
     a: object,

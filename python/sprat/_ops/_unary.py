@@ -9,6 +9,42 @@ from sprat._arguments import Number, as_number
 from sprat._sparse._operands import as_sparse, as_sparse_out
 from sprat._sparse._tensor import SparseTensor, delivered
 
+__all__ = [
+    "abs",
+    "angle",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "ceil",
+    "conj",
+    "deg2rad",
+    "erf",
+    "erfinv",
+    "expm1",
+    "floor",
+    "frac",
+    "isinf",
+    "isnan",
+    "isneginf",
+    "isposinf",
+    "log1p",
+    "neg",
+    "rad2deg",
+    "relu",
+    "round",
+    "sgn",
+    "sign",
+    "signbit",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "threshold_backward",
+    "trunc",
+]
+
 
 class Unary(Protocol):
     def __call__(self, a: object, *, out: SparseTensor | None = None) -> SparseTensor: ...

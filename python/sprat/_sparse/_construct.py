@@ -24,6 +24,8 @@ from sprat._sparse._tensor import SparseTensor
 if TYPE_CHECKING:
     import numpy.typing as npt
 
+__all__ = ["bsc", "bsr", "compressed", "coo", "csc", "csr", "sparse"]
+
 
 def compressed(
     layout: Layout,

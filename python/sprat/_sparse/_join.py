@@ -13,6 +13,8 @@ from sprat._sparse import _composed
 from sprat._sparse._operands import as_sparse, sparse_or_none
 from sprat._sparse._tensor import SparseTensor
 
+__all__ = ["block", "block_diag", "cat", "kron", "stack", "tril", "triu"]
+
 
 def cat(tensors: Iterable[object], dim: int = 0) -> SparseTensor:
     """Join tensors along any of their dimensions."""

@@ -31,6 +31,19 @@ from sprat._sparse._tensor import SparseTensor
 if TYPE_CHECKING:
     import numpy.typing as npt
 
+__all__ = [
+    "diag",
+    "diags",
+    "empty_like",
+    "eye",
+    "indices_to_indptr",
+    "indptr_to_indices",
+    "ones_like",
+    "random",
+    "zeros",
+    "zeros_like",
+]
+
 
 def zeros(
     shape: Shape,

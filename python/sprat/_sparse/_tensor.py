@@ -43,6 +43,8 @@ from sprat._sparse._operands import Operand, as_sparse, sparse_or_none
 if TYPE_CHECKING:
     import numpy.typing as npt
 
+__all__ = ["SparseTensor"]
+
 
 class SparseTensor(Composed):
     """A pattern, which is immutable and shared, and the values stored at it, which may be written.
@@ -110,7 +112,7 @@ class SparseTensor(Composed):
     @property
     def layout(self) -> Layout:
         """One of "csr", "csc", "bsr", "bsc" and "coo"."""
-        return self._native.layout
+        return self._native.layout  # type: ignore[return-value]
 
     @property
     def blocksize(self) -> tuple[int, int] | None:

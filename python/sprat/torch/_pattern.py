@@ -59,7 +59,8 @@ class Pattern(NamedTuple):
         indptr = None if tensor.layout == "coo" else view_of_index(tensor.indptr)
         kept = {"native": tensor.with_values(np.empty((tensor.nnz, *block, 0), bool))}
         indices = view_of_index(tensor.indices)
-        return cls(tensor.layout, shape, block, tensor.is_coalesced(), False, indices, indptr, kept)
+        layout: Any = tensor.layout
+        return cls(layout, shape, block, tensor.is_coalesced(), False, indices, indptr, kept)
 
     def nnz(self) -> int:
         return self.indices.shape[-1]

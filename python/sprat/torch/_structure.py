@@ -337,7 +337,9 @@ def _checked_index(call: str, argument: str, index: Tensor, size: int | None) ->
 
 @on_core
 def _checked_indptr(indptr: Tensor) -> Tensor:
-    return view_of_index(_core.parts_of_groups(_core.groups_from_indptr(to_array(indptr)))[1])
+    _, own, _ = _core.parts_of_groups(_core.groups_from_indptr(to_array(indptr)))
+    assert own is not None
+    return view_of_index(own)
 
 
 def _least_size(index: Tensor) -> Any:

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import threadpoolctl
-from hypothesis import given, settings
-from hypothesis import strategies as some
+from hypothesis import given, settings, strategies as some
 
 import sprat
 import sprat.scipy

@@ -7,9 +7,11 @@ from torch.utils._pytree import tree_map_only
 import thresholds
 from gpu.device import DEVICE, ON_A_GPU, outcome
 from grid.samples import LAYOUTS
-from pytorch import test_conv_layers as layers
-from pytorch import test_dense_gradients as dense
-from pytorch import test_sparse_gradients as sparse
+from pytorch import (
+    test_conv_layers as layers,
+    test_dense_gradients as dense,
+    test_sparse_gradients as sparse,
+)
 from sprat.torch import _backends
 
 pytestmark = ON_A_GPU

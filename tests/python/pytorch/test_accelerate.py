@@ -10,8 +10,7 @@ import torch
 import torch_geometric
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.checkpoint import checkpoint
-from torch_geometric import EdgeIndex, nn
-from torch_geometric import __version__ as pyg_version
+from torch_geometric import EdgeIndex, __version__ as pyg_version, nn
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.utils import to_torch_coo_tensor, to_torch_csr_tensor

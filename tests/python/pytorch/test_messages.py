@@ -130,7 +130,8 @@ def test_an_operator_that_inference_mode_does_not_take_apart(call, autocast):
     source, x = torch.randint(NODES, [EDGES]), 3 * torch.randn(NODES, 3, 4)
     edges = st.Edges(source, source, num_sources=NODES)
     with torch.inference_mode(), torch.autocast("cpu", enabled=autocast):
-        assert isinstance(value := st.at_source(x, edges), st.EdgeValue)
+        value = st.at_source(x, edges)
+        assert isinstance(value, st.EdgeValue)
         torch.testing.assert_close(call(value), call(x[source]))
 
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import sprat
 from reference import DTYPES, random_values, restrided

@@ -37,6 +37,27 @@ from sprat.torch._functional._steps import (
 )
 from sprat.torch._tensor import SparseTensor
 
+__all__ = [
+    "bsc",
+    "bsr",
+    "compressed",
+    "coo",
+    "csc",
+    "csr",
+    "empty_like",
+    "eye",
+    "from_edge_index",
+    "indices_to_indptr",
+    "indptr_to_indices",
+    "load",
+    "ones_like",
+    "random",
+    "save",
+    "sparse",
+    "zeros",
+    "zeros_like",
+]
+
 
 @on_core
 def sparse(

@@ -18,6 +18,8 @@ from sprat.torch._graph import Graph
 from sprat.torch._message import EdgeValue, index_of, why_not_deferred
 from sprat.torch._structure import Edges, as_edges
 
+__all__ = ["at_source", "at_target"]
+
 _EXACT_RANKS = 1 << 24
 """float32 can count so many edges into one node."""
 

@@ -14,6 +14,8 @@ from sprat.torch._functional._groups import may_differentiate, reduced
 from sprat.torch._graph import Graph
 from sprat.torch._structure import Edges, as_edges
 
+__all__ = ["edge_dot", "propagate"]
+
 
 def propagate(
     x: object,

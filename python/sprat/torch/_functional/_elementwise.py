@@ -37,44 +37,38 @@ from sprat.torch._functional._steps import (
 )
 from sprat.torch._tensor import SparseTensor
 
+__all__ = [
+    "add",
+    "div",
+    "eq",
+    "ge",
+    "gt",
+    "le",
+    "lt",
+    "mask_projection",
+    "maximum",
+    "minimum",
+    "mul",
+    "ne",
+    "pow",
+    "sparse_mask",
+    "sub",
+    "threshold_backward",
+]
+
 Formula = Callable[[Tensor, Tensor], Tensor]
 
 
-def unary(name: str) -> Callable[..., SparseTensor]:
-    own, formula = getattr(sprat, name), getattr(torch, name)
-    of_integers, of_complex = (_result_kind(own, dtype) for dtype in ("int64", "complex64"))
-
-    def function(a: object, *, out: SparseTensor | None = None) -> SparseTensor:
-        (x,) = as_operands(name, out, a=as_sparse(a, f"{name}: a"))
-        if not is_inexact(x.dtype) or (x.dtype.is_complex and not of_complex):
-            return deliver(name, computed(own, [x], divides=of_integers == "f"), out)
-        source = x if name in ("neg", "conj") else unique(x, x.dtype)
-        values = formula(wide(source.values))
-        if is_inexact(values.dtype):
-            values = values.to(x.dtype if values.is_complex() else x.values.real.dtype)
-        values = values.clone() if name == "conj" else values  # which would be a view
-        return deliver(name, SparseTensor(source._pattern, values), out)
-
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = own.__doc__
-    return function
-
-
-def _result_kind(function: Callable[..., Any], dtype: str) -> str | None:
-    """None if it refuses that dtype."""
-    try:
-        return function(sprat.zeros((0, 0), dtype=dtype)).dtype.kind
-    except TypeError:
-        return None
-
-
-def comparison(name: str) -> Callable[..., Any]:
+def _comparison(name: str) -> Callable[..., Any]:
     def function(a: object, b: object, *, out: Any = None) -> Any:
         return deliver(name, computed(getattr(sprat, name), as_operands(name, None, a=a, b=b)), out)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = getattr(sprat, name).__doc__
     return function
+
+
+eq, ne, lt, le, gt, ge = map(_comparison, ["eq", "ne", "lt", "le", "gt", "ge"])
 
 
 def add(a: object, b: object, *, alpha: Number = 1, out: Any = None) -> Any:

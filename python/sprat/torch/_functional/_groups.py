@@ -17,6 +17,8 @@ from sprat.torch._functional._edge_values import is_pending, reduced_value
 from sprat.torch._graph import Graph
 from sprat.torch._structure import Edges, Groups, as_edges, grouping_of
 
+__all__ = ["aggregate", "group_log_softmax", "group_softmax"]
+
 
 def aggregate(
     src: object,

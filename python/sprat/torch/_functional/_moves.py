@@ -20,6 +20,19 @@ from sprat.torch._functional._scatter import select_dense
 from sprat.torch._functional._steps import Function, concrete, lifted, lowered, moved, result_dtype
 from sprat.torch._tensor import SparseTensor
 
+__all__ = [
+    "block",
+    "block_diag",
+    "cat",
+    "diag",
+    "diags",
+    "index_select",
+    "kron",
+    "stack",
+    "tril",
+    "triu",
+]
+
 
 def index_select(x: object, dim: int, index: object, *, out: Any = None) -> Any:
     """As `sprat.index_select`."""

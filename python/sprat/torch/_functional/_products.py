@@ -34,6 +34,8 @@ from sprat.torch._graph import Graph
 from sprat.torch._pattern import Pattern
 from sprat.torch._tensor import SparseTensor
 
+__all__ = ["addmm", "matmul", "matmul_backward", "sampled_addmm"]
+
 
 def matmul(
     a: object,

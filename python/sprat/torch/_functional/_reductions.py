@@ -35,6 +35,8 @@ from sprat.torch._graph import Graph
 from sprat.torch._pattern import Pattern
 from sprat.torch._tensor import SparseTensor
 
+__all__ = ["log_softmax", "reduce_stored", "softmax"]
+
 
 @on_core
 def reduce_stored(

@@ -14,6 +14,8 @@ from sprat.torch._bridge import as_dense, as_index_tensor, in_one_dtype, plain_n
 from sprat.torch._functional._arguments import can_write, deliver, dimension, write
 from sprat.torch._graph import Graph
 
+__all__ = ["gather", "scatter", "scatter_add", "scatter_reduce"]
+
 
 def gather(x: object, dim: int, index: object, *, out: Tensor | None = None) -> Tensor:
     """As `sprat.gather`."""

@@ -16,7 +16,7 @@ from torch import Tensor
 
 import sprat
 from sprat.torch._bridge import is_inexact
-from sprat.torch._functional import _elementwise, _moves, _products, _reductions
+from sprat.torch._functional import _elementwise, _moves, _products, _reductions, _unary
 from sprat.torch._functional._arguments import deliver, dimension
 from sprat.torch._functional._exchange import LAYOUTS
 from sprat.torch._functional._steps import computed, is_constant
@@ -152,19 +152,13 @@ def _sparse_mask(input: Any, mask: Any) -> Any:
     return _elementwise.sparse_mask(input, mask)
 
 
-_UNARY = (
-    "abs angle asin asinh atan atanh ceil conj deg2rad erf erfinv expm1 floor frac isinf isnan "
-    "isneginf isposinf log1p neg rad2deg round sgn sign signbit sin sinh sqrt tan tanh trunc"
-)
-_BINARY = "add sub mul div pow maximum minimum"
-_relu = _elementwise.unary("relu")
+_BINARY = "add sub mul div pow maximum minimum eq ne lt le gt ge"
 
 SPELLINGS: dict[str, Callable[..., Any]] = {
-    **{name: _elementwise.unary(name) for name in _UNARY.split()},
+    **{name: getattr(_unary, name) for name in _unary.__all__},
     **{name: getattr(_elementwise, name) for name in _BINARY.split()},
-    **{name: _elementwise.comparison(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
-    "conj_physical": _elementwise.unary("conj"),
-    "relu": lambda input, inplace=False: _relu(input, out=input if inplace else None),
+    "conj_physical": _unary.conj,
+    "relu": lambda input, inplace=False: _unary.relu(input, out=input if inplace else None),
     "sparse_mask": _sparse_mask,
     **{name: _product(name, 2, 2) for name in ("mm", "spmm")},
     **{name: _product(name) for name in ("matmul", "_sparse_mm")},
