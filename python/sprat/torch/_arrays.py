@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import threading
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,9 +32,15 @@ class TensorArrays(Arrays):
     def dtype_of(self, dtype: torch.dtype) -> Any:
         return to_numpy_dtype(dtype)
 
-    def of(self, x: Tensor, is_fresh: bool = False) -> Any:
-        """The same memory, which is perhaps yet to be written."""
-        return to_fresh_array(x) if is_fresh else to_array(x)
+    def of(self, x: Tensor) -> Any:
+        """The same memory."""
+        return to_array(x)
+
+    def fresh(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+        """An empty tensor, on PyTorch's memory, in huge pages."""
+        result = torch.empty(shape, dtype=dtype, device=self.device)
+        to_fresh_array(result)
+        return result
 
     def tensor(self, x: Any) -> Tensor:
         """The same memory."""
@@ -87,8 +93,11 @@ class _OnDevice(TensorArrays):
     def dtype_of(self, dtype: torch.dtype) -> Any:
         return dtype
 
-    def of(self, x: Tensor, is_fresh: bool = False) -> Any:
+    def of(self, x: Tensor) -> Any:
         return x.detach()
+
+    def fresh(self, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
+        return torch.empty(shape, dtype=dtype, device=self.device)
 
     def tensor(self, x: Any) -> Tensor:
         return x

@@ -113,6 +113,6 @@ class Memory:
         if reason and FUSED_WIDTH.is_reached_by(expr.width):
             self.evaluator.observer.stored(reason)
         stored = dtype if dtype.is_floating_point else arithmetic_dtype(self.evaluator)
-        rows = torch.empty(self.evaluator.edges, expr.width, dtype=stored, device=arrays.device)
-        self.evaluator.store(expr, arrays.of(rows, is_fresh=True))
+        rows = arrays.fresh((self.evaluator.edges, expr.width), stored)
+        self.evaluator.store(expr, arrays.of(rows))
         return rows.view(shape[dim], *without(shape, dim)).movedim(0, dim).contiguous().to(dtype)

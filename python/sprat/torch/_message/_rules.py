@@ -338,7 +338,7 @@ def _scatter_reduce(
         return None
     evaluator, end = evaluator_for(evaluator, x.dtype), index.end
     sent = operand(evaluator, src, index.shape, dim)
-    out = x if in_place else torch.empty_like(x, memory_format=torch.contiguous_format)
+    out = x if in_place else evaluator.arrays.fresh(x.shape, x.dtype)
     is_sum = reduce == "sum" and include_self
     if is_sum and dim == 0 and x.is_contiguous() and x.dtype in FLOATS[:2]:
         evaluator.add_sums(
@@ -359,7 +359,7 @@ def _scatter_number(
     """The derivative of a reduction that leaves its initial rows out."""
     if not _names_rows(x, dim, index) or number != 0:
         return None
-    out = torch.empty_like(x, memory_format=torch.contiguous_format)
+    out = evaluator.arrays.fresh(x.shape, x.dtype)
     return evaluator.arrays.where_sent(index.end, index.dim, x.new_full((), number), x, out)
 
 
