@@ -13,7 +13,7 @@ CCACHE := $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 .PHONY: demo test lint format docs bench bench-layers bench-scipy bench-sampling bench-avx2 bench-scaling extension system clean
 .PHONY: coverage check-address check-tidy check-versions check-scipy check-originals check-install check-huge check-no-avx $(CHECKED_BUILDS)
-.PHONY: wheel site check-macos check-windows check-triton test-gpu bench-gpu own-extension
+.PHONY: wheel site check-macos check-windows check-operators check-triton test-gpu bench-gpu own-extension
 .NOTPARALLEL:
 
 demo: GRAPH ?= $(wildcard ../shared/data/graphs/coauthor-cs)
@@ -132,6 +132,9 @@ test-gpu:
 
 bench-gpu:
 	PYTHONPATH=$(CURDIR)/python $(PYTHON) -m bench.gpu $(ARGS)
+
+check-operators: extension .venv/test.installed
+	$(PYTEST) tests/python/pytorch/every_operator.py
 
 check-huge: extension .venv/test.installed
 	$(BIN)/python -m pytest -q -rs -m huge tests/python/promises tests/python/pytorch/test_conv_layers.py

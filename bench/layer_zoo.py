@@ -67,6 +67,41 @@ LAYERS = {
 }
 
 
+class Translation(nn.MessagePassing):  # type: ignore[misc]
+    """A layer for knowledge graphs, which looks up a vector for each edge's relation."""
+
+    def __init__(self) -> None:
+        super().__init__(aggr="mean")
+        self.relations, self.map = torch.nn.Embedding(RELATIONS, WIDTH), Linear(WIDTH, WIDTH)
+
+    def forward(self, x: Tensor, edge_index: Tensor, edge_type: Tensor) -> Any:
+        return self.propagate(edge_index, x=x, relation=self.relations(edge_type))
+
+    def message(self, x_j: Tensor, relation: Tensor) -> Any:
+        return self.map(x_j * relation)
+
+
+class LastThree(torch.nn.Module):
+    """DNAConv attends to the results of earlier layers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv = nn.DNAConv(WIDTH, HEADS, groups=2 * HEADS)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Any:
+        return self.conv(torch.stack([x, x.relu(), x.tanh()], 1), edge_index)
+
+
+WITH_MATRICES = {
+    "FastRGCN": Layer(lambda: nn.FastRGCNConv(WIDTH, WIDTH, RELATIONS), "types"),
+    "RGAT": Layer(lambda: nn.RGATConv(WIDTH, WIDTH // HEADS, RELATIONS, heads=HEADS), "types"),
+    "NN": Layer(lambda: nn.NNConv(WIDTH, WIDTH, Linear(EDGE_FEATURES, WIDTH**2)), "features"),
+    "DNA": Layer(LastThree),
+    "a lookup": Layer(Translation, "types"),
+}
+"""Stock PyG holds a matrix for each edge in the first three, so these need a smaller graph."""
+
+
 def molecules() -> Tensor:
     """A batch of random trees with two rings each, and every bond in both directions."""
     ends = torch.arange(1, ATOMS).expand(MOLECULES, -1)
@@ -82,7 +117,7 @@ class Step:
 
     def __init__(self, name: str, graphs: Sequence[Tensor], nodes: int) -> None:
         torch.manual_seed(0)
-        make, self._takes = LAYERS[name]
+        make, self._takes = (LAYERS | WITH_MATRICES)[name]
         self.layer, self._graphs, self._nodes = make().to(graphs[0].device), graphs, nodes
         self._x, self._grad = (
             torch.randn(nodes, WIDTH, requires_grad=True),

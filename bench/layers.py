@@ -18,10 +18,10 @@ import torch
 import sprat.torch as st
 from bench import machine, page, race, report
 from bench.inputs import Input, all_inputs
-from bench.layer_zoo import ATOMS, LAYERS, MOLECULES, Step, molecules
+from bench.layer_zoo import ATOMS, LAYERS, MOLECULES, WITH_MATRICES, Step, molecules
 from bench.race import Case, Family, Reference
 
-GRAPHS = "coauthor-cs|amazon-computers"
+GRAPHS, SMALLER_GRAPH = "coauthor-cs|amazon-computers", "pubmed"
 BATCHES = 300
 """Of molecules, which is more than `accelerate()` remembers."""
 FAMILY = Family("layers", lambda _: iter(()))
@@ -126,7 +126,9 @@ def table(name: str, rows: list[Row]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.layers", description=__doc__)
-    parser.add_argument("--input", default=f"{GRAPHS}|molecules", help="a regular expression")
+    parser.add_argument(
+        "--input", default=f"{GRAPHS}|{SMALLER_GRAPH}|molecules", help="a regular expression"
+    )
     parser.add_argument("--layer", default="", help="a regular expression")
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared/data")
     parser.add_argument("--page", action="store_true", help="write the tables into the docs too")
@@ -139,7 +141,8 @@ def main() -> None:
     for name, make in {**makers, "molecules": on_molecules}.items():
         if re.search(options.input, name):
             workload, rows = make(), []
-            for layer in filter(partial(re.search, options.layer), LAYERS):
+            layers = WITH_MATRICES if name == SMALLER_GRAPH else LAYERS
+            for layer in filter(partial(re.search, options.layer), layers):
                 rows.append(measure(layer, workload))
                 print(
                     name, *cells(rows[-1]), *rows[-1].raced.inaccurate_peers, sep=" | ", flush=True

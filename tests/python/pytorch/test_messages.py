@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from torch.utils.checkpoint import checkpoint
-from torch_geometric.nn import MessagePassing
+from torch_geometric.nn import Aggregation, MessagePassing
 
 import sprat.torch as st
 import thresholds
@@ -220,6 +220,25 @@ def test_the_inputs_may_be_written_before_a_value_is_read(number):
     layer, (x, y), inputs = one_step(step), distinct(), []
     state = copy.deepcopy(layer.state_dict())
     compared(layer, run)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_hook_may_copy_what_autograd_saves(seed):
+    layer, (x, y) = Layer(messages.message(seed), REDUCTIONS[seed % 6]), distinct()
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: x.detach().clone(), lambda x: x):
+        compared(layer, lambda: layer(x, y), x, y)
+
+
+@pytest.mark.parametrize(
+    "change", [torch.clone, torch.Tensor.int, lambda i: (i + 1) % NODES, lambda i: i * (i != 2)]
+)
+def test_an_aggregation_may_compute_on_its_index(change):
+    class Changed(Aggregation):
+        def forward(self, x, index, ptr, dim_size, dim):
+            return self.reduce(x, change(index).long(), ptr, dim_size, dim, "sum")
+
+    layer, (x, y) = one_step(FUSED[0], Changed()), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
 
 
 def test_a_write_that_autograd_forbids_is_the_same_error():

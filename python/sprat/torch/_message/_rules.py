@@ -96,8 +96,9 @@ def elementwise(
         return None
     if options.pop("device", None) not in (None, evaluator.arrays.device):
         return None
-    place = broadcast(evaluator, tensors)
-    if place is None or any(isinstance(x, (complex, Index)) for x in arguments):
+    if any(isinstance(x, (complex, Index)) for x in arguments):
+        return None
+    if (place := broadcast(evaluator, tensors)) is None:
         return None
     kinds = tuple(
         (x.dtype, len(x.shape) > 0) if isinstance(x, (Value, Tensor)) else _kind_of(x)
