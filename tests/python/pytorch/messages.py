@@ -155,7 +155,7 @@ PRODUCTS = [
     lambda a, b, p: (p.matrices[p.keys] @ (a - b)[..., None])[..., 0] * p.column,
     lambda a, b, p: times(folded(a), p.blocks[p.keys].flatten(0, 1)).view(-1, WIDTH) * b,
     lambda a, b, p: (by_heads(a) @ p.blocks[:, 0].contiguous()[p.keys]).flatten(1),
-    lambda a, b, p: times(a[:, :HEADS], by_heads(b)).repeat(1, HEADS) * a,
+    lambda a, b, p: times(a[:, :2], b[:, None].repeat(1, 2, 1)),
     lambda a, b, p: (a[:, :HEADS, None] @ b[:, None, :CHANNELS]).flatten(1),
     attention_among_heads,
 ]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from torch.utils.checkpoint import checkpoint
-from torch_geometric.nn import Aggregation, MessagePassing
+from torch_geometric.nn import Aggregation, FastRGCNConv, MessagePassing
 
 import sprat.torch as st
 import thresholds
@@ -319,6 +319,9 @@ def test_products_too_small_to_repay_a_call(number):
     compared(layer, lambda: layer(x, y), x, y)
 
 
+SCRIPTED = torch.jit.CompilationUnit("def twice(x):\n    return 2 * x\n").twice
+
+
 class GathersByItself(MessagePassing):
     """It also looks up the rows of its nodes."""
 
@@ -346,6 +349,7 @@ class GathersByItself(MessagePassing):
         (lambda gate: gate, True),
         (lambda gate: partial(checkpoint, gate, use_reentrant=False), False),
         (partial(torch.compile, backend="aot_eager", fullgraph=True), False),
+        (lambda gate: lambda *arguments: SCRIPTED(gate(*arguments)), False),
         (
             lambda gate: lambda x, *rest: torch.func.jvp(lambda x: gate(x, *rest), (x,), (x,))[1],
             False,
@@ -381,3 +385,15 @@ def test_a_compiled_function_is_given_edge_values(function, fullgraph, mode):
     compiled = torch.compile(function, backend="aot_eager", fullgraph=fullgraph)
     layer, (x, y) = one_step(step), distinct()
     compared(layer, mode()(lambda: layer(x, y)), x, y)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(("edges", "fused"), [(511, False), (512, True)])
+def test_a_matrix_for_each_edge_is_deferred_on_a_smaller_graph(edges, fused, compiled):
+    thresholds.move([])
+    torch.compiler.reset()
+    layer = FastRGCNConv(64, 64, 3).double()
+    x = torch.randn(40, 64).double().requires_grad_()
+    arguments = x, torch.randint(40, (2, edges)), torch.randint(3, [edges])
+    run = torch.compile(lambda *given: 2 * layer(*given), backend="eager") if compiled else layer
+    assert bool(engines(compared(layer, lambda: run(*arguments), x))) == fused

@@ -122,17 +122,15 @@ def _as_pyg_takes_it(x: Any) -> Any:
 
 
 def _is_large(arguments: list[Any]) -> bool:
-    edges, width = _sizes(_tensors(arguments))
-    return _compat.may_compare_sizes() and edges * width >= FUSED_ELEMENTS.value
+    tensors = _tensors(arguments)  # by which Dynamo meets them
+    return _compat.may_compare_sizes() and _size(tensors)[1] >= FUSED_ELEMENTS.value
 
 
 def _lookups(report: Report, layer: object, arguments: list[Any]) -> AbstractContextManager[Any]:
     """They are watched for only where they may be large, since that slows every call a little."""
     tensors = [] if _compat.is_watched() else _tensors(arguments)
-    edges, width = _sizes(tensors)
-    if any(x.dtype is torch.int64 and x.shape == (edges,) for x in tensors):
-        width *= width  # by an edge's relation, say, it may look up a matrix
-    if not FUSED_ELEMENTS.is_reached_by(edges * width):
+    edges, elements = _size(tensors)
+    if not FUSED_ELEMENTS.is_reached_by(elements):
         return contextlib.nullcontext()
     rows = [len(x) for x in tensors if x.dim() and x.is_floating_point()]
     return Lookups(max([n for n in rows if n != edges], default=0), _Layer(report, layer))
@@ -146,12 +144,16 @@ def _tensors(arguments: list[Any]) -> list[Tensor]:
     return [x for x in found if isinstance(x, Tensor) and x.is_cpu and not x.is_nested]
 
 
-def _sizes(tensors: list[Tensor]) -> tuple[int, int]:
-    """Of the longest list of edges, and of the widest features."""
+def _size(tensors: list[Tensor]) -> tuple[int, int]:
+    """The longest list of edges, and the elements that the widest features may put on it.
+
+    By an integer for each edge, such as its relation, a layer may look up a whole matrix.
+    """
     edges = width = 0
     for x in tensors:
         if x.dim() > 1 and x.is_floating_point():
             width = max(width, x.shape[-1])
         elif x.dim() > 1:
             edges = max(edges, x.shape[-1])
-    return edges, width
+    has_keys = any(x.dtype is torch.int64 and x.dim() == 1 and len(x) == edges for x in tensors)
+    return edges, edges * width * (width if has_keys else 1)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
+from sprat._arguments import Array
 from sprat._message._columns import numbered
 from sprat._message._ends import End
 from sprat._message._expressions import Expr, Load, Mapped, take, total
@@ -19,6 +20,14 @@ from sprat.torch._message._memory import MOST_FEATURES, Evaluator, Value
 from sprat.torch._message._rules import Index, broadcast, operand
 
 _Factor = Value | Tensor
+
+
+class _Matrices(NamedTuple):
+    """Those of one edge."""
+
+    expr: Expr
+    columns: Array
+    """Where their elements are in it, as fold x rows x columns."""
 
 
 def _bmm(evaluator: Evaluator, a: Any, b: Any) -> _Factor | None:
@@ -71,36 +80,40 @@ def _for_each_edge(evaluator: Evaluator, a: _Factor, b: _Factor) -> Expr | None:
     fold = batch // evaluator.edges
     if evaluator.arrays != ON_CORE or fold * rows * inner * columns > MOST_FEATURES:
         return None
-    left, right = _expression(evaluator, a, 0), _expression(evaluator, b, 0)
-    of_left, of_right = numbered((fold, rows, inner)), numbered((fold, inner, columns))
+    left = _Matrices(_expression(evaluator, a, 0), numbered((fold, rows, inner)))
+    right = _Matrices(_expression(evaluator, b, 0), numbered((fold, inner, columns)))
     if columns > 1:
-        found = _by_lookup(evaluator, left, right, of_right)
+        found = _by_lookup(evaluator, left.expr, right)
     else:
-        found = _by_lookup(evaluator, right, left, of_left.mT)
+        found = _by_lookup(evaluator, right.expr, _Matrices(left.expr, left.columns.mT))
     if found:
         return found
     if inner <= min(rows, columns) and not SUMMED_SLICES.is_reached_by(inner):
-        slices = (
-            (
-                evaluator.take(left, of_left[..., k].flatten()),
-                evaluator.take(right, of_right[:, k].flatten()),
-            )
-            for k in range(inner)
-        )
-        return total([Mapped(OuterProduct(evaluator, *each, fold)) for each in slices])
-    if min(rows, columns) > 1:  # BLAS is the faster, where each element serves many times
-        return None
-    tables = np.broadcast_arrays(of_left[:, :, None], of_right.mT[:, None])
-    terms = evaluator.spread(left, tables[0].flatten()) * evaluator.spread(
-        right, tables[1].flatten()
-    )
-    if rows * columns <= inner and not SUMMED_SLICES.is_reached_by(rows * columns):
-        return evaluator.sum_features(terms, fold * rows * columns)
+        return total([_outer_product(evaluator, left, right, k) for k in range(inner)])
+    # Of two matrices, each element serves many times, and there BLAS is the faster.
+    return _with_a_vector(evaluator, left, right) if min(rows, columns) == 1 else None
+
+
+def _outer_product(evaluator: Evaluator, left: _Matrices, right: _Matrices, k: int) -> Expr:
+    column = evaluator.take(left.expr, left.columns[..., k].flatten())
+    row = evaluator.take(right.expr, right.columns[:, k].flatten())
+    return Mapped(OuterProduct(evaluator, column, row, len(left.columns)))
+
+
+def _with_a_vector(evaluator: Evaluator, left: _Matrices, right: _Matrices) -> Expr:
+    """A few dot products, which are computed, or else a sum of the matrix's slices."""
+    of_left, of_right = np.broadcast_arrays(left.columns[:, :, None], right.columns.mT[:, None])
+    first = evaluator.spread(left.expr, of_left.flatten())
+    terms = first * evaluator.spread(right.expr, of_right.flatten())
+    results, inner = of_left[0, ..., 0].size, of_left.shape[-1]
+    if results <= inner and not SUMMED_SLICES.is_reached_by(results):
+        return evaluator.sum_features(terms, terms.width // inner)
     return total([take(terms, run) for run in numbered((terms.width // inner, inner)).T.copy()])
 
 
-def _by_lookup(evaluator: Evaluator, x: Expr, matrices: Expr, columns: np.ndarray) -> Expr | None:
-    """If the matrices are rows of a small table. `columns` are theirs, as fold x rows x columns."""
+def _by_lookup(evaluator: Evaluator, x: Expr, factor: _Matrices) -> Expr | None:
+    """If the matrices are rows of a small table."""
+    matrices, columns = factor
     if not isinstance(matrices, Load) or matrices.rows == "edge" or 1 in columns.shape[1:]:
         return None
     keys = matrices.rows if isinstance(matrices.rows, End) else None
