@@ -365,6 +365,7 @@ def test_rows_that_a_layer_gathers_by_itself(around, fuses):
 
 
 @DYNAMO_READS_GRAD
+@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace")  # in torch 2.9
 @pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
 @pytest.mark.parametrize("fullgraph", [False, True])
 @pytest.mark.parametrize(
@@ -390,10 +391,11 @@ def test_a_compiled_function_is_given_edge_values(function, fullgraph, mode):
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize(("edges", "fused"), [(511, False), (512, True)])
 def test_a_matrix_for_each_edge_is_deferred_on_a_smaller_graph(edges, fused, compiled):
+    def run():
+        torch.compiler.reset()
+        return (torch.compile(layer, backend="eager") if compiled else layer)(*arguments)
+
     thresholds.move([])
-    torch.compiler.reset()
-    layer = FastRGCNConv(64, 64, 3).double()
-    x = torch.randn(40, 64).double().requires_grad_()
+    layer, x = FastRGCNConv(64, 64, 3).double(), torch.randn(40, 64).double().requires_grad_()
     arguments = x, torch.randint(40, (2, edges)), torch.randint(3, [edges])
-    run = torch.compile(lambda *given: 2 * layer(*given), backend="eager") if compiled else layer
-    assert bool(engines(compared(layer, lambda: run(*arguments), x))) == fused
+    assert bool(engines(compared(layer, run, x))) == fused
