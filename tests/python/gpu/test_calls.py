@@ -54,5 +54,6 @@ def test_a_layer_gives_what_stock_does(name, options, words, call, fuses, stores
     if name in ("DNAConv", "FastRGCNConv", "NNConv", "RGATConv"):  # `bmm` by edges is PyTorch's
         fuses, stores = False, True
     thresholds.also_move("GPU_FUSED_ELEMENTS")
+    thresholds.also_move("SMALLEST_PRODUCT")
     given = tree_map_only(torch.Tensor, moved, layers.inputs(8400))
     layers.assert_as_stock(given, name, options, words, call, fuses, stores)

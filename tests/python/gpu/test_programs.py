@@ -20,15 +20,15 @@ NODES, EDGES = 9, 40
 
 @pytest.fixture(autouse=True)
 def _fused_at_any_size(run_of_test):
-    thresholds.move(["FUSED_ELEMENTS", "GPU_FUSED_ELEMENTS"])
+    thresholds.move(["FUSED_ELEMENTS", "GPU_FUSED_ELEMENTS", "SMALLEST_PRODUCT"])
 
 
 def ends(edges=EDGES):
     return (1 + (NODES - 1) * torch.rand(2, edges) ** 2).long()
 
 
-def assert_layer_as_on_core(layer, *operands, **tolerances):
-    """Its parameters' gradients too. It makes the arrays that it makes on the core, and no more."""
+def assert_layer_as_on_core(layer, *operands, also=frozenset(), **tolerances):
+    """Its parameters' gradients too. It makes the arrays that it makes on the core, and `also`."""
     names, reports = [name for name, _ in layer.named_parameters()], []
 
     def run(*given):
@@ -40,7 +40,7 @@ def assert_layer_as_on_core(layer, *operands, **tolerances):
 
     assert_as_on_core(run, *operands, *layer.parameters(), **tolerances)
     assert engines(reports[1]) == {"Triton"}
-    assert arrays(reports[1]) == arrays(reports[0])
+    assert arrays(reports[1]) == arrays(reports[0]) | also
 
 
 def operands_of(name, dtype=torch.float32):
@@ -77,12 +77,20 @@ class Layer(MessagePassing):
         return self.step(x_j, x_i, self.operands)
 
 
-@pytest.mark.parametrize("number", range(len(messages.FUSED + messages.PRODUCTS) + 8))
+STEPS = messages.FUSED + messages.BY_ONE_MATRIX + messages.OTHERS[:8]
+
+
+@pytest.mark.parametrize("number", range(len(STEPS)))
 def test_each_step_of_a_message_at_its_kinks(number):
     x = torch.randint(-1, 3, (NODES, messages.WIDTH)).double()
     x[0] = torch.nan  # which has no edges
+    assert_layer_as_on_core(Layer(STEPS[number], "max" if number % 6 == 0 else "sum"), x, ends())
+
+
+def test_a_matrix_for_each_edge_is_left_to_pytorch():
+    layer = Layer(lambda a, b, p: messages.times(a[:, :2], b[:, None].repeat(1, 2, 1)), "sum")
     assert_layer_as_on_core(
-        Layer(messages.STEPS[number], "max" if number % 6 == 0 else "sum"), x, ends()
+        layer, torch.randn(NODES, messages.WIDTH).double(), ends(), also={"bmm"}
     )
 
 

@@ -140,7 +140,7 @@ FUSED = [
 ]
 """On their own, none of these makes an array of edges x features."""
 
-PRODUCTS = [
+BY_ONE_MATRIX = [
     lambda a, b, p: a * (b @ p.row)[:, None],
     lambda a, b, p: f.linear(by_heads(a), p.blocks[0, 0], p.row[:CHANNELS]).flatten(1) * b,
     lambda a, b, p: (
@@ -149,6 +149,8 @@ PRODUCTS = [
     lambda a, b, p: (by_heads(a * b) @ p.blocks[0, 0]).flatten(1),
     lambda a, b, p: (by_heads(a).transpose(0, 1) @ p.blocks[0]).transpose(0, 1).flatten(1) * b,
     lambda a, b, p: torch.einsum("ehc,hcd->ehd", by_heads(a - b), p.blocks[1]).flatten(1),
+]
+BY_EACH_EDGES_OWN = [
     lambda a, b, p: times(a, p.matrices[p.keys]) * b,
     lambda a, b, p: times(a * b, p.matrices.index_select(0, p.keys)),
     lambda a, b, p: times(torch.cat([a[:, :4], b[:, 4:] + 1], 1), p.matrices[p.keys].mT).tanh(),
@@ -159,6 +161,7 @@ PRODUCTS = [
     lambda a, b, p: (a[:, :HEADS, None] @ b[:, None, :CHANNELS]).flatten(1),
     attention_among_heads,
 ]
+PRODUCTS = BY_ONE_MATRIX + BY_EACH_EDGES_OWN
 """Nor do these, in float32 or float64."""
 
 OTHERS = [
@@ -169,6 +172,7 @@ OTHERS = [
     lambda a, b, p: (p.matrix[:, :WIDTH] @ a.T).T,
     lambda a, b, p: by_heads(a).transpose(1, 2).reshape(-1, WIDTH),
     lambda a, b, p: torch.stack([a[:, :6], b[:, 6:]], -1).flatten(1),
+    lambda a, b, p: a - a.mean(0),
     lambda a, b, p: times(a, p.rows[:, None] * p.matrices[0]) + b,
     lambda a, b, p: times(p.rows, p.matrices[p.keys]) * a,
     lambda a, b, p: times(a.tanh(), p.matrices[p.keys]).tanh() * b,
@@ -179,7 +183,6 @@ OTHERS = [
     lambda a, b, p: (by_heads(a) @ by_heads(b).mT @ by_heads(a).tanh()).flatten(1),
     lambda a, b, p: (folded(a) - folded(b).mean(0)).view(-1, WIDTH),
     lambda a, b, p: a * p.table[p.keys - 1] + f.embedding(p.keys, p.table, padding_idx=0),
-    lambda a, b, p: a - a.mean(0),
     lambda a, b, p: a.softmax(-1) + b.cumsum(1).cos(),
     lambda a, b, p: f.layer_norm(a + p.rows, [WIDTH]),
     lambda a, b, p: f.dropout(a, 0.3),
