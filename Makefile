@@ -54,7 +54,9 @@ format: .venv/lint.installed
 docs: extension .venv/test.installed .venv/lint.installed
 	cd tests/python && ../../$(BIN)/python -m grid.table
 	$(BIN)/python scripts/api_reference.py
-	$(BIN)/python scripts/core_stub.py && $(BIN)/ruff format --quiet python/sprat/_core.pyi
+	$(BIN)/python scripts/core_stub.py
+	$(BIN)/ruff check --select I --fix --quiet python/sprat/_core.pyi
+	$(BIN)/ruff format --quiet python/sprat/_core.pyi
 
 # A whole run rewrites its part of docs/performance.md. For less: make bench ARGS="--input pubmed"
 bench bench-layers bench-scipy bench-avx2 bench-scaling: extension .venv/test.installed .venv/bench.installed

@@ -86,5 +86,8 @@ def test_the_api_reference_is_current():
 
 
 def test_the_stub_of_the_extension_is_current():
-    written = ast.parse(core_stub.STUB.read_text())
-    assert ast.unparse(written) == ast.unparse(core_stub.stub()), "run: make docs"
+    written, wanted = (
+        sorted(map(ast.unparse, tree.body))  # the formatter sorts the imports
+        for tree in (ast.parse(core_stub.STUB.read_text()), core_stub.stub())
+    )
+    assert written == wanted, "run: make docs"

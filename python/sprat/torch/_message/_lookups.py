@@ -18,7 +18,7 @@ _LOOKUPS = frozenset(["__getitem__", "embedding", "index_select"])
 
 
 class Lookups(TorchFunctionMode):
-    """Within it, a lookup of more rows than there are nodes, or in its table, is an edge value."""
+    """Within it, a lookup gives an edge value if its rows outnumber the nodes and the table's."""
 
     def __init__(self, nodes: int, observer: Observer) -> None:
         self._nodes, self._observer, self._is_in_function = nodes, observer, _compat.in_function()

@@ -47,6 +47,7 @@ class EdgeValue(Pending):
     """A tensor with a row for each edge, which is computed only if it must be."""
 
     def computed(self) -> Tensor:
+        """An ordinary tensor on the same elements, with the same derivatives."""
         with _compat.without_torch_functions():
             return _ordinary(self, "its elements")
 
