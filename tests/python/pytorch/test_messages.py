@@ -135,12 +135,12 @@ def test_an_operator_that_inference_mode_does_not_take_apart(call, autocast):
         torch.testing.assert_close(call(value), call(x[source]))
 
 
-def test_a_second_derivative_that_is_a_zero_without_memory():
-    def slopes():
-        return torch.autograd.grad(layer(x, y).square().sum(), y, create_graph=True)[0]
-
-    layer, (x, y) = one_step(lambda a, b, p: (a.sgn() * b + a.abs()) * a), distinct()
-    compared(layer, slopes, x, y)
+@pytest.mark.parametrize("function", [torch.add, torch.sub, torch.mul])
+def test_a_zero_without_memory_as_second_derivatives_have(function):
+    rows = torch.randn(EDGES, WIDTH).double().requires_grad_()
+    (zero,) = torch.autograd.grad(rows.sgn().sum(), rows)
+    layer, (x, y) = one_step(lambda a, b, p: function(zero, a) + b), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
