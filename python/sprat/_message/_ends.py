@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import weakref
 from typing import NamedTuple
@@ -62,6 +63,16 @@ class End:
                 [(key, run) for key, run in runs if run.start < run.stop],
             )
         return pairs
+
+    @functools.cached_property
+    def each_edge(self) -> End:
+        """The end at which each edge has a node of its own. It is kept, so its pairs are too."""
+        return End(np.arange(len(self.index)), len(self.index))
+
+    @functools.cached_property
+    def one_node(self) -> End:
+        """And that at which they all have the same."""
+        return End(np.zeros_like(self.index), 1)
 
     def counts(self) -> Array:
         return np.diff(self.sorted()[0])

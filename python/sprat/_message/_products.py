@@ -242,8 +242,7 @@ def _kept_sums(evaluator: _Evaluator, x: Expr, end: End) -> Array:
 def _paired(keys: End, rows: Rows) -> Pairs:
     if isinstance(rows, End):
         return keys.paired(rows)
-    edges = len(keys.index)
-    return keys.paired(End(np.arange(edges), edges) if rows == "edge" else End(0 * keys.index, 1))
+    return keys.paired(keys.each_edge if rows == "edge" else keys.one_node)
 
 
 def _of_pairs(rows: Array, pairs: Pairs) -> Array:

@@ -51,7 +51,7 @@ class Operators:
         if ufunc is np.square:
             ufunc, inputs = np.multiply, inputs * 2
         name = _RENAMED.get(ufunc.__name__, ufunc.__name__)
-        if method != "__call__" or options or not hasattr(sprat, name):
+        if method != "__call__" or options or name not in vars(sprat)["__all__"]:
             return NotImplemented
         return getattr(self._functions, name)(*inputs, out=out)
 
