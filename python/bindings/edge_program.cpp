@@ -35,10 +35,12 @@ void bind_edge_program(nb::module_& m) {
       .def(
           "load",
           [](EdgeProgram& self, const Array& rows, std::string_view by,
-             const std::optional<Array>& index, const std::optional<Array>& columns) {
-            return appended(self, {kernels::Opcode::load, {}, {rows, row_of(by), index, columns}});
+             const std::optional<Array>& index, const std::optional<Array>& columns,
+             const std::optional<Array>& matrix) {
+            return appended(
+                self, {kernels::Opcode::load, {}, {rows, row_of(by), index, columns, matrix}});
           },
-          "rows"_a, "by"_a, "index"_a, "columns"_a)
+          "rows"_a, "by"_a, "index"_a, "columns"_a, "matrix"_a = nb::none())
       .def(
           "constant",
           [](EdgeProgram& self, double number) {
@@ -63,6 +65,18 @@ void bind_edge_program(nb::module_& m) {
             return name_of_engine(sum_features(kCall, self, out));
           },
           "out"_a, WithoutGil{})
+      .def(
+          "dot_products",
+          [](const EdgeProgram& self, const Array& rows, const Array& out) {
+            return name_of_engine(dot_products(kCall, self, rows, out));
+          },
+          "rows"_a, "out"_a, WithoutGil{})
+      .def(
+          "weighted_sums",
+          [](const EdgeProgram& self, const Array& weights, const Array& out) {
+            return name_of_engine(weighted_sums(kCall, self, weights, out));
+          },
+          "weights"_a, "out"_a, WithoutGil{})
       .def(
           "reduce",
           [](const EdgeProgram& self, const Array& indptr, std::string_view reduce,

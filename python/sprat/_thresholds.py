@@ -61,6 +61,9 @@ SUMMED_SLICES = Threshold(16, 3)
 SMALLEST_PRODUCT = Threshold(1 << 16, 1 << 8)
 """The multiplications that repay a call, where each head or each key has a matrix of its own."""
 
+THICK_SIDE = Threshold(17, 3)
+"""A matrix with a shorter side is multiplied within each pass, which beats storing its product."""
+
 PARTS = Threshold(64, 3)
 """Each part of a concatenation is a pass over the edges. With this many, it is computed."""
 

@@ -34,6 +34,16 @@ kernels::IndexSummary summary_of(const Call& call, std::string_view name, const 
   return kernels::summarize(index);
 }
 
+// Of a product. Its size is `size` along `dim`.
+void check_factor(const Call& call, const EdgeProgram& program, const Array& factor, int dim,
+                  std::int64_t size) {
+  call.expect_ndim("a factor", factor, 2);
+  if (factor.dtype() != program.dtype)
+    call.fail<DTypeError>("a factor is ", factor.dtype(), ", but another is ", program.dtype);
+  if (factor.size(dim) != size)
+    call.fail("a factor of shape ", factor.shape(), " does not go with a size of ", size);
+}
+
 // `groups` is -1 in a sink that has none.
 void check_load(const Call& call, const EdgeProgram& program, const kernels::Load& load,
                 std::int64_t groups) {
@@ -41,10 +51,14 @@ void check_load(const Call& call, const EdgeProgram& program, const kernels::Loa
   if (wide_dtype(load.rows.dtype()) != program.dtype)
     call.fail<DTypeError>("an operand is ", load.rows.dtype(), ", but another is ", program.dtype);
   const std::int64_t rows = load.rows.size(0);
+  if (load.matrix) {
+    check_factor(call, program, *load.matrix, 0, load.rows.size(1));
+    check_factor(call, program, load.rows, 1, load.matrix->size(0));
+  }
+  const std::int64_t width = load.matrix.value_or(load.rows).size(1);
   const bool has_columns =
-      load.columns
-          ? summary_of(call, "columns", *load.columns, program.width).within(load.rows.size(1))
-          : load.rows.size(1) == program.width;
+      load.columns ? summary_of(call, "columns", *load.columns, program.width).within(width)
+                   : width == program.width;
   if (load.index.has_value() != (load.by == RowOf::index)) call.fail("an operand's index is amiss");
   const bool has_rows = load.index
                             ? summary_of(call, "index", *load.index, program.edges).within(rows)
@@ -105,6 +119,25 @@ Engine sum_features(const Call& call, const EdgeProgram& program, const Array& o
     call.fail(program.width, " features cannot be shared among ", heads, " heads");
   if (!check_result(call, out, {program.edges, heads}, program.dtype)) return Engine::interpreter;
   return kernels::sum_features(program, out);
+}
+
+Engine dot_products(const Call& call, const EdgeProgram& program, const Array& rows,
+                    const Array& out) {
+  check_program(call, program);
+  check_factor(call, program, rows, 1, program.width);
+  if (program.width == 0) call.fail("a dot product needs features");
+  if (!check_result(call, out, {program.edges, rows.size(0)}, program.dtype))
+    return Engine::interpreter;
+  return kernels::dot_products(program, rows.contiguous(), out);
+}
+
+Engine weighted_sums(const Call& call, const EdgeProgram& program, const Array& weights,
+                     const Array& out) {
+  check_program(call, program);
+  check_factor(call, program, weights, 0, program.edges);
+  if (!check_result(call, out, {weights.size(1) + 1, program.width}, program.dtype))
+    return Engine::interpreter;
+  return kernels::weighted_sums(program, weights, out);
 }
 
 Engine reduce_edges(const Call& call, const EdgeProgram& program, const Array& indptr,

@@ -15,6 +15,10 @@ kernels::Engine store_edges(const Call& call, const kernels::EdgeProgram& progra
                             const Array& out);
 kernels::Engine sum_features(const Call& call, const kernels::EdgeProgram& program,
                              const Array& out);
+kernels::Engine dot_products(const Call& call, const kernels::EdgeProgram& program,
+                             const Array& rows, const Array& out);
+kernels::Engine weighted_sums(const Call& call, const kernels::EdgeProgram& program,
+                              const Array& weights, const Array& out);
 kernels::Engine reduce_edges(const Call& call, const kernels::EdgeProgram& program,
                              const Array& indptr, Reduce reduce, const Array& out,
                              const std::optional<Array>& initial = {});

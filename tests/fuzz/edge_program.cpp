@@ -61,6 +61,11 @@ kernels::Load any_load(Choices& choose, const EdgeProgram& program, std::int64_t
   const bool picks_columns = choose.flag();
   const std::int64_t width = picks_columns ? 1 + choose.below(9) : about(choose, program.width);
   kernels::Load load{any_rows(choose, about(choose, rows), width, program.dtype), by};
+  if (choose.below(4) == 3) {
+    const std::int64_t inner = choose.below(6);
+    load.rows = any_rows(choose, load.rows.size(0), inner, program.dtype);
+    load.matrix = any_rows(choose, about(choose, inner), width, program.dtype);
+  }
   if (by == RowOf::index) load.index = any_index(choose, program.edges, rows);
   if (picks_columns) load.columns = any_index(choose, program.width, width);
   return load;
@@ -120,6 +125,11 @@ void try_program(Choices& choose) {
   const Array reduced = result(groups, program.width);
 
   accepted([&] { sum_features(kCall, program, result(program.edges, choose.below(5))); });
+  const std::int64_t thin = choose.below(7);
+  const Array rows = any_rows(choose, thin, about(choose, program.width), program.dtype);
+  const Array weights = any_rows(choose, about(choose, program.edges), thin, program.dtype);
+  accepted([&] { dot_products(kCall, program, rows, result(program.edges, thin)); });
+  accepted([&] { weighted_sums(kCall, program, weights, result(thin + 1, program.width)); });
   accepted([&] { reduce_edges(kCall, program, indptr, Reduce::sum, reduced, reduced); });
   if (accepted([&] { reduce_edges(kCall, program, indptr, Reduce::max, reduced); }) &&
       accepted([&] { store_edges(kCall, program, stored); }))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from sprat._message._ends import End
 @dataclasses.dataclass(frozen=True)
 class Arrays:
     """These are NumPy's, on which the core runs the programs. Those of a GPU are a subclass."""
+
+    has_products: ClassVar[bool] = True
+    """Whether its programs multiply by thin matrices."""
 
     def empty(self, rows: int, width: int, dtype: Any) -> Array:
         return _core.empty((rows, width), dtype)

@@ -25,7 +25,7 @@ from sprat._message._expressions import (
     total,
 )
 from sprat._message._programs import written
-from sprat._thresholds import DEPTH, PARTS, STEPS, SUMMED_SLICES
+from sprat._thresholds import DEPTH, FUSED_WIDTH, PARTS, STEPS, SUMMED_SLICES
 
 _Arrays = TypeVar("_Arrays", bound=Arrays)
 
@@ -103,9 +103,12 @@ class Evaluator(Generic[_Arrays]):
             out = self.empty(self.edges, x.width)
             self.store(x, out)
             x.stored = out
-            if reason:
-                self.observer.stored(reason)
+            self.note_stored(x, reason)
         return x.stored
+
+    def note_stored(self, x: Expr, reason: str | None) -> None:
+        if reason and FUSED_WIDTH.is_reached_by(x.width):
+            self.observer.stored(reason)
 
     def sum_features(self, x: Expr, heads: int) -> Expr:
         """The sums of that many equal runs of features."""
@@ -118,6 +121,19 @@ class Evaluator(Generic[_Arrays]):
         out = self.empty(self.edges, heads)
         self.observer.ran(self._program(x).sum_features(out))
         return Load(out, "edge")
+
+    def dot_products(self, x: Expr, rows: Array) -> Array:
+        """`x @ rows.T`, of one part."""
+        out = self.empty(self.edges, len(rows))
+        self.observer.ran(self._program(x).dot_products(rows, out))
+        return out
+
+    def weighted_sums(self, x: Expr, weights: Array) -> Array:
+        """`weights.T @ x`, and one more row, which is the plain sum."""
+        out = self.empty(weights.shape[1] + 1, x.width)
+        for part, columns in parts_of(x):
+            self.observer.ran(self._program(part).weighted_sums(weights, out[:, columns]))
+        return out
 
     def reduce(self, x: Expr, end: End, how: str) -> Array:
         """A "sum", "max" or "min" into each node, or 0. Nothing may write to it."""
@@ -134,7 +150,9 @@ class Evaluator(Generic[_Arrays]):
             self._reduce(part, end, "sum", out[:, columns], initial[:, columns])
 
     def sum_edges(self, x: Expr) -> Array:
-        """One row."""
+        """One row. Nothing may write to it."""
+        if x.edge_sum is not None:
+            return x.edge_sum
         if x.sums:
             sums = next(iter(x.sums.values()))
             return self.over(len(sums)).sum_edges(Load(sums, "edge"))

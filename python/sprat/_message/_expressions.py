@@ -31,6 +31,8 @@ class Expr:
     """Its value, once that has had to be computed."""
     sums: dict[End, Array] | None = None
     """Its sums into the nodes, where a product with a matrix has needed them."""
+    edge_sum: Array | None = None
+    """And its sum over all edges, where such a product gave that too."""
 
     def __init__(self, width: int) -> None:
         self.width = width
@@ -77,15 +79,27 @@ class Constant(Expr):
 
 
 class Load(Expr):
-    def __init__(self, array: Array, rows: Rows, columns: Columns = None) -> None:
-        """Nothing may write to the array afterwards."""
-        self.array, self.rows, self.columns = array, rows, columns
-        self.width = array.shape[1] if columns is None else len(columns)
+    def __init__(
+        self, array: Array, rows: Rows, columns: Columns = None, matrix: Array | None = None
+    ) -> None:
+        """With a matrix it is a *projection*, and the columns are those of the array times that.
+
+        Nothing may write to either afterwards.
+        """
+        self.array, self.rows, self.columns, self.matrix = array, rows, columns, matrix
+        self.width = (array if matrix is None else matrix).shape[1]
+        if columns is not None:
+            self.width = len(columns)
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether its value is columns of its array."""
+        return self.rows == "edge" and self.matrix is None
 
     @property
     def is_whole(self) -> bool:
         """Whether its value is its array."""
-        return self.rows == "edge" and self.columns is None
+        return self.is_stored and self.columns is None
 
 
 class Apply(Expr):
@@ -208,7 +222,8 @@ def _taken(x: Expr, columns: Array, done: dict[Expr, Expr]) -> Expr:
     if x.stored is not None:
         result = Load(x.stored, "edge", columns)
     elif isinstance(x, Load):
-        result = Load(x.array, x.rows, columns if x.columns is None else x.columns[columns])
+        chosen = columns if x.columns is None else x.columns[columns]
+        result = Load(x.array, x.rows, chosen, x.matrix)
     elif isinstance(x, Mapped):
         result = Mapped(x.product, columns if x.columns is None else x.columns[columns])
     elif isinstance(x, Apply):

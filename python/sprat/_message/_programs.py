@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 
 from sprat import _core
+from sprat._arguments import Array
 from sprat._message._ends import End
-from sprat._message._expressions import Apply, Constant, Expr, Load, Mapped
+from sprat._message._expressions import Apply, Constant, Expr, Load, Mapped, Rows
 
 
 def written(program: _core.EdgeProgram, x: Expr, order: End | None) -> _core.EdgeProgram:
@@ -30,7 +31,7 @@ class _Writer:
     def _write(self, x: Expr) -> int:
         if isinstance(x, Load):
             columns = None if x.columns is None else x.columns.tobytes()
-            return self._once((id(x.array), x.rows, columns), self._load, x)
+            return self._once((id(x.array), x.rows, columns, id(x.matrix)), self._load, x)
         if isinstance(x, Constant):
             return self._once(x.number.hex(), self.program.constant, x.number)
         if x.stored is not None:
@@ -49,14 +50,14 @@ class _Writer:
         return place
 
     def _load(self, x: Load) -> int:
+        matrix = () if x.matrix is None else (x.matrix,)
+        return self.program.load(x.array, *self._row_of(x.rows), x.columns, *matrix)
+
+    def _row_of(self, rows: Rows) -> tuple[str, Array | None]:
         order = self._order
-        if x.rows == "all" or x.rows is order:
-            return self.program.load(
-                x.array, "group" if x.rows is order else "all", None, x.columns
-            )
-        if isinstance(x.rows, End):
-            index = x.rows.index if order is None else order.in_order(x.rows)
-            return self.program.load(x.array, "index", index, x.columns)
+        if rows == "all" or rows is order:
+            return "group" if rows is order else "all", None
+        if isinstance(rows, End):
+            return "index", rows.index if order is None else order.in_order(rows)
         permutation = None if order is None else order.sorted()[1]
-        by = "position" if permutation is None else "index"
-        return self.program.load(x.array, by, permutation, x.columns)
+        return "position" if permutation is None else "index", permutation

@@ -1,4 +1,4 @@
-// An edge program's loads: any rows, and any choice of their columns, in the program's dtype.
+// An edge program's loads: any rows, perhaps times a matrix, and any choice of their columns.
 #if defined(SPRAT_KERNELS_EDGE_PROGRAM_LOAD_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef SPRAT_KERNELS_EDGE_PROGRAM_LOAD_INL
 #undef SPRAT_KERNELS_EDGE_PROGRAM_LOAD_INL
@@ -10,11 +10,14 @@
 #include <array>
 #include <cstdint>
 #include <numeric>
+#include <optional>
 #include <vector>
 
+#include "core/memory.hpp"
 #include "core/parallel.hpp"
 #include "kernels/cache.hpp"
 #include "kernels/edge_program/formulas-inl.hpp"
+#include "kernels/edge_program/products-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
@@ -32,6 +35,38 @@ HWY_INLINE void visit_stored(DType dtype, const Body& body) {
   body(std::type_identity<T>{});
 }
 
+/// The chosen columns of a load's matrix, in rows of whole vectors.
+template <class T>
+class Projection {
+ public:
+  Projection(const Load& load, const Array& matrix, std::int64_t width)
+      : stride_(load.rows.strides()[1]), elements_(matrix.size(0) * round_up(width, kLanesOf<T>)) {
+    const Indices columns = load.columns;
+    const std::int64_t padded = round_up(width, kLanesOf<T>);
+    for (std::int64_t k = 0; k < matrix.size(0); ++k) {
+      const T* from = static_cast<const T*>(matrix.data()) + k * matrix.strides()[0];
+      for (std::int64_t f = 0; f < padded; ++f)
+        elements_[k * padded + f] = from[columns.map(std::min(f, width - 1)) * matrix.strides()[1]];
+      rows_.push_back(&elements_[k * padded]);
+    }
+  }
+
+  /// The elements of a row that it reads.
+  Range reach() const { return {0, (std::ssize(rows_) - 1) * stride_ + 1}; }
+
+  HWY_INLINE void multiply(const T* row, Range features, T* to) const {
+    Combination<T>{row, stride_, rows_.data(), std::ssize(rows_)}.emit(
+        features.begin, round_up(features.end, kLanesOf<T>),
+        [&](std::int64_t f, Vector<T> sums)
+            HWY_ATTR { hn::Store(sums, Tag<T>{}, to + (f - features.begin)); });
+  }
+
+ private:
+  std::int64_t stride_;
+  Scratch<T> elements_;
+  std::vector<const T*> rows_;
+};
+
 template <class T>
 class Loader {
  public:
@@ -43,7 +78,11 @@ class Loader {
         row_bytes_(load.rows.strides()[0] * size_of(dtype_)),
         by_(load.by),
         index_(load.index),
-        is_in_place_(dtype_ == dtype_of<T>) {
+        is_in_place_(dtype_ == dtype_of<T> && !load.matrix) {
+    if (load.matrix) {
+      projection_.emplace(load, *load.matrix, width);
+      return;
+    }
     const Indices columns = load.columns;
     for (std::int64_t first = 0; first < width; first += kLanes) {
       bool is_run = true;
@@ -82,9 +121,9 @@ class Loader {
   std::int64_t lines_of(Range features) const {
     if (by_ != RowOf::index) return 0;
     const std::int64_t size = size_of(dtype_);
-    const std::int64_t first = offset_of(features.begin) * size;
-    const std::int64_t bytes = std::max(offset_of(features.end - 1) * size - first, {}) + size;
-    const auto start = reinterpret_cast<std::intptr_t>(data_ + first);
+    const Range reach = reach_of(features);
+    const std::int64_t bytes = std::max<std::int64_t>(reach.size(), 1) * size;
+    const auto start = reinterpret_cast<std::intptr_t>(data_ + reach.begin * size);
     const std::int64_t step = std::gcd(row_bytes_, kCacheLine);
     const std::int64_t latest_start = kCacheLine - step + start % step;
     return std::min(ceil_div(latest_start + bytes, kCacheLine), kMostLines);
@@ -94,7 +133,7 @@ class Loader {
   std::intptr_t* list_lines(Range positions, Range features, std::int64_t lines,
                             std::intptr_t* list) const {
     const std::intptr_t first =
-        reinterpret_cast<std::intptr_t>(data_) + offset_of(features.begin) * size_of(dtype_);
+        reinterpret_cast<std::intptr_t>(data_) + reach_of(features).begin * size_of(dtype_);
     const std::int64_t row_bytes = row_bytes_;
     index_.visit([&](const auto* index) HWY_ATTR {
       for (std::int64_t p = positions.begin; p < positions.end; ++p, list += lines) {
@@ -118,8 +157,19 @@ class Loader {
     return offsets_[static_cast<std::size_t>(feature)];
   }
 
+  // From the element of a row that the first feature reads, to that of the last.
+  Range reach_of(Range features) const {
+    if (projection_) return projection_->reach();
+    return {offset_of(features.begin), offset_of(features.end - 1) + 1};
+  }
+
   void copy(const std::byte* const* rows, std::int64_t edges, Range features, T* to) const {
     const std::int64_t padded = round_up(features.size(), kLanes);
+    if (projection_) {
+      for (std::int64_t e = 0; e < edges; ++e)
+        projection_->multiply(reinterpret_cast<const T*>(rows[e]), features, to + e * padded);
+      return;
+    }
     visit_stored<T>(dtype_, [&]<class S>(std::type_identity<S>) HWY_ATTR {
       for (std::int64_t f = 0; f < padded; f += kLanes) {
         const std::int64_t* offsets = offsets_.data() + features.begin + f;
@@ -148,6 +198,7 @@ class Loader {
   bool is_in_place_ = false;           // whether the rows can be read where they lie
   std::vector<std::int64_t> offsets_;  // of each feature in a row, in elements
   std::vector<Form> forms_;
+  std::optional<Projection<T>> projection_;
 };
 
 }  // namespace sprat::kernels::HWY_NAMESPACE

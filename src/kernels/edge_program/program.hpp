@@ -26,6 +26,8 @@ struct Load {
   std::optional<Array> index = {};
   /// Contiguous int64: the column that each feature reads. By default, its own.
   std::optional<Array> columns = {};
+  /// The columns are then those of the row times this. Both are in the program's dtype.
+  std::optional<Array> matrix = {};
 };
 
 // clang-format off
@@ -69,6 +71,13 @@ Engine store_edges(const EdgeProgram& program, const Array& out);
 
 /// `out[p, h]` is the sum of the `h`th of equal runs of features.
 Engine sum_features(const EdgeProgram& program, const Array& out);
+
+/// `out[p, k]` is the dot product of the value at `p` and `rows[k, :]`, which is contiguous.
+Engine dot_products(const EdgeProgram& program, const Array& rows, const Array& out);
+
+/// `out[k, :]` is the sum over all positions of `weights[p, k]` times the value. It has one more
+/// row, for their plain sum.
+Engine weighted_sums(const EdgeProgram& program, const Array& weights, const Array& out);
 
 /// `out[g, :]` is the sum, maximum or minimum over the positions [offsets[g], offsets[g + 1]), or 0
 /// if there are none. The offsets cover every position. The order of a sum depends on them alone.

@@ -97,7 +97,7 @@ struct Heads {
 std::optional<Heads> heads_of(const EdgeProgram& program, const Step& step) {
   const Load& load = step.load;
   if (step.opcode != Opcode::load || load.rows.dtype() != program.dtype) return std::nullopt;
-  if (load.by != RowOf::position && load.by != RowOf::index) return std::nullopt;
+  if (load.matrix || (load.by != RowOf::position && load.by != RowOf::index)) return std::nullopt;
   const Indices columns = load.columns;
   const std::int64_t first = columns.map(0);
   std::int64_t run = 1;
@@ -176,6 +176,17 @@ Engine sum_features(const EdgeProgram& program, const Array& out) {
   const EdgeProgram rest = hoisted(program);
   if (try_sddmm(rest, out)) return Engine::sddmm;
   interpret(rest, {Sink::Kind::sum_features, out});
+  return Engine::interpreter;
+}
+
+Engine dot_products(const EdgeProgram& program, const Array& rows, const Array& out) {
+  interpret(hoisted(program), {.kind = Sink::Kind::dot_products, .out = out, .factor = &rows});
+  return Engine::interpreter;
+}
+
+Engine weighted_sums(const EdgeProgram& program, const Array& weights, const Array& out) {
+  interpret(program.edges == 0 ? program : hoisted(program),
+            {.kind = Sink::Kind::weighted_sums, .out = out, .factor = &weights});
   return Engine::interpreter;
 }
 

@@ -61,20 +61,28 @@ struct Pass {
     });
   }
 
-  // Calls `body(position, features, values)` for each position and tile.
+  // Calls `body(block, features, values, prefetches)` for each block of positions and tile.
   template <class Body>
-  void for_each_edge(const Body& body) const {
+  void for_each_block(const Body& body) const {
     for_each_tile([&](Interpreter<T>& interpreter, Range positions, Range features) HWY_ATTR {
       for (std::int64_t p = positions.begin; p < positions.end; p += compiled.block) {
         const Range block{p, std::min(p + compiled.block, positions.end)};
         const T* const* values = interpreter.run(block, nullptr);
-        Prefetches prefetches = interpreter.prefetches();
-        for (std::int64_t e = 0; e < block.size(); ++e) {
-          prefetches.issue();
-          body(p + e, features, values[e]);
-        }
+        body(block, features, values, interpreter.prefetches());
       }
     });
+  }
+
+  // Calls `body(position, features, values)` for each position and tile.
+  template <class Body>
+  void for_each_edge(const Body& body) const {
+    for_each_block([&](Range block, Range features, const T* const* values, Prefetches prefetches)
+                       HWY_ATTR {
+                         for (std::int64_t e = 0; e < block.size(); ++e) {
+                           prefetches.issue();
+                           body(block.begin + e, features, values[e]);
+                         }
+                       });
   }
 
   template <class S>
@@ -112,6 +120,52 @@ struct Pass {
     }
     for (; f < count; ++f) sum += values[f];
     return sum;
+  }
+
+  void dot_products() const {
+    const Array& rows = *sink.factor;
+    const T* first = row_of<T>(rows, 0);
+    const std::int64_t count = rows.size(0);
+    const std::int64_t stride = rows.strides()[0];
+    for_each_edge([&](std::int64_t position, Range features, const T* values) HWY_ATTR {
+      T* dots = row_of<T>(sink.out, position);
+      Dots<T>{values, first + features.begin, stride, features.size()}.emit(
+          0, count,
+          [&](std::int64_t k, T dot) { dots[k] = features.begin == 0 ? dot : dots[k] + dot; });
+    });
+  }
+
+  // Each piece has sums of its own, to which each of its blocks is added.
+  void weighted_sums() const {
+    const Tag<T> d;
+    const Array& weights = *sink.factor;
+    const std::int64_t count = weights.size(1);
+    const std::int64_t padded = round_up(compiled.program.width, kLanes);
+    const std::int64_t size = (count + 1) * padded;
+    const std::int64_t pieces = std::max<std::int64_t>(ceil_div(compiled.program.edges, piece), 1);
+    const Scratch<T> sums{pieces * size};
+    std::fill_n(sums.data(), pieces * size, T{});
+    const T one = 1;
+    for_each_block(
+        [&](Range block, Range features, const T* const* values, Prefetches prefetches) HWY_ATTR {
+          T* own = &sums[block.begin / piece * size + features.begin];
+          for (std::int64_t k = 0, issued = 0; k <= count; ++k, own += padded) {
+            for (; issued * (count + 1) < (k + 1) * block.size(); ++issued) prefetches.issue();
+            Combination<T> terms{&one, 0, values, block.size()};
+            if (k < count) {
+              terms.weights = row_of<T>(weights, block.begin) + k * weights.strides()[1];
+              terms.stride = weights.strides()[0];
+            }
+            terms.emit(0, round_up(features.size(), kLanes),
+                       [&](std::int64_t f, Vector<T> sum)
+                           HWY_ATTR { hn::Store(hn::Add(hn::Load(d, own + f), sum), d, own + f); });
+          }
+        });
+    fold_pairwise(pieces, [&](std::int64_t earlier, std::int64_t later) HWY_ATTR {
+      for (std::int64_t i = 0; i < size; ++i) sums[earlier * size + i] += sums[later * size + i];
+    });
+    for (std::int64_t k = 0; k <= count; ++k)
+      std::copy_n(&sums[k * padded], compiled.program.width, row_of<T>(sink.out, k));
   }
 
   template <Opcode kFold>
@@ -227,6 +281,10 @@ struct Pass {
                       [&]<class S>(std::type_identity<S>) HWY_ATTR { store<S>(); });
     } else if (sink.kind == Sink::Kind::sum_features) {
       sum_features();
+    } else if (sink.kind == Sink::Kind::dot_products) {
+      dot_products();
+    } else if (sink.kind == Sink::Kind::weighted_sums) {
+      weighted_sums();
     } else if (sink.reduce == Reduce::max) {
       reduce<Opcode::maximum>();
     } else if (sink.reduce == Reduce::min) {
@@ -240,7 +298,9 @@ struct Pass {
 
   Compiled<T> compiled;
   const Sink& sink;
-  std::int64_t piece = value_of("piece_entries");
+  // Longer where a piece has many rows of sums, so that those take no more room than carries do.
+  std::int64_t piece =
+      value_of("piece_entries") * (sink.kind == Sink::Kind::weighted_sums ? sink.out.size(0) : 1);
 };
 
 void interpret_on_target(const EdgeProgram& program, const Sink& sink) {

@@ -161,12 +161,28 @@ BY_EACH_EDGES_OWN = [
     lambda a, b, p: (a[:, :HEADS, None] @ b[:, None, :CHANNELS]).flatten(1),
     attention_among_heads,
 ]
-PRODUCTS = BY_ONE_MATRIX + BY_EACH_EDGES_OWN
+BY_A_THIN_MATRIX = [
+    lambda a, b, p: (a + f.linear(p.heads, p.table[:HEADS].T, p.row)).relu(),
+    lambda a, b, p: a * (p.column @ p.table[:1]).cos() + torch.mm(p.heads, p.table[1:]),
+    lambda a, b, p: f.linear(torch.cat([a, b - a, p.heads], 1), p.matrix, p.row).tanh(),
+    lambda a, b, p: (a - 2 * (p.heads @ p.table[1:])) @ p.matrices[0] * b,
+    lambda a, b, p: f.linear(p.heads @ p.table[1:] + b, p.matrices[1], p.row).sigmoid() * a,
+    lambda a, b, p: ((a * b).tanh() @ p.table.T).relu() @ p.table * a,
+    lambda a, b, p: (by_heads(a * b) @ p.blocks[0, 0, :, :1] * by_heads(a)).flatten(1),
+    lambda a, b, p: a * ((a * b) @ p.matrices[0] @ p.table[:2].T).prod(1, keepdim=True),
+    lambda a, b, p: times(
+        a[:, :2], (p.heads @ p.matrix[:HEADS, : 2 * WIDTH]).view(-1, 2, WIDTH)
+    ).tanh(),
+]
+PRODUCTS = BY_ONE_MATRIX + BY_EACH_EDGES_OWN + BY_A_THIN_MATRIX
 """Nor do these, in float32 or float64."""
 
 OTHERS = [
     lambda a, b, p: a + p.rows,
     lambda a, b, p: f.linear(torch.cat([a, b - a, p.heads], 1), p.matrix, p.row),
+    lambda a, b, p: times(p.heads @ p.table[1:] + a, p.matrices[p.keys]) * b,
+    lambda a, b, p: (by_heads(p.heads @ p.table[1:]) @ p.blocks[0, 0]).flatten(1) * a,
+    lambda a, b, p: f.dropout((p.heads @ p.table[1:]).add_(1), 0.3) * a,
     lambda a, b, p: f.linear(torch.cat([a * b, p.rows[:, 1:], b[:, :4]], 1), p.matrix),
     lambda a, b, p: a @ p.matrix[:, :WIDTH] + b,
     lambda a, b, p: (p.matrix[:, :WIDTH] @ a.T).T,

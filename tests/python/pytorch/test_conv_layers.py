@@ -20,9 +20,6 @@ NEED_EXTENSIONS = {
     *("CuGraphGATConv", "CuGraphRGCNConv", "CuGraphSAGEConv", "DynamicEdgeConv", "FusedGATConv"),
     *("GravNetConv", "PANConv", "SplineConv", "XConv"),
 }
-OF_A_PROJECTION = {"the gradient of edge features", "the gradient of a matrix"}
-OF_EDGE_FEATURES = {"PointNetConv", "PointTransformerConv", "PPFConv"}
-"""These project the differences of positions."""
 AGGREGATORS = ["mean", "min", "max", "std"]
 
 
@@ -119,7 +116,7 @@ CASES = [
     case("GeneralConv", attention=True, attention_type="dot_product", directed_msg=False),
     case("GINEConv", "edge_attr", edge_dim=EDGE_F),
     case("GMMConv", "edge_attr"),
-    case("GMMConv", "edge_attr", separate_gaussians=True, in_channels=F, out_channels=2),
+    case("GMMConv", "edge_attr", separate_gaussians=True, out_channels=2, stores=True),
     case("GraphConv", "edge_weight", aggr="min"),
     case("HEATConv", "edge_attr"),
     case("HeteroConv", call=lambda f, g: f(g["x_dict"], g["edge_index_dict"])),
@@ -130,14 +127,15 @@ CASES = [
     case("NNConv", "edge_attr", out_channels=8, nn=partial(Linear, EDGE_F, 8 * F)),
     case("PDNConv", "edge_attr"),
     case("PNAConv"),
-    case("PNAConv", "edge_attr", edge_dim=EDGE_F, towers=2, divide_input=True),
+    case("PNAConv", towers=2, divide_input=True),
+    case("PNAConv", "edge_attr", edge_dim=EDGE_F, towers=2),
     case("PointGNNConv", stores=True),
     case("PointNetConv", local_nn=lambda: Linear(F + 3, F)),
     case("PointTransformerConv"),
     case("PPFConv", local_nn=lambda: Linear(F + 4, F)),
     case("ResGatedGraphConv", "edge_attr", edge_dim=EDGE_F),
     case("RGATConv", "edge_type"),
-    case("RGATConv", "edge_type", "edge_attr", **heads(edge_dim=EDGE_F, num_blocks=2)),
+    case("RGATConv", "edge_type", "edge_attr", **heads(heads=2, edge_dim=EDGE_F, num_blocks=2)),
     case("RGCNConv", num_blocks=2),
     case("SAGEConv", aggr="max", project=True),
     case("SAGEConv", aggr=["sum", "var", "softmax"]),
@@ -172,7 +170,7 @@ def test_a_layer_gives_what_stock_does(given, name, options, words, call, fuses,
 
 
 def prepared(given, name, options, words, call):
-    """A layer, its call, that call's leaves, and whether it projects features of the edges."""
+    """A layer, its call, and that call's leaves."""
     if name not in conv.__all__:
         pytest.skip("it came with a later PyG")
     kind = getattr(conv, name)
@@ -181,14 +179,14 @@ def prepared(given, name, options, words, call):
     arguments = required(layer.forward, given, "edge_type", *words)
     run = partial(call, layer, given) if call else partial(layer, **arguments)
     leaves = [x for x in given.values() if getattr(x, "requires_grad", False)]
-    return layer, run, leaves, arguments.keys() & {"edge_attr", "pos"}
+    return layer, run, leaves
 
 
 def assert_as_stock(given, name, options, words, call, fuses, stores):
-    layer, run, leaves, projects = prepared(given, name, options, words, call)
+    layer, run, leaves = prepared(given, name, options, words, call)
     report = compared(layer, run, *leaves)
     assert engines(report) or not fuses
-    assert stores or arrays(report) <= (OF_A_PROJECTION if projects else set())
+    assert stores or not arrays(report)
 
 
 def largest_allocation(run):
@@ -202,18 +200,12 @@ def largest_allocation(run):
 
 @pytest.mark.parametrize(
     ("name", "options", "words", "call"),
-    [
-        pytest.param(*each.values[:4], id=each.id)
-        for each in CASES
-        if not each.values[-1]
-        and each.values[0] not in OF_EDGE_FEATURES
-        and "edge_attr" not in each.values[2]
-    ],
+    [pytest.param(*each.values[:4], id=each.id) for each in CASES if not each.values[-1]],
 )
 def test_a_layer_allocates_nothing_of_edges_x_features(name, options, words, call):
     """The report cannot tell of an array that a layer makes by itself."""
     edges = 70_000
-    layer, run, leaves, _ = prepared(inputs(edges), name, options, words, call)
+    layer, run, leaves = prepared(inputs(edges), name, options, words, call)
     with st.accelerate():
         size = largest_allocation(
             partial(outcome, run, *leaves, *(x for x in layer.parameters() if x.requires_grad))

@@ -14,7 +14,7 @@ from torch_geometric.nn import Aggregation, FastRGCNConv, MessagePassing
 import sprat.torch as st
 import thresholds
 from pytorch import messages
-from pytorch.layers import arrays, assert_fused, compared, engines, features
+from pytorch.layers import arrays, assert_fused, compared, engines, features, outcome
 from pytorch.messages import FUSED, PRODUCTS, STEPS, WIDTH, Operands
 
 pytestmark = pytest.mark.usefixtures("fused_at_any_size")
@@ -317,6 +317,77 @@ def test_products_too_small_to_repay_a_call(number):
     thresholds.move(["FUSED_ELEMENTS"])
     layer, (x, y) = one_step(PRODUCTS[number], "max"), distinct()
     compared(layer, lambda: layer(x, y), x, y)
+
+
+class Projects(MessagePassing):
+    def __init__(self, inputs, width, aggr="sum"):
+        super().__init__(aggr)
+        self.project = torch.nn.Linear(inputs, width).double()
+
+    def forward(self, x, edge_index, edge_attr):
+        return self.propagate(edge_index, x=x, projected=self.project(edge_attr))
+
+    def message(self, x_j, projected):
+        return (x_j + projected).tanh()
+
+
+def with_edge_features(inputs, width, edges):
+    x, edge_attr = (torch.randn(shape).double() for shape in [(NODES, width), (edges, inputs)])
+    return x.requires_grad_(), torch.randint(NODES - 1, (2, edges)), edge_attr.requires_grad_()
+
+
+@pytest.mark.parametrize("aggr", ["sum", "max"])
+@pytest.mark.parametrize(
+    ("inputs", "width", "edges"),
+    [(1, 8, 5000), (3, 67, 9000), (7, 13, 33), (8, 200, 500), (16, 17, 99), (17, 24, 99)],
+)
+def test_a_projection_of_edge_features(inputs, width, edges, aggr):
+    """The sizes lie on both sides of a vector, a tile, a piece and a thin matrix."""
+    layer, given = Projects(inputs, width, aggr), with_edge_features(inputs, width, edges)
+    report = compared(layer, lambda: layer(*given), given[0], given[2])
+    assert engines(report)
+    assert bool(arrays(report)) == (inputs > 16)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda e: e.T.contiguous().T,
+        lambda e: e[:1].expand_as(e),
+        lambda e: e[:, :1].expand_as(e),
+        lambda e: e.detach(),
+        lambda e: e.index_fill(0, torch.tensor(4), torch.nan),
+        lambda e: e.index_put((torch.tensor(4), torch.tensor(1)), e.new_tensor(torch.inf)),
+    ],
+)
+def test_edge_features_in_any_form(change):
+    layer, (x, edge_index, edge_attr) = Projects(3, WIDTH), with_edge_features(3, WIDTH, EDGES)
+    assert_fused(compared(layer, lambda: layer(x, edge_index, change(edge_attr)), x, edge_attr))
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, torch.enable_grad])
+@pytest.mark.parametrize("autocast", [False, True])
+def test_a_projection_in_each_mode(mode, autocast):
+    def run():
+        with mode(), torch.autocast("cpu", enabled=autocast):
+            return layer(x.float(), edge_index, edge_attr.float())
+
+    layer = Projects(3, WIDTH).float()
+    x, edge_index, edge_attr = with_edge_features(3, WIDTH, EDGES)
+    compared(layer, run, x, edge_attr, rtol=0.02 if autocast else 1e-4, atol=1e-4)
+
+
+def test_a_projections_gradients_have_the_same_bits_on_any_threads():
+    layer, given = Projects(3, 64), with_edge_features(3, 64, 40_000)
+    found, before = [], torch.get_num_threads()
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            with st.accelerate():
+                found.append(outcome(lambda: layer(*given), given[2], *layer.parameters()))
+    finally:
+        torch.set_num_threads(before)
+    torch.testing.assert_close(*found, rtol=0, atol=0)
 
 
 SCRIPTED = torch.jit.CompilationUnit("def twice(x):\n    return 2 * x\n").twice

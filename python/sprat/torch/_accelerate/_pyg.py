@@ -19,7 +19,7 @@ from sprat._thresholds import FUSED_ELEMENTS
 from sprat.torch import _compat
 from sprat.torch._arrays import one_graph
 from sprat.torch._functional._exchange import assembled
-from sprat.torch._message import EdgeValue, Lookups, known_index, settled, why_not_deferred
+from sprat.torch._message import EdgeValue, OwnRows, known_index, settled, why_not_deferred
 from sprat.torch._tensor import SparseTensor
 
 
@@ -100,7 +100,7 @@ def _calling(report: Report, stock: Any) -> Any:
         if str(getattr(layer.forward, "__module__", "")).startswith("torch_geometric."):
             arguments = tuple(map(_as_pyg_takes_it, arguments))
             options = {key: _as_pyg_takes_it(x) for key, x in options.items()}
-        with one_graph(), _lookups(report, layer, [*arguments, *options.values()]):
+        with one_graph(), _own_rows(report, layer, [*arguments, *options.values()]):
             return settled(stock(layer, *arguments, **options))
 
     def call(layer: Any, /, *arguments: Any, **options: Any) -> Any:
@@ -126,14 +126,14 @@ def _is_large(arguments: list[Any]) -> bool:
     return _compat.may_compare_sizes() and _size(tensors)[1] >= FUSED_ELEMENTS.value
 
 
-def _lookups(report: Report, layer: object, arguments: list[Any]) -> AbstractContextManager[Any]:
+def _own_rows(report: Report, layer: object, arguments: list[Any]) -> AbstractContextManager[Any]:
     """They are watched for only where they may be large, since that slows every call a little."""
     tensors = [] if _compat.is_watched() else _tensors(arguments)
     edges, elements = _size(tensors)
     if not FUSED_ELEMENTS.is_reached_by(elements):
         return contextlib.nullcontext()
     rows = [len(x) for x in tensors if x.dim() and x.is_floating_point()]
-    return Lookups(max([n for n in rows if n != edges], default=0), _Layer(report, layer))
+    return OwnRows(max([n for n in rows if n != edges], default=0), _Layer(report, layer))
 
 
 def _tensors(arguments: list[Any]) -> list[Tensor]:

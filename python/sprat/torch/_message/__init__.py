@@ -8,7 +8,7 @@ The index of a gather or a scatter is an edge value too. Autograd saves it, and 
 gather in a scatter's backward pass comes here.
 """
 
-from sprat.torch._message._lookups import Lookups
+from sprat.torch._message._own_rows import OwnRows
 from sprat.torch._message._value import EdgeValue, index_of, known_index, settled, why_not_deferred
 
-__all__ = ["EdgeValue", "Lookups", "index_of", "known_index", "settled", "why_not_deferred"]
+__all__ = ["EdgeValue", "OwnRows", "index_of", "known_index", "settled", "why_not_deferred"]

@@ -15,7 +15,6 @@ from sprat._message import _evaluator
 from sprat._message._columns import Shape, numbered, view_columns
 from sprat._message._ends import End
 from sprat._message._expressions import Expr
-from sprat._thresholds import FUSED_WIDTH
 from sprat.torch import _compat
 from sprat.torch._arrays import TensorArrays
 from sprat.torch._bridge import on_core
@@ -110,8 +109,7 @@ class Memory:
             assert self.end is not None
             return arrays.tensor(self.end.index).to(dtype, copy=True)
         expr, shape, dim, _ = self.value
-        if reason and FUSED_WIDTH.is_reached_by(expr.width):
-            self.evaluator.observer.stored(reason)
+        self.evaluator.note_stored(expr, reason)
         stored = dtype if dtype.is_floating_point else arithmetic_dtype(self.evaluator)
         rows = arrays.fresh((self.evaluator.edges, expr.width), stored)
         self.evaluator.store(expr, arrays.of(rows))

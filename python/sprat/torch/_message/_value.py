@@ -15,7 +15,7 @@ from sprat._message._ends import End
 from sprat._message._evaluator import Observer
 from sprat._thresholds import FUSED_EDGES_PER_NODE, FUSED_WIDTH
 from sprat.torch import _compat
-from sprat.torch._arrays import arrays_for, arrays_of
+from sprat.torch._arrays import ON_CORE, arrays_for, arrays_of
 from sprat.torch._bridge import on_core
 from sprat.torch._message._dispatch import Pending, dispatch
 from sprat.torch._message._memory import Evaluator, Memory, Value
@@ -181,7 +181,9 @@ def _with_fences(edges: int, name: str, arguments: Sequence[Any], options: dict[
 
 
 @on_core
-def _computed_gradient(grad: Tensor | None) -> Tensor | None:
+def _computed_gradient(
+    grad: Tensor | None, reason: str | None = "the gradient of edge features"
+) -> Tensor | None:
     if not isinstance(grad, EdgeValue):
         return None
     with _compat.without_torch_functions():
@@ -189,7 +191,7 @@ def _computed_gradient(grad: Tensor | None) -> Tensor | None:
         if (value := memory.viewed_as(grad)) is not None:  # it may be a few columns of many
             value = value._replace(expr=memory.evaluator.with_own_columns(value.expr))
             grad = EdgeValue.of(value, memory.evaluator, False)
-        return _ordinary(grad, "the gradient of edge features")
+        return _ordinary(grad, reason)
 
 
 def _ordinary(x: EdgeValue, reason: str | None, resumes: bool = False) -> Tensor:
@@ -215,6 +217,27 @@ class _Computed(torch.autograd.Function):
             expr = operand(ctx.evaluator, grad, shape, ctx.dim)
             grad = EdgeValue.of(Value(expr, shape, ctx.dim, grad.dtype), ctx.evaluator, False)
         return grad, None, None
+
+
+class _Deferred(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, evaluator: Evaluator, is_in_function: bool) -> EdgeValue:
+        shape = tuple(x.shape)
+        value = Value(operand(evaluator, x, shape, 0), shape, 0, x.dtype)
+        return EdgeValue.of(value, evaluator, is_in_function)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        computed = _computed_gradient(grad, None)
+        return grad if computed is None else computed, None, None
+
+
+@on_core
+def deferred(x: Tensor, observer: Observer) -> Tensor:
+    """An ordinary tensor on the CPU, with a row for each edge, as an edge value."""
+    evaluator = Evaluator(len(x), ON_CORE.dtype_of(x.dtype), ON_CORE, observer)
+    value: Tensor = _Deferred.apply(x, evaluator, _compat.in_function())  # type: ignore[no-untyped-call]
+    return value
 
 
 def settled(x: Any) -> Any:

@@ -1,4 +1,8 @@
-"""The rows that a layer gathers by itself, as in `x[edge_index[0]]` or `weight[edge_type]`."""
+"""The rows that a layer puts on the edges by itself.
+
+It may look them up, as in `x[edge_index[0]]` or `weight[edge_type]`, or project them from a few
+features of the edges, as in `linear(edge_attr)`.
+"""
 
 from __future__ import annotations
 
@@ -10,15 +14,21 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from sprat._message._evaluator import Observer
+from sprat._message._products import is_thin
+from sprat._thresholds import FUSED_ELEMENTS, FUSED_WIDTH
 from sprat.torch import _compat
-from sprat.torch._message._value import known_index, why_not_deferred
+from sprat.torch._arrays import ON_CORE
+from sprat.torch._bridge import FLOATS
+from sprat.torch._message._value import deferred, known_index, why_not_deferred
 
 # By name, since PyG puts a function of its own in the place of `torch.index_select`.
 _LOOKUPS = frozenset(["__getitem__", "embedding", "index_select"])
+_PROJECTIONS = {"linear": 0, "matmul": 1, "mm": 1}
+"""Each with the dimension of its matrix that the result has."""
 
 
-class Lookups(TorchFunctionMode):
-    """Within it, a lookup gives an edge value if its rows outnumber the nodes and the table's."""
+class OwnRows(TorchFunctionMode):
+    """Within it they are an edge value, if they outnumber the nodes and the rows of any table."""
 
     def __init__(self, nodes: int, observer: Observer) -> None:
         self._nodes, self._observer, self._is_in_function = nodes, observer, _compat.in_function()
@@ -28,11 +38,26 @@ class Lookups(TorchFunctionMode):
         self, function: Any, types: Any, arguments: Sequence[Any] = (), options: Any = None
     ) -> Any:
         options = options or {}
-        if not torch.compiler.is_compiling() and getattr(function, "__name__", "") in _LOOKUPS:
-            rows = self._rows(*_lookup(function, arguments, options))
-            if rows is not None:
+        name = "" if torch.compiler.is_compiling() else getattr(function, "__name__", "")
+        if name in _LOOKUPS:
+            if (rows := self._rows(*_lookup(function, arguments, options))) is not None:
                 return rows
+        elif name in _PROJECTIONS and self._projects(function, *arguments[:2]):
+            arguments = deferred(arguments[0], self._observer), *arguments[1:]
         return function(*arguments, **options)
+
+    def _projects(self, function: Any, x: Any = None, matrix: Any = None) -> bool:
+        if _compat.is_operator(function) or not (_is_matrix(x) and _is_matrix(matrix)):
+            return False
+        (edges, features), width = x.shape, matrix.shape[_PROJECTIONS[function.__name__]]
+        return (
+            edges > max(self._nodes, 1)
+            and is_thin(ON_CORE, features, width)
+            and FUSED_WIDTH.is_reached_by(width)
+            and FUSED_ELEMENTS.is_reached_by(edges * width)
+            and not (torch.is_autocast_enabled("cpu") or _compat.is_watched())
+            and _compat.in_function() == self._is_in_function
+        )
 
     def _rows(self, table: object, dim: object, index: object) -> Tensor | None:
         """None where an edge value would not serve."""
@@ -47,6 +72,12 @@ class Lookups(TorchFunctionMode):
             return None
         known = known_index(index, table.shape[dim], self._observer)
         return None if known is None else table.index_select(dim, known)
+
+
+def _is_matrix(x: Any) -> bool:
+    if not (_compat.is_ordinary(x) and x.is_cpu and x.layout is torch.strided) or x.is_nested:
+        return False
+    return x.dim() == 2 and x.numel() > 0 and x.dtype in FLOATS[:2]
 
 
 def _lookup(function: Any, arguments: Sequence[Any], options: dict[str, Any]) -> tuple[Any, ...]:
