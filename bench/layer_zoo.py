@@ -98,6 +98,10 @@ WITH_MATRICES = {
     "NN": Layer(lambda: nn.NNConv(WIDTH, WIDTH, Linear(EDGE_FEATURES, WIDTH**2)), "features"),
     "DNA": Layer(LastThree),
     "a lookup": Layer(Translation, "types"),
+    "CG, features": Layer(lambda: nn.CGConv(WIDTH, EDGE_FEATURES), "features"),
+    "GATv2, features": Layer(
+        lambda: nn.GATv2Conv(WIDTH, WIDTH // HEADS, HEADS, edge_dim=EDGE_FEATURES), "features"
+    ),
 }
 """Stock PyG holds a matrix for each edge in the first three, so these need a smaller graph."""
 

@@ -32,6 +32,7 @@ GATHERED = Threshold(1 << 21, 1)
 SELECTED = Threshold(1 << 23, 1)
 SUBSCRIPTED = Threshold(1 << 18, 1)
 SCATTERED = Threshold(1 << 18, 1)
+NORMALIZED = Threshold(1 << 13, 1)
 MULTIPLIED = Threshold(1 << 21, 1)
 
 REARRANGED = Threshold(1 << 14, 1)

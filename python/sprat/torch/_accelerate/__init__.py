@@ -14,9 +14,10 @@ def _parts(report: Report) -> Iterator[AbstractContextManager[None]]:
     for part in (_aten, _gpu, _sparse, _masked):
         yield part.overridden(report)
     if importlib.util.find_spec("torch_geometric"):
-        from sprat.torch._accelerate import _loaders, _pyg  # noqa: PLC0415 (PyG is optional)
+        from sprat.torch._accelerate import _loaders, _pyg, _softmax  # noqa: PLC0415 (PyG is optional)
 
         yield _pyg.fused(report)
+        yield _softmax.overridden(report)
         yield _loaders.sampled(report, accelerate)
 
 
