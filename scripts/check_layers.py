@@ -69,6 +69,7 @@ PYTHON_PARTS = [
     "torch._graph",
     "torch._shapes",
     "torch._bridge",
+    "torch._loans",
     "torch._backends",
     "torch._arrays",
     "torch._ops",

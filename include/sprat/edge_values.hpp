@@ -58,13 +58,13 @@ EdgeValue sigmoid(const EdgeValue& x);
 EdgeValue unary(Unary operation, const EdgeValue& x);
 
 struct EdgeAggregateOptions {
-  Reduce reduce = Reduce::sum;  ///< Or `mean`, `max` or `min`.
+  Reduce reduce = Reduce::sum;  ///< Or `mean`, `prod`, `max` or `min`.
   /// The rows of the result, for edges without `num_targets`. By default, as many as an operand at
   /// the targets has, or else one at the sources.
   std::optional<std::int64_t> size = {};
 };
 
-/// Row `t` is the reduction over the edges into `t`, or 0 if there are none.
+/// Row `t` is the reduction over the edges into `t`. None give 0, or 1 for `prod`.
 Array aggregate(const EdgeValue& value, const Edges& edges,
                 const EdgeAggregateOptions& options = {});
 

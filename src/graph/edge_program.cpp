@@ -34,14 +34,14 @@ kernels::IndexSummary summary_of(const Call& call, std::string_view name, const 
   return kernels::summarize(index);
 }
 
-// Of a product. Its size is `size` along `dim`.
-void check_factor(const Call& call, const EdgeProgram& program, const Array& factor, int dim,
-                  std::int64_t size) {
-  call.expect_ndim("a factor", factor, 2);
+// A matrix in a product, which must have that size along `dim`.
+void check_factor(const Call& call, const EdgeProgram& program, std::string_view name,
+                  const Array& factor, int dim, std::int64_t size) {
+  call.expect_ndim(name, factor, 2);
   if (factor.dtype() != program.dtype)
-    call.fail<DTypeError>("a factor is ", factor.dtype(), ", but another is ", program.dtype);
+    call.fail<DTypeError>(name, " must be ", program.dtype, ", not ", factor.dtype());
   if (factor.size(dim) != size)
-    call.fail("a factor of shape ", factor.shape(), " does not go with a size of ", size);
+    call.fail(name, " must have ", size, " along dimension ", dim, ", not shape ", factor.shape());
 }
 
 // `groups` is -1 in a sink that has none.
@@ -52,8 +52,8 @@ void check_load(const Call& call, const EdgeProgram& program, const kernels::Loa
     call.fail<DTypeError>("an operand is ", load.rows.dtype(), ", but another is ", program.dtype);
   const std::int64_t rows = load.rows.size(0);
   if (load.matrix) {
-    check_factor(call, program, *load.matrix, 0, load.rows.size(1));
-    check_factor(call, program, load.rows, 1, load.matrix->size(0));
+    check_factor(call, program, "a matrix", *load.matrix, 0, load.rows.size(1));
+    if (load.rows.dtype() != program.dtype) call.fail<DTypeError>("a matrix needs wide rows");
   }
   const std::int64_t width = load.matrix.value_or(load.rows).size(1);
   const bool has_columns =
@@ -124,7 +124,7 @@ Engine sum_features(const Call& call, const EdgeProgram& program, const Array& o
 Engine dot_products(const Call& call, const EdgeProgram& program, const Array& rows,
                     const Array& out) {
   check_program(call, program);
-  check_factor(call, program, rows, 1, program.width);
+  check_factor(call, program, "rows", rows, 1, program.width);
   if (program.width == 0) call.fail("a dot product needs features");
   if (!check_result(call, out, {program.edges, rows.size(0)}, program.dtype))
     return Engine::interpreter;
@@ -134,7 +134,7 @@ Engine dot_products(const Call& call, const EdgeProgram& program, const Array& r
 Engine weighted_sums(const Call& call, const EdgeProgram& program, const Array& weights,
                      const Array& out) {
   check_program(call, program);
-  check_factor(call, program, weights, 0, program.edges);
+  check_factor(call, program, "weights", weights, 0, program.edges);
   if (!check_result(call, out, {weights.size(1) + 1, program.width}, program.dtype))
     return Engine::interpreter;
   return kernels::weighted_sums(program, weights, out);
@@ -146,7 +146,7 @@ Engine reduce_edges(const Call& call, const EdgeProgram& program, const Array& i
   const kernels::IndexSummary offsets = summary_of(call, "indptr", indptr, indptr.numel());
   if (!offsets.sorted() || offsets.least != 0 || offsets.greatest != program.edges)
     call.fail("indptr must rise from 0 to ", program.edges);
-  if (reduce != Reduce::sum && reduce != Reduce::max && reduce != Reduce::min)
+  if (reduce == Reduce::mean || is_statistic(reduce))
     call.fail("an edge value has no ", name_of(reduce), "; compute it first");
   check_program(call, program, groups);
   if (!check_result(call, out, {groups, program.width}, program.dtype)) return Engine::interpreter;

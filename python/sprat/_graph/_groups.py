@@ -28,7 +28,7 @@ __all__ = ["Groups", "aggregate", "group_log_softmax", "group_softmax"]
 Statistic: TypeAlias = Literal["var", "std", "logsumexp"]
 
 _FUSED = {"add": "sum", "amax": "max", "amin": "min"} | {
-    x: x for x in ("sum", "mean", "max", "min")
+    x: x for x in ("sum", "mean", "prod", "max", "min")
 }
 
 

@@ -17,7 +17,7 @@ class Arrays:
     """These are NumPy's, on which the core runs the programs. Those of a GPU are a subclass."""
 
     has_products: ClassVar[bool] = True
-    """Whether its programs multiply by thin matrices."""
+    """Whether its programs multiply by thin matrices, and reduce by products."""
 
     def empty(self, rows: int, width: int, dtype: Any) -> Array:
         return _core.empty((rows, width), dtype)

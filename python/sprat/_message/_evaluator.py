@@ -136,7 +136,7 @@ class Evaluator(Generic[_Arrays]):
         return out
 
     def reduce(self, x: Expr, end: End, how: str) -> Array:
-        """A "sum", "max" or "min" into each node, or 0. Nothing may write to it."""
+        """A "sum", "prod", "max" or "min" into each node. Nothing may write to it."""
         if how == "sum" and x.sums and end in x.sums:
             return x.sums[end]
         out = self.empty(end.size, x.width)

@@ -19,6 +19,7 @@ from sprat._thresholds import FUSED_ELEMENTS, GPU_FUSED_ELEMENTS, Threshold
 from sprat.torch import _compat
 from sprat.torch._backends import backend_for
 from sprat.torch._bridge import index_dtype_for, to_array, to_fresh_array, to_numpy_dtype, to_tensor
+from sprat.torch._loans import borrowed
 from sprat.torch._shapes import along
 
 
@@ -52,7 +53,7 @@ class TensorArrays(Arrays):
 
     def snapshot(self, x: Tensor, is_large: bool = False) -> Any:
         """Its elements as they are now, contiguous. A large one is copied only on a write."""
-        lent = _compat.copied_on_write(x) if is_large and x.is_contiguous() else None
+        lent = borrowed(x) if is_large and x.is_contiguous() else None
         if lent is None:  # the core's huge pages make a gather of its rows faster
             copy = _core.empty(tuple(x.shape), to_numpy_dtype(x.dtype))
             with _compat.lasting():

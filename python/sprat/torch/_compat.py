@@ -154,14 +154,8 @@ def set_storage(x: Tensor, storage: torch.UntypedStorage, like: Tensor) -> Tenso
         return x.set_(storage, like.storage_offset(), like.shape, like.stride())
 
 
-def copied_on_write(x: Tensor) -> tuple[int, object] | None:
-    """The address of its elements as they are now, and their owner. A write to `x` moves `x`.
-
-    None if its memory is shared with NumPy, a file or another process, which would not follow.
-    """
-    storage = x.untyped_storage()
-    if not storage.resizable() or storage.is_shared() or x.is_pinned():
-        return None
+def lazy_clone(x: Tensor) -> tuple[int, Tensor]:
+    """A copy that shares the memory of `x` until either is written to, after its address."""
     copy = _lazy_clone(x.detach())
     return _address_for_reading(copy) + copy.storage_offset() * copy.itemsize, copy
 

@@ -28,7 +28,7 @@ struct Combination {
   HWY_INLINE void emit(std::int64_t first, std::int64_t end, const Put& put) const {
     const Tag<T> d;
     for (; first + kVectors * kLanesOf<T> <= end; first += kVectors * kLanesOf<T>) {
-      Vector<T> sums[kVectors];  // NOLINT(modernize-avoid-c-arrays): std::array drops attributes
+      Vector<T> sums[kVectors];
       SPRAT_UNROLL
       for (std::int64_t v = 0; v < kVectors; ++v) sums[v] = hn::Zero(d);
       for (std::int64_t i = 0; i < count; ++i) {
@@ -60,7 +60,7 @@ struct Dots {
     const std::int64_t whole = size / kLanesOf<T> * kLanesOf<T>;
     for (; first + kRows <= end; first += kRows) {
       const T* row = rows + first * stride;
-      Vector<T> sums[kRows];  // NOLINT(modernize-avoid-c-arrays)
+      Vector<T> sums[kRows];
       SPRAT_UNROLL
       for (std::int64_t r = 0; r < kRows; ++r) sums[r] = hn::Zero(d);
       for (std::int64_t f = 0; f < whole; f += kLanesOf<T>) {

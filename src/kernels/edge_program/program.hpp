@@ -79,8 +79,9 @@ Engine dot_products(const EdgeProgram& program, const Array& rows, const Array& 
 /// row, for their plain sum.
 Engine weighted_sums(const EdgeProgram& program, const Array& weights, const Array& out);
 
-/// `out[g, :]` is the sum, maximum or minimum over the positions [offsets[g], offsets[g + 1]), or 0
-/// if there are none. The offsets cover every position. The order of a sum depends on them alone.
+/// `out[g, :]` is the sum, product, maximum or minimum over the positions [offsets[g],
+/// offsets[g + 1]). None give 0, or 1 in a product. The offsets cover every position, and the order
+/// of a sum or a product depends on them alone.
 /// A sum is added to any `initial` rows, which are laid out as `out` is, and may be `out` itself.
 Engine reduce_edges(const EdgeProgram& program, Indices offsets, Reduce reduce, const Array& out,
                     const std::optional<Array>& initial);

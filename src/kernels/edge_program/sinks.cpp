@@ -184,7 +184,7 @@ struct Pass {
         T* row = row_of<T>(sink.out, g);
         const T* initial = initial_row(g);
         if (initial == nullptr) {
-          std::fill_n(row, width, T{});
+          std::fill_n(row, width, T{kFold == Opcode::mul});
         } else if (initial != row) {
           std::copy_n(initial, width, row);
         }
@@ -269,9 +269,12 @@ struct Pass {
   template <Opcode kFold>
   void fold_row(const T* from, T* to) const {
     for (std::int64_t f = 0; f < compiled.program.width; ++f) {
-      to[f] = kFold == Opcode::add
-                  ? to[f] + from[f]
-                  : ScalarLanes<T>::template extreme < kFold == Opcode::maximum > (to[f], from[f]);
+      if constexpr (kFold == Opcode::add || kFold == Opcode::mul) {
+        to[f] = kFold == Opcode::add ? to[f] + from[f] : to[f] * from[f];
+      } else {
+        constexpr bool kIsMax = kFold == Opcode::maximum;
+        to[f] = ScalarLanes<T>::template extreme<kIsMax>(to[f], from[f]);
+      }
     }
   }
 
@@ -285,6 +288,8 @@ struct Pass {
       dot_products();
     } else if (sink.kind == Sink::Kind::weighted_sums) {
       weighted_sums();
+    } else if (sink.reduce == Reduce::prod) {
+      reduce<Opcode::mul>();
     } else if (sink.reduce == Reduce::max) {
       reduce<Opcode::maximum>();
     } else if (sink.reduce == Reduce::min) {

@@ -18,6 +18,8 @@ TEST(EdgeValue, ReducesAFormulaOfBothEndsAndOfTheEdge) {
             (Numbers{2, 2, -2, -1, 0, 0}));
   EXPECT_EQ(elements(aggregate(value, edges, {.reduce = Reduce::min})),
             (Numbers{2, 2, -2, -3, 0, 0}));
+  EXPECT_EQ(elements(aggregate(value, edges, {.reduce = Reduce::prod})),
+            (Numbers{2, 2, 4, 3, 1, 1}));
 }
 
 TEST(EdgeValue, HasEachFunction) {
@@ -73,7 +75,7 @@ TEST(EdgeValue, RefusesOperandsThatDoNotAgree) {
   EXPECT_THROW(x + at_target(counting({2, 4}).astype(DType::float32), edges), DTypeError);
   EXPECT_THROW(x + at_target(counting({2, 4}), others), std::invalid_argument);
   EXPECT_THROW(aggregate(x, others), std::invalid_argument);
-  EXPECT_THROW(aggregate(x, edges, {.reduce = Reduce::prod}), std::invalid_argument);
+  EXPECT_THROW(aggregate(x, edges, {.reduce = Reduce::var}), std::invalid_argument);
   EXPECT_THROW(aggregate(x, edges, {.size = 1}), std::out_of_range);
   EXPECT_THROW(aggregate(at_target(counting({2}), edges), edges, {.size = 3}),
                std::invalid_argument);

@@ -126,6 +126,31 @@ def test_a_nan_wins_from_anywhere_in_a_long_group(how, isa):
     np.testing.assert_array_equal(found, reduced(x[edges.source] + p, edges, how))
 
 
+@pytest.mark.both_sides
+@pytest.mark.parametrize("count", [60, 20_000])
+@pytest.mark.parametrize("formula", [lambda a, p: a, lambda a, p: a * p[:, :1], np.maximum])
+def test_a_product_over_the_edges(formula, count, isa):
+    edges, x, _, p = setting(count, 19)
+    x, p = 1 + x / 100, 1 + p / 100
+    rows = formula(x[edges.source], p)
+    expected = [rows[edges.target == node].prod(0) for node in range(TARGETS)]
+    found = sprat.aggregate(formula(sprat.at_source(x, edges), p), edges, "prod")
+    np.testing.assert_allclose(found, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("short", "long"), [(1, 3), (5, 37), (16, 150), (17, 150)])
+def test_thin_matrices_in_both_directions(short, long, dtype, isa):
+    edges, x, _, p = setting(2500, long, dtype)
+    down, up = p[:long, :short] / long, p[:short]
+
+    def run(x_j):
+        return np.tanh(np.tanh(np.tanh(x_j * p) @ down) @ up)
+
+    error = 500 * np.finfo(dtype).eps
+    np.testing.assert_allclose(run(sprat.at_source(x, edges)), run(x[edges.source]), atol=error)
+
+
 def test_a_value_is_not_changed_by_later_writes():
     edges, x, _, p = setting()
     matrix = np.eye(6)

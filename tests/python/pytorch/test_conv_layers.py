@@ -139,6 +139,7 @@ CASES = [
     case("RGCNConv", num_blocks=2),
     case("SAGEConv", aggr="max", project=True),
     case("SAGEConv", aggr=["sum", "var", "softmax"]),
+    case("SAGEConv", aggr="mul"),
     case("SAGEConv", aggr="median", stores=True, fuses=False),
     case("SuperGATConv", "neg_edge_index", **heads()),
     case("WLConv", fuses=False, call=lambda f, g: f(g["node_type"], g["edge_index"])),

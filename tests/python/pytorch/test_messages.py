@@ -241,6 +241,71 @@ def test_an_aggregation_may_compute_on_its_index(change):
     compared(layer, lambda: layer(x, y), x, y)
 
 
+@pytest.mark.parametrize("inputs", [tied, distinct])
+@pytest.mark.parametrize("number", range(4))
+def test_a_product_over_the_edges(number, inputs):
+    layer, (x, y) = one_step(FUSED[number], "mul"), inputs()
+    assert_fused(compared(layer, lambda: layer(x, y), x, y))
+
+
+@pytest.mark.parametrize(
+    ("spread", "fuses"),
+    [
+        (lambda rows, index: rows[index], True),
+        (lambda rows, index: rows[index[:1]], False),
+        (lambda rows, index: rows.repeat(2, 1)[index], False),
+        (lambda rows, index: rows[index[:, None]][:, 0], False),
+        (lambda rows, index: rows.long()[index], False),
+    ],
+)
+def test_an_aggregation_may_send_rows_back_along_the_edges(spread, fuses):
+    class Deviation(Aggregation):
+        def forward(self, x, index, ptr, dim_size, dim):
+            means = self.reduce(x, index, ptr, dim_size, dim, "mean")
+            return self.reduce((x - spread(means, index)).tanh(), index, ptr, dim_size, dim, "sum")
+
+    layer, (x, y) = one_step(FUSED[0], Deviation()), distinct()
+    report = compared(layer, lambda: layer(x, y), x, y)
+    assert not (fuses and arrays(report))
+
+
+@pytest.mark.parametrize(
+    "transformed",
+    [
+        lambda a, p: torch.func.jvp(torch.sin, (a,), (p.rows,))[1],
+        lambda a, p: torch.func.grad(lambda row: (a * row).sin().sum())(p.row) * a,
+        lambda a, p: torch.func.vmap(lambda row: a * row)(p.table).sum(0),
+    ],
+)
+@pytest.mark.parametrize("value", [lambda a, p: a, lambda a, p: p.heads @ p.table[1:]])
+def test_a_transform_may_meet_an_edge_value(transformed, value):
+    layer, (x, y) = one_step(lambda a, b, p: transformed(value(a, p), p) * b), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
+def test_a_buffer_of_edge_features_may_grow_after_a_call(mode):
+    def run():
+        buffer.append(torch.ones(EDGES, WIDTH, dtype=x.dtype))
+        with mode():
+            result = layer(x, y)
+        buffer[-1].resize_(2 * EDGES, WIDTH).zero_()
+        return result
+
+    layer, (x, y), buffer = one_step(lambda a, b, p: (a + buffer[-1]).relu()), distinct(), []
+    assert engines(compared(layer, run, x, y))
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
+def test_wide_edge_features_stay_where_they_are(mode):
+    layer, (x, y) = one_step(lambda a, b, p: (a + p.rows).tanh() * p.rows), distinct()
+    address = layer.operands.rows.data_ptr()
+    with st.accelerate() as report, mode():
+        outcome(lambda: layer(x, y), x)
+    assert engines(report)
+    assert layer.operands.rows.data_ptr() == address
+
+
 def test_a_write_that_autograd_forbids_is_the_same_error():
     layer, (x, y) = one_step(lambda a, b, p: (a + b).sigmoid().mul_(2)), distinct()
     with st.accelerate(), pytest.raises(RuntimeError, match="modified by an inplace operation"):

@@ -54,11 +54,12 @@ def test_each_form_of_call(call, taken):
 @pytest.mark.both_sides
 @pytest.mark.parametrize("special", [torch.nan, torch.inf, -torch.inf, 1e4, -1e4])
 @pytest.mark.parametrize("edges", [50, EDGES])
-def test_special_scores_alone_and_among_others(special, edges):
-    x, index = scores(edges, 2), targets(edges)
+@pytest.mark.parametrize("has_ptr", [False, True])
+def test_special_scores_alone_and_among_others(special, edges, has_ptr):
+    x, index = scores(edges, 2), targets(edges).sort().values
     with torch.no_grad():
         x[index == index[0], 0] = x[1::1000, 1] = special
-    compared(NO_LAYER, lambda: softmax(x, index), x)
+    compared(NO_LAYER, lambda: softmax(x, index, offsets(index) if has_ptr else None, NODES), x)
 
 
 def test_second_derivatives():

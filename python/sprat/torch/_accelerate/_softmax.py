@@ -50,7 +50,7 @@ def overridden(report: Report) -> Iterator[None]:
 
 
 def _stand_in(src: Any, index: Any, ptr: Any, num_nodes: Any, dim: Any) -> Any:
-    """It runs with the globals and defaults of PyG's function, whose parameters Dynamo remembers."""
+    """It has the globals and defaults of PyG's function, whose parameters Dynamo remembers."""
     return _sprat_softmax(src, index, ptr, num_nodes, dim)  # type: ignore[name-defined]  # noqa: F821
 
 
@@ -90,6 +90,8 @@ def _softmax(src: Tensor, index: Any, ptr: Any, num_nodes: Any, dim: Any) -> Ten
     end = _end(index, src.shape[dim], num_nodes) if is_along else None
     if end is None or not (ptr is None or _are_offsets(ptr, end)):
         raise UnsuitedError("arguments that sprat does not take")
+    if ptr is not None and not src.detach().sum().isfinite():
+        raise UnsuitedError("an infinite maximum, which PyG takes for 0 where it has a ptr")
     target, indptr, permutation = (
         x if x is None else ON_CORE.tensor(x) for x in (end.index, *end.sorted())
     )
@@ -99,7 +101,7 @@ def _softmax(src: Tensor, index: Any, ptr: Any, num_nodes: Any, dim: Any) -> Ten
 
 
 def _end(index: Any, edges: int, nodes: Any) -> End | None:
-    """The layer's aggregation then finds it sorted."""
+    """The index with its sort, which the layer's aggregation shares. None if it is amiss."""
     index = index.as_tensor() if isinstance(index, Index) else index
     if not _is_list(index) or len(index) != edges:
         return None

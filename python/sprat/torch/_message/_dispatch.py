@@ -44,7 +44,7 @@ class Pending(Deferred):
 
     def compute(self, reason: str | None) -> Tensor:
         """Gives it storage, and gives an ordinary tensor on that, with no gradient."""
-        with _compat.unwatched():
+        with _compat.unwatched(), _compat.lasting():
             if not self._has_storage:
                 _compat.set_storage(self, self._memory.computed(self.dtype, reason), self)
                 self._has_storage = True

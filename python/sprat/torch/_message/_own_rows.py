@@ -14,12 +14,12 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from sprat._message._evaluator import Observer
-from sprat._message._products import is_thin
+from sprat._message._factors import is_thin
 from sprat._thresholds import FUSED_ELEMENTS, FUSED_WIDTH
 from sprat.torch import _compat
 from sprat.torch._arrays import ON_CORE
 from sprat.torch._bridge import FLOATS
-from sprat.torch._message._value import deferred, known_index, why_not_deferred
+from sprat.torch._message._value import deferred, is_index_into, known_index, why_not_deferred
 
 # By name, since PyG puts a function of its own in the place of `torch.index_select`.
 _LOOKUPS = frozenset(["__getitem__", "embedding", "index_select"])
@@ -61,9 +61,13 @@ class OwnRows(TorchFunctionMode):
 
     def _rows(self, table: object, dim: object, index: object) -> Tensor | None:
         """None where an edge value would not serve."""
-        if not (_compat.is_ordinary(index) and _compat.is_ordinary(table) and type(dim) is int):
+        if not (isinstance(index, Tensor) and _compat.is_ordinary(table) and type(dim) is int):
             return None
         if not (index.is_cpu and table.is_cpu and -table.dim() <= dim < table.dim()):
+            return None
+        if is_index_into(index, table.shape[dim]):  # as an aggregation is given
+            return table.index_select(dim, index) if table.is_contiguous() else None
+        if not _compat.is_ordinary(index):
             return None
         edges = index.numel()
         if why_not_deferred(table, dim, edges) or edges <= max(self._nodes, table.shape[dim]):

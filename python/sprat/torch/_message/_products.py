@@ -12,7 +12,9 @@ from sprat._arguments import Array
 from sprat._message._columns import numbered
 from sprat._message._ends import End
 from sprat._message._expressions import Expr, Load, Mapped, take, total
-from sprat._message._products import MatrixProduct, OuterProduct, repays, sum_outer_products
+from sprat._message._factors import repays
+from sprat._message._outer_products import OuterProduct, sum_outer_products
+from sprat._message._products import MatrixProduct
 from sprat._thresholds import SUMMED_SLICES
 from sprat.torch._arrays import ON_CORE
 from sprat.torch._bridge import FLOATS

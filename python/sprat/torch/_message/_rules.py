@@ -334,6 +334,8 @@ def _scatter_reduce(
 ) -> Tensor | None:
     if not _names_rows(x, dim, index) or isinstance(src, Index) or reduce not in _FOLDS:
         return None
+    if reduce == "prod" and not evaluator.arrays.has_products:
+        return None
     dim = src.dim if isinstance(src, Value) else index.dim
     if (tuple(src.shape), src.dtype, dim) != (index.shape, x.dtype, index.dim):
         return None
@@ -346,7 +348,7 @@ def _scatter_reduce(
             sent, end, *(evaluator.arrays.of(each).reshape(end.size, -1) for each in (x, out))
         )
         return out
-    found = evaluator.arrays.tensor(evaluator.reduce(sent, end, reduce[-3:]))
+    found = evaluator.arrays.tensor(evaluator.reduce(sent, end, reduce.removeprefix("a")))
     found = found.view(end.size, *without(index.shape, dim)).movedim(0, dim)
     if is_sum:
         return torch.add(x, found, out=out)
@@ -366,6 +368,7 @@ def _scatter_number(
 
 _FOLDS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "sum": torch.add,
+    "prod": torch.mul,
     "amax": torch.maximum,
     "amin": torch.minimum,
 }

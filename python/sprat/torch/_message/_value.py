@@ -136,7 +136,7 @@ def _recorded(function: Any, name: str, arguments: Sequence[Any], options: dict[
             x.compute(name if _compat.is_operator(function) else "a custom function")
     elif name.removesuffix("_") in _SCATTERS:
         arguments, options = _with_known_index(memory, arguments, options)
-    if torch.is_grad_enabled():
+    if torch.is_grad_enabled() and not _compat.is_transformed():  # which takes no hooks
         arguments, options = _with_fences(memory.evaluator.edges, name, arguments, options)
 
     outer, _CALL.may_defer = _CALL.may_defer, not is_foreign
@@ -279,6 +279,12 @@ def index_of(end: End, dtype: torch.dtype, observer: Observer) -> EdgeValue:
     arrays = arrays_of(end)
     evaluator = Evaluator(len(end.index), arrays.dtype_of(torch.float32), arrays, observer)
     return EdgeValue.on(Memory(evaluator, _compat.in_function(), end=end), end.index.shape, dtype)
+
+
+def is_index_into(index: Tensor, size: int) -> bool:
+    """Whether it is a 1-d index of that kind, for that many nodes."""
+    end = index._memory.end if isinstance(index, EdgeValue) else None
+    return end is not None and end.size == size and index.dim() == 1
 
 
 @on_core
