@@ -193,7 +193,7 @@ def assert_as_stock(given, name, options, words, call, fuses, stores):
 def largest_allocation(run):
     """PyTorch's, or all that sprat held at once, since it keeps the blocks that it frees."""
     sprat.release_memory()
-    with torch.profiler.profile(profile_memory=True) as profile:
+    with torch.profiler.profile(profile_memory=True, acc_events=True) as profile:
         run()
     events = profile.profiler.kineto_results.events()
     return max(sprat.config()["cached_bytes"], *(event.nbytes() for event in events))
