@@ -120,6 +120,10 @@ FUSED = [
     lambda a, b, p: f.elu(a) + f.selu(b),
     lambda a, b, p: f.softplus(a, 2, 3) + f.silu(b),
     lambda a, b, p: f.gelu(a) + f.hardtanh(b) + f.relu6(b) + f.threshold(a, 0.5, -1),
+    lambda a, b, p: f.gelu(a, approximate="tanh") + f.mish(b) + f.celu(a + b, 0.5),
+    lambda a, b, p: a.lerp(b, 0.3) + a.lerp(b, 1) * a.lerp(b, p.row),
+    lambda a, b, p: torch.where(a > b, torch.zeros_like(a), a) + torch.full_like(a, 0.1) * b,
+    lambda a, b, p: torch.ones_like(a).add_(b).mul_(a),
     lambda a, b, p: (a + b).mul_(2).sub_(1).relu_(),
     lambda a, b, p: a.detach() * b.clone(),
     lambda a, b, p: torch.cat([a[:, 4:], b[:, :4]], -1),
@@ -177,6 +181,25 @@ BY_A_THIN_MATRIX = [
 PRODUCTS = BY_ONE_MATRIX + BY_EACH_EDGES_OWN + BY_A_THIN_MATRIX
 """Nor do these, in float32 or float64."""
 
+DECOMPOSED = [
+    lambda a, b, p: a * (a - b).norm(dim=1, keepdim=True).cos() + b / (1 + a.norm()),
+    lambda a, b, p: a * (a - b).norm(1, 1)[:, None].cos() + b * a.norm(3, 0).cos(),
+    lambda a, b, p: f.normalize(by_heads(a + b), dim=-1, eps=0.1).flatten(1),
+    lambda a, b, p: a * (f.cosine_similarity(a, b, eps=0.1) + f.pairwise_distance(a, b))[:, None],
+    lambda a, b, p: a * (a * b).std(1, keepdim=True) + (a - b).var(0, correction=0),
+    lambda a, b, p: torch.addcmul(a, *torch.std_mean(a * b, 1, keepdim=True)),
+    lambda a, b, p: torch.addcmul(a, *torch.var_mean(a * b, 0)),
+    lambda a, b, p: f.layer_norm(a + b, [WIDTH], p.row, p.table[0], 0.1),
+    lambda a, b, p: f.layer_norm(by_heads(a * b), [HEADS, CHANNELS], eps=0.1).flatten(1),
+    lambda a, b, p: f.layer_norm(by_heads(a), [CHANNELS], None, p.row[:CHANNELS], 0.1).flatten(1),
+    lambda a, b, p: f.batch_norm(a - b, None, None, p.row, p.table[0], True, eps=0.1).relu(),
+    lambda a, b, p: f.batch_norm(by_heads(a * b), None, None, training=True, eps=0.1).flatten(1),
+    lambda a, b, p: f.batch_norm(a + b, *p.table[:2].detach().exp(), p.row),
+    lambda a, b, p: f.prelu(a + b, p.row) + f.prelu(a, p.number),
+    lambda a, b, p: f.glu(torch.cat([a, a * b], 1)),
+]
+"""Nor these, in those dtypes and on the CPU."""
+
 OTHERS = [
     lambda a, b, p: a + p.rows,
     lambda a, b, p: f.linear(torch.cat([a, b - a, p.heads], 1), p.matrix, p.row),
@@ -201,6 +224,8 @@ OTHERS = [
     lambda a, b, p: a * p.table[p.keys - 1] + f.embedding(p.keys, p.table, padding_idx=0),
     lambda a, b, p: a.softmax(-1) + b.cumsum(1).cos(),
     lambda a, b, p: f.layer_norm(a + p.rows, [WIDTH]),
+    lambda a, b, p: f.layer_norm(a.T, [len(a)], eps=0.1).T + f.layer_norm(b, b.shape, p.rows),
+    lambda a, b, p: a * a.norm(torch.inf, 1, True) + b * b.norm(0, 1, True),
     lambda a, b, p: f.dropout(a, 0.3),
     lambda a, b, p: a + torch.randn_like(b),
     lambda a, b, p: a.flip(0) + b[torch.arange(len(b)).roll(1)],
@@ -221,7 +246,7 @@ OTHERS = [
     without_grad,
     kept,
 ]
-STEPS = FUSED + PRODUCTS + OTHERS
+STEPS = FUSED + PRODUCTS + DECOMPOSED + OTHERS
 
 
 class Operands(torch.nn.Module):

@@ -7,7 +7,8 @@ from functools import partial
 import pytest
 import torch
 from torch.nn import Linear, ReLU, Sequential
-from torch_geometric.nn import conv
+from torch_geometric import EdgeIndex, utils
+from torch_geometric.nn import MLP, conv
 
 import sprat
 import sprat.torch as st
@@ -103,6 +104,12 @@ CASES = [
     case("CGConv", "edge_attr", dim=EDGE_F, batch_norm=True),
     *(case("DNAConv", call=on_two_layers, heads=2, groups=groups) for groups in (1, 4)),
     case("EdgeConv", nn=lambda: Sequential(Linear(2 * F, F), ReLU())),
+    case("EdgeConv", aggr="mean", nn=lambda: MLP([2 * F, F], plain_last=False)),
+    case(
+        "EdgeConv",
+        aggr="sum",
+        nn=lambda: MLP([2 * F, F], act="prelu", norm="layer", plain_last=False),
+    ),
     case("EdgeConv", nn=partial(mlp, 2 * F), stores=True),
     case("EGConv", aggregators=["symnorm", "max", "std"], num_heads=4, num_bases=4),
     case("FastRGCNConv", "edge_type"),
@@ -213,6 +220,35 @@ def test_a_layer_allocates_nothing_of_edges_x_features(name, options, words, cal
         )
     relations = len(METADATA[1]) if name in ("HANConv", "HeteroConv", "HGTConv") else 1
     assert size < relations * edges * F * 8
+
+
+def with_offsets(edge_index):
+    return EdgeIndex(edge_index, sparse_size=(NODES, NODES), sort_order="col").fill_cache_()
+
+
+def as_adjacency(edge_index):
+    return utils.to_torch_csr_tensor(edge_index.flip(0), size=(NODES, NODES))
+
+
+@pytest.mark.filterwarnings("ignore:Converting sparse tensor to CSR")
+@pytest.mark.parametrize(
+    ("form", "name", "options", "words"),
+    [
+        (as_adjacency, "FastRGCNConv", {}, ()),
+        (as_adjacency, "GENConv", {"learn_t": True}, ()),
+        (as_adjacency, "GINEConv", {"edge_dim": EDGE_F}, ["edge_attr"]),
+        (with_offsets, "GENConv", {"edge_dim": EDGE_F}, ["edge_attr"]),
+        (with_offsets, "PointTransformerConv", {}, ()),
+        (with_offsets, "SuperGATConv", heads(), ["neg_edge_index"]),
+    ],
+)
+def test_nor_does_it_on_sorted_edges(form, name, options, words):
+    edge_index = utils.coalesce(torch.randint(NODES - 3, (2, 100_000)), sort_by_row=False)
+    given = inputs(edges := edge_index.shape[1]) | {"edge_index": form(edge_index)}
+    layer, run, leaves = prepared(given, name, options, words, None)
+    assert engines(compared(layer, run, *leaves))
+    with st.accelerate():
+        assert largest_allocation(partial(outcome, run, *leaves)) < edges * F * 8
 
 
 def test_every_layer_is_tried():

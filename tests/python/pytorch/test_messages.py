@@ -15,7 +15,7 @@ import sprat.torch as st
 import thresholds
 from pytorch import messages
 from pytorch.layers import arrays, assert_fused, compared, engines, features, outcome
-from pytorch.messages import FUSED, PRODUCTS, STEPS, WIDTH, Operands
+from pytorch.messages import DECOMPOSED, FUSED, OTHERS, PRODUCTS, STEPS, WIDTH, Operands
 
 pytestmark = pytest.mark.usefixtures("fused_at_any_size")
 
@@ -57,14 +57,14 @@ def distinct(dtype=torch.float64):
 def test_each_step_at_its_kinks(number, run_of_test):
     layer, (x, y) = one_step(STEPS[number]), tied()
     report = compared(layer, lambda: layer(x, y), x, y)
-    if number < len(FUSED + PRODUCTS) and run_of_test == "usual":
+    if STEPS[number] not in OTHERS and run_of_test == "usual":
         assert_fused(report)
 
 
 @pytest.mark.parametrize("aggr", ["sum", "max"])
-@pytest.mark.parametrize("number", range(len(FUSED)))
+@pytest.mark.parametrize("number", range(len(FUSED + DECOMPOSED)))
 def test_each_step_on_nans_and_infinities(number, aggr):
-    layer, (x, y) = one_step(FUSED[number], aggr), distinct()
+    layer, (x, y) = one_step((FUSED + DECOMPOSED)[number], aggr), distinct()
     with torch.no_grad():
         x[0, :3] = y[1, 3:6] = torch.tensor([torch.nan, torch.inf, -torch.inf])
     compared(layer, lambda: layer(x, y), x, y)
@@ -107,7 +107,7 @@ def test_a_random_message_without_gradients(seed, mode):
 def test_each_step_in_inference_mode(number):
     layer, (x, y) = one_step(STEPS[number]), distinct()
     report = compared(layer, torch.inference_mode()(lambda: layer(x, y)))
-    if number < len(FUSED + PRODUCTS):
+    if STEPS[number] not in OTHERS:
         assert_fused(report)
 
 
@@ -229,6 +229,13 @@ def test_a_hook_may_copy_what_autograd_saves(seed):
         compared(layer, lambda: layer(x, y), x, y)
 
 
+@pytest.mark.parametrize("number", range(len(STEPS)))
+def test_each_step_under_such_a_hook(number):
+    layer, (x, y) = one_step(STEPS[number]), distinct()
+    with torch.autograd.graph.saved_tensors_hooks(lambda x: x.detach().clone(), lambda x: x):
+        compared(layer, lambda: layer(x, y), x, y)
+
+
 @pytest.mark.parametrize(
     "change", [torch.clone, torch.Tensor.int, lambda i: (i + 1) % NODES, lambda i: i * (i != 2)]
 )
@@ -325,6 +332,15 @@ def test_a_write_that_autograd_forbids_is_the_same_error():
         lambda a, b, p: a * p.table[p.keys + 1],
         lambda a, b, p: a * p.table.index_select(0, p.keys - 1),
         lambda a, b, p: a.sum(2),
+        lambda a, b, p: a.norm(dim=2),
+        lambda a, b, p: a.var([1, 1]),
+        lambda a, b, p: torch.layer_norm(a, [5]),
+        lambda a, b, p: torch.layer_norm(a, []),
+        lambda a, b, p: torch.layer_norm(a, [WIDTH], p.row[:1]),
+        lambda a, b, p: torch.layer_norm(a, [WIDTH], p.row.float()),
+        lambda a, b, p: torch.nn.functional.batch_norm(a, None, None),
+        lambda a, b, p: torch.nn.functional.glu(a[:, 1:]),
+        lambda a, b, p: torch.nn.functional.glu(a, 2),
         lambda a, b, p: a.view(-1, 11),
         lambda a, b, p: torch.where(a, a, b),
         lambda a, b, p: (a > b).add_(a),

@@ -53,8 +53,12 @@ def fused(report: Report) -> Iterator[None]:
         yield
 
 
+def _plain(index: object) -> object:
+    return index.as_tensor() if isinstance(index, Index) else index
+
+
 def _known(index: object, size: int, observer: Observer) -> Tensor | None:
-    plain = index.as_tensor() if isinstance(index, Index) else index
+    plain = _plain(index)
     return known_index(plain, size, observer) if isinstance(plain, Tensor) else None
 
 
@@ -72,7 +76,7 @@ def _lifting(report: Report, stock: Any) -> Any:
 
 def _aggregating(stock: Any) -> Any:
     """With an edge value for an index, what an aggregation sends back along the edges is one too,
-    as the maxima and sums of a softmax are."""
+    as the maxima and sums of a softmax are. With offsets, it may repeat them by itself."""
 
     def call(
         module: Any,
@@ -83,10 +87,14 @@ def _aggregating(stock: Any) -> Any:
         *rest: Any,
         **options: Any,
     ) -> Any:
+        watching: AbstractContextManager[Any] = contextlib.nullcontext()
         if type(x) is EdgeValue and type(dim_size) is int and x._memory.value is not None:
-            known = _known(index, dim_size, x._memory.evaluator.observer)
+            observer = x._memory.evaluator.observer
+            known = _known(index, dim_size, observer)
             index = index if known is None else known
-        return stock(module, x, index, ptr, dim_size, *rest, **options)
+            watching = watching if ptr is None else OwnRows(dim_size, observer, _plain)
+        with watching:
+            return stock(module, x, index, ptr, dim_size, *rest, **options)
 
     return call
 
@@ -133,7 +141,8 @@ def _own_rows(report: Report, layer: object, arguments: list[Any]) -> AbstractCo
     if not FUSED_ELEMENTS.is_reached_by(elements):
         return contextlib.nullcontext()
     rows = [len(x) for x in tensors if x.dim() and x.is_floating_point()]
-    return OwnRows(max([n for n in rows if n != edges], default=0), _Layer(report, layer))
+    nodes = max([n for n in rows if n != edges], default=0)
+    return OwnRows(nodes, _Layer(report, layer), _plain)
 
 
 def _tensors(arguments: list[Any]) -> list[Tensor]:
@@ -147,11 +156,15 @@ def _tensors(arguments: list[Any]) -> list[Tensor]:
 def _size(tensors: list[Tensor]) -> tuple[int, int]:
     """The longest list of edges, and the elements that the widest features may put on it.
 
-    By an integer for each edge, such as its relation, a layer may look up a whole matrix.
+    By an integer for each edge, such as its relation, a layer may look up a whole matrix. A sparse
+    adjacency counts only beside something for each edge, since alone it mostly goes to SpMM.
     """
     edges = width = 0
     for x in tensors:
-        if x.dim() > 1 and x.is_floating_point():
+        if x.layout is not torch.strided:
+            entries = _compat.stored_entries(x)
+            edges = max(edges, entries * any(y.shape[:1] == (entries,) for y in tensors))
+        elif x.dim() > 1 and x.is_floating_point():
             width = max(width, x.shape[-1])
         elif x.dim() > 1:
             edges = max(edges, x.shape[-1])

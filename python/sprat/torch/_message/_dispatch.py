@@ -11,11 +11,13 @@ import torch
 from torch import Tensor
 
 from sprat.torch import _compat
-from sprat.torch._bridge import Deferred, on_core
+from sprat.torch._bridge import FLOATS, Deferred, on_core
+from sprat.torch._message._decompositions import DECOMPOSITIONS
 from sprat.torch._message._formulas import OF_BOOLS, OF_NUMBERS
 from sprat.torch._message._memory import Evaluator, Memory, Value
 from sprat.torch._message._products import PRODUCTS
 from sprat.torch._message._rules import RULES, Index, elementwise, evaluator_for
+from sprat.torch._message._segments import SEGMENTS
 
 _ANY_LAYOUT = ("addmm", "bmm", "mm", "mv", "gather", "index_", "scatter", "sum", "mean")
 """Any other operator would give a permuted operand a permuted result, which rules do not."""
@@ -80,19 +82,18 @@ def _handler(function: Any) -> Callable[..., Any]:
         return _by_parts
     if (function.is_view or name == "_unsafe_view") and not _reinterprets(function.__name__):
         return _view
-    if (
-        name.startswith("new_")
-        or name == "is_same_size"
-        or function.__name__.endswith("_like.default")
-    ):
+    if function.__name__ in DECOMPOSITIONS:
+        return _in_steps
+    if name.startswith("new_") or name == "is_same_size":
         return _of_shape
+    otherwise = _like if function.__name__.endswith("_like.default") else _computed
     plain = name.removesuffix("_")
-    rule = (RULES | PRODUCTS).get(function.__name__)
-    if rule is None and (plain in OF_NUMBERS or plain in OF_BOOLS):
-        return partial(_by_rule, partial(elementwise, function, plain), name != plain, False)
-    return (
-        _computed if rule is None else partial(_by_rule, rule, False, name.startswith(_ANY_LAYOUT))
-    )
+    if (rule := (RULES | PRODUCTS | SEGMENTS).get(function.__name__)) is not None:
+        return partial(_by_rule, rule, False, name.startswith(_ANY_LAYOUT), otherwise)
+    if plain in OF_NUMBERS or plain in OF_BOOLS:
+        rule = partial(elementwise, function, plain)
+        return partial(_by_rule, rule, name != plain, False, otherwise)
+    return otherwise
 
 
 def _reinterprets(overload: str) -> bool:
@@ -112,6 +113,14 @@ def _of_shape(kind: type[Pending], function: Any, arguments: Any, options: Any, 
         return function(*arguments, **options)
 
 
+def _like(kind: type[Pending], function: Any, arguments: Any, options: Any, _: bool) -> Any:
+    """An array of its own, such as dropout's mask."""
+    memory = arguments[0]._memory
+    if (value := memory.viewed_as(arguments[0])) is not None:
+        memory.evaluator.note_stored(value.expr, function.__name__.partition(".")[0])
+    return _of_shape(kind, function, arguments, options, False)
+
+
 def _view(kind: type[Pending], function: Any, arguments: Any, options: Any, _: bool) -> Any:
     def wrapped(x: Tensor) -> Pending:
         return kind.on(arguments[0]._memory, x.shape, x.dtype, x.stride(), x.storage_offset())
@@ -127,6 +136,7 @@ def _by_rule(
     rule: Callable[..., Any],
     in_place: bool,
     takes_any_layout: bool,
+    otherwise: Callable[..., Any],
     kind: type[Pending],
     function: Any,
     arguments: Any,
@@ -134,11 +144,11 @@ def _by_rule(
     may_defer: bool,
 ) -> Any:
     reader = _Reader(takes_any_layout or options.get("memory_format") is torch.contiguous_format)
-    if may_defer and not any(isinstance(x, Tensor) for x in options.values()):
-        given = reader.read(arguments)
+    if may_defer:
+        given, named = reader.read(arguments), {key: reader.read(x) for key, x in options.items()}
         memory = reader.memory
         if memory and reader.serves(memory) and (not in_place or _is_whole(arguments[0], given[0])):
-            result = rule(memory.evaluator, *given, **options)
+            result = rule(memory.evaluator, *given, **named)
             if isinstance(result, Tensor):
                 return result
             if result is not None and not in_place:
@@ -147,6 +157,23 @@ def _by_rule(
                 own = arguments[0]._memory
                 own.value = own.value._replace(expr=own.evaluator.bounded(result.expr))
                 return arguments[0]
+    return otherwise(kind, function, arguments, options, may_defer)
+
+
+def _in_steps(
+    kind: type[Pending], function: Any, arguments: Any, options: Any, may_defer: bool
+) -> Any:
+    """Only on the CPU, and in float32 or float64: elsewhere PyTorch's kernels save other things."""
+    reader = _Reader(False)
+    if may_defer:
+        reader.read(arguments)
+    memory = reader.memory
+    if memory and memory.value and reader.serves(memory) and arguments[0].is_cpu:
+        dtypes = {x.dtype for x in arguments if isinstance(x, Tensor)}
+        if len(dtypes) == 1 and dtypes <= {*FLOATS[:2]}:
+            result = DECOMPOSITIONS[function.__name__](*arguments, **options)
+            if result is not None:
+                return result
     return _computed(kind, function, arguments, options, may_defer)
 
 

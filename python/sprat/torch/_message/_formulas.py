@@ -87,13 +87,31 @@ def _silu_backward(grad: Expr, x: Expr) -> Expr:
     return grad * gate * (1 + x * (1 - gate))
 
 
-def _normal_cdf(x: Expr) -> Expr:
-    return 0.5 * (1 + erf(x * math.sqrt(0.5)))
+def _mish_backward(grad: Expr, x: Expr) -> Expr:
+    gate = tanh(log1p(exp(x)))
+    return grad * (gate + x * sigmoid(x) * (1 - gate * gate))
 
 
-def _gelu_backward(grad: Expr, x: Expr, approximate: str = "none") -> Expr | None:
-    density = exp(x * x * -0.5) * (1 / math.sqrt(2 * math.pi))
-    return grad * (_normal_cdf(x) + x * density) if approximate == "none" else None
+def _normal_cdf(x: Expr, approximate: str) -> tuple[Expr, Expr]:
+    """And its derivative."""
+    if approximate == "none":
+        return 0.5 * (1 + erf(x * math.sqrt(0.5))), exp(x * x * -0.5) * (1 / math.sqrt(2 * math.pi))
+    scale, cubic = math.sqrt(2 / math.pi), 0.044715
+    odd = tanh(scale * (x + cubic * (x * x * x)))
+    return 0.5 * (1 + odd), (1 - odd * odd) * (1 + 3 * cubic * (x * x)) * (0.5 * scale)
+
+
+def _gelu_backward(grad: Expr, x: Expr, approximate: str = "none") -> Expr:
+    cdf, density = _normal_cdf(x, approximate)
+    return grad * (cdf + x * density)
+
+
+def _lerp(start: Expr, end: Expr, weight: Any) -> Expr:
+    """From the nearer end, so that it is exact at both."""
+    rising, falling = start + weight * (end - start), end - (end - start) * (1 - weight)
+    if isinstance(weight, Expr):
+        return where(apply("abs", weight) < 0.5, rising, falling)
+    return rising if abs(weight) < 0.5 else falling
 
 
 _SAME_NAMES = (
@@ -109,6 +127,7 @@ OF_NUMBERS: dict[str, Formula] = {
     "mul": lambda a, b: a * b,
     "div": lambda a, b, rounding_mode=None: None if rounding_mode else a / b,
     "addcmul": lambda x, a, b, value=1: x + a * value * b,
+    "lerp": _lerp,
     "neg": lambda x: -x,
     "sgn": partial(apply, "sign"),
     "reciprocal": lambda x: 1 / x,
@@ -120,6 +139,9 @@ OF_NUMBERS: dict[str, Formula] = {
     "masked_fill": lambda x, mask, value: where(mask, value, x),
     "clone": lambda x, **_: x,
     "_to_copy": lambda x, **_: x,
+    "zeros_like": lambda x, **_: Constant(0, x.width),
+    "ones_like": lambda x, **_: Constant(1, x.width),
+    "full_like": lambda x, number, **_: Constant(number, x.width),
     # Activations, and the operators of their derivatives.
     "sigmoid_backward": lambda grad, y: grad * (1 - y) * y,
     "tanh_backward": lambda grad, y: grad * (1 - y * y),
@@ -129,13 +151,17 @@ OF_NUMBERS: dict[str, Formula] = {
     "hardtanh_backward": lambda grad, x, low, high: where((x > low) * (x < high), grad, 0),
     "leaky_relu": lambda x, slope=0.01: where(x > 0, x, x * slope),
     "leaky_relu_backward": lambda grad, x, slope, _: where(x > 0, grad, grad * slope),
+    "_prelu_kernel": lambda x, slope: where(x > 0, x, x * slope),
     "elu": _elu,
+    "celu": lambda x, alpha=1: _elu(x, alpha, 1, 1 / alpha),
     "elu_backward": _elu_backward,
     "softplus": _softplus,
     "softplus_backward": _softplus_backward,
     "silu": lambda x: x * sigmoid(x),
     "silu_backward": _silu_backward,
-    "gelu": lambda x, approximate="none": x * _normal_cdf(x) if approximate == "none" else None,
+    "mish": lambda x: x * tanh(log1p(exp(x))),
+    "mish_backward": _mish_backward,
+    "gelu": lambda x, approximate="none": x * _normal_cdf(x, approximate)[0],
     "gelu_backward": _gelu_backward,
 }
 """Those whose result is floating-point."""

@@ -6,7 +6,7 @@ features of the edges, as in `linear(edge_attr)`.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -22,7 +22,7 @@ from sprat.torch._bridge import FLOATS
 from sprat.torch._message._value import deferred, is_index_into, known_index, why_not_deferred
 
 # By name, since PyG puts a function of its own in the place of `torch.index_select`.
-_LOOKUPS = frozenset(["__getitem__", "embedding", "index_select"])
+_LOOKUPS = frozenset(["__getitem__", "embedding", "index_select", "repeat_interleave"])
 _PROJECTIONS = {"linear": 0, "matmul": 1, "mm": 1}
 """Each with the dimension of its matrix that the result has."""
 
@@ -30,8 +30,10 @@ _PROJECTIONS = {"linear": 0, "matmul": 1, "mm": 1}
 class OwnRows(TorchFunctionMode):
     """Within it they are an edge value, if they outnumber the nodes and the rows of any table."""
 
-    def __init__(self, nodes: int, observer: Observer) -> None:
-        self._nodes, self._observer, self._is_in_function = nodes, observer, _compat.in_function()
+    def __init__(self, nodes: int, observer: Observer, plain: Callable[[object], object]) -> None:
+        """`plain` takes an index out of any subclass that only wraps it."""
+        self._nodes, self._observer, self._plain = nodes, observer, plain
+        self._is_in_function = _compat.in_function()
 
     @_compat.only_inlined
     def __torch_function__(
@@ -67,7 +69,7 @@ class OwnRows(TorchFunctionMode):
             return None
         if is_index_into(index, table.shape[dim]):  # as an aggregation is given
             return table.index_select(dim, index) if table.is_contiguous() else None
-        if not _compat.is_ordinary(index):
+        if not _compat.is_ordinary(index := self._plain(index)):
             return None
         edges = index.numel()
         if why_not_deferred(table, dim, edges) or edges <= max(self._nodes, table.shape[dim]):
@@ -95,7 +97,26 @@ def _lookup(function: Any, arguments: Sequence[Any], options: dict[str, Any]) ->
             return table, dim, index
         case "embedding", [index, table] if _is_plain_embedding(table, **options):
             return table, 0, index
+        case "repeat_interleave", [table, counts, *rest] if _are_counts(
+            table, counts, dim := _dim_in(*rest, **options)
+        ):
+            return table, dim, torch.repeat_interleave(counts)
     return None, None, None
+
+
+def _dim_in(dim: object = None, *rest: object, **options: object) -> object:
+    return None if rest or options else dim
+
+
+def _are_counts(table: object, counts: object, dim: object) -> bool:
+    """Whether each of its rows has one, and they would make an edge value."""
+    if not (_compat.is_ordinary(table) and _compat.is_ordinary(counts) and type(dim) is int):
+        return False
+    if not (counts.is_cpu and counts.dtype is torch.int64 and -table.dim() <= dim < table.dim()):
+        return False
+    return counts.shape == (table.shape[dim],) and not (
+        _compat.is_watched() or why_not_deferred(table, dim, int(counts.sum()))
+    )
 
 
 def _is_plain_embedding(table: object, norm_type: object = None, **options: object) -> bool:

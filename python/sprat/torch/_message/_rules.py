@@ -94,6 +94,10 @@ def elementwise(
     tensors = [x for x in arguments if isinstance(x, (Value, Tensor))]
     if options.get("memory_format") not in (None, torch.preserve_format, torch.contiguous_format):
         return None
+    if any(isinstance(x, (Value, Index, Tensor)) for x in options.values()):
+        return None
+    if options.get("layout") not in (None, torch.strided):
+        return None
     if options.pop("device", None) not in (None, evaluator.arrays.device):
         return None
     if any(isinstance(x, (complex, Index)) for x in arguments):

@@ -136,10 +136,16 @@ def _recorded(function: Any, name: str, arguments: Sequence[Any], options: dict[
             x.compute(name if _compat.is_operator(function) else "a custom function")
     elif name.removesuffix("_") in _SCATTERS:
         arguments, options = _with_known_index(memory, arguments, options)
+    elif _is_in_place(name) and arguments and _compat.is_ordinary(arguments[0]):
+        for x in values:  # before a hook can save them, since what is written to has no fence
+            x.compute(name)
+    elif name == "mean" and _is_plain_mean(*arguments, **options):
+        function = _mean
     if torch.is_grad_enabled() and not _compat.is_transformed():  # which takes no hooks
         arguments, options = _with_fences(memory.evaluator.edges, name, arguments, options)
 
-    outer, _CALL.may_defer = _CALL.may_defer, not is_foreign
+    makes_leaf = bool(options.get("requires_grad"))
+    outer, _CALL.may_defer = _CALL.may_defer, not (is_foreign or makes_leaf)
     try:
         result = function(*arguments, **options)
     finally:
@@ -155,6 +161,21 @@ def _recorded(function: Any, name: str, arguments: Sequence[Any], options: dict[
     ):
         return _ordinary(result, None, resumes=True)
     return result
+
+
+def _is_in_place(name: str) -> bool:
+    return name.endswith("_") != name.endswith("__") or name.startswith(("__i", "__setitem"))
+
+
+def _is_plain_mean(x: object = None, *_: object, **options: object) -> bool:
+    is_wide = isinstance(x, EdgeValue) and x.dtype in FLOATS[:2] and x.numel() > 0
+    return is_wide and options.keys() <= {"dim", "keepdim"}
+
+
+def _mean(x: Tensor, *arguments: Any, **options: Any) -> Tensor:
+    """The derivative of PyTorch's divides after it has spread over the edges, in an array."""
+    total: Tensor = x.sum(*arguments, **options)
+    return total / (x.numel() // total.numel())
 
 
 def _is_narrow(x: EdgeValue) -> bool:
@@ -173,8 +194,7 @@ def _with_fences(edges: int, name: str, arguments: Sequence[Any], options: dict[
         view.register_hook(_computed_gradient)
         return view
 
-    is_in_place = name.endswith("_") != name.endswith("__") or name.startswith(("__i", "__setitem"))
-    written = int(is_in_place)
+    written = int(_is_in_place(name))
     return (*arguments[:written], *_each(fenced, tuple(arguments[written:]), Tensor)), _each(
         fenced, options, Tensor
     )
