@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import Linear, ReLU, Sequential, functional
+from torch.nn import BatchNorm1d, Linear, ReLU, Sequential, functional
 from torch_geometric import nn, utils
 
 WIDTH, HEADS, EDGE_FEATURES, RELATIONS = 64, 4, 8, 4
@@ -81,6 +81,16 @@ class Translation(nn.MessagePassing):  # type: ignore[misc]
         return self.map(x_j * relation)
 
 
+class Similar(nn.MessagePassing):  # type: ignore[misc]
+    """It weighs each neighbour by how alike the two ends are."""
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Any:
+        return self.propagate(edge_index, x=x)
+
+    def message(self, x_i: Tensor, x_j: Tensor) -> Tensor:
+        return functional.cosine_similarity(x_i, x_j)[:, None] * x_j
+
+
 class LastThree(torch.nn.Module):
     """DNAConv attends to the results of earlier layers."""
 
@@ -92,7 +102,7 @@ class LastThree(torch.nn.Module):
         return self.conv(torch.stack([x, x.relu(), x.tanh()], 1), edge_index)
 
 
-WITH_MATRICES = {
+FURTHER_LAYERS = {
     "FastRGCN": Layer(lambda: nn.FastRGCNConv(WIDTH, WIDTH, RELATIONS), "types"),
     "RGAT": Layer(lambda: nn.RGATConv(WIDTH, WIDTH // HEADS, RELATIONS, heads=HEADS), "types"),
     "NN": Layer(lambda: nn.NNConv(WIDTH, WIDTH, Linear(EDGE_FEATURES, WIDTH**2)), "features"),
@@ -102,6 +112,11 @@ WITH_MATRICES = {
     "GATv2, features": Layer(
         lambda: nn.GATv2Conv(WIDTH, WIDTH // HEADS, HEADS, edge_dim=EDGE_FEATURES), "features"
     ),
+    "GAT, 8 heads": Layer(lambda: nn.GATConv(WIDTH, WIDTH // 8, 8)),
+    "EdgeConv, batch norm": Layer(
+        lambda: nn.EdgeConv(Sequential(Linear(2 * WIDTH, WIDTH), BatchNorm1d(WIDTH), ReLU()))
+    ),
+    "a cosine gate": Layer(Similar),
 }
 """Stock PyG holds a matrix for each edge in the first three, so these need a smaller graph."""
 
@@ -121,7 +136,7 @@ class Step:
 
     def __init__(self, name: str, graphs: Sequence[Tensor], nodes: int) -> None:
         torch.manual_seed(0)
-        make, self._takes = (LAYERS | WITH_MATRICES)[name]
+        make, self._takes = (LAYERS | FURTHER_LAYERS)[name]
         self.layer, self._graphs, self._nodes = make().to(graphs[0].device), graphs, nodes
         self._x, self._grad = (
             torch.randn(nodes, WIDTH, requires_grad=True),

@@ -18,7 +18,7 @@ import torch
 import sprat.torch as st
 from bench import machine, page, race, report
 from bench.inputs import Input, all_inputs
-from bench.layer_zoo import ATOMS, LAYERS, MOLECULES, WITH_MATRICES, Step, molecules
+from bench.layer_zoo import ATOMS, FURTHER_LAYERS, LAYERS, MOLECULES, Step, molecules
 from bench.race import Case, Family, Reference
 
 GRAPHS, SMALLER_GRAPH = "coauthor-cs|amazon-computers", "pubmed"
@@ -141,7 +141,7 @@ def main() -> None:
     for name, make in {**makers, "molecules": on_molecules}.items():
         if re.search(options.input, name):
             workload, rows = make(), []
-            layers = WITH_MATRICES if name == SMALLER_GRAPH else LAYERS
+            layers = FURTHER_LAYERS if name == SMALLER_GRAPH else LAYERS
             for layer in filter(partial(re.search, options.layer), layers):
                 rows.append(measure(layer, workload))
                 print(

@@ -6,6 +6,7 @@
 #define SPRAT_KERNELS_EDGE_PROGRAM_FORMULAS_INL
 #endif
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -27,17 +28,17 @@ using Vector = hn::Vec<Tag<T>>;
 template <class T>
 inline constexpr std::int64_t kLanesOf = static_cast<std::int64_t>(hn::MaxLanes(Tag<T>{}));
 
-/// A vector's worth of `S`, which is `T` or a 16-bit float.
-template <class T, class S>
+/// `kCount` elements of `S`, which is `T` or a 16-bit float. They fit in a vector.
+template <std::int64_t kCount, class T, class S>
 HWY_INLINE void widen(const S* from, T* to) {
-  for (std::int64_t i = 0; i < kLanesOf<T>; i += Lanes<S>::kLanes)
-    Lanes<S>::store_wide(Lanes<S>::load(from + i), to + i);
+  using L = typename Lanes<S>::template Capped<std::max<std::size_t>(kCount, 1)>;
+  for (std::int64_t i = 0; i < kCount; i += L::kLanes) L::store_wide(L::load(from + i), to + i);
 }
 
-template <class T, class S>
+template <std::int64_t kCount, class T, class S>
 HWY_INLINE void narrow(const T* from, S* to) {
-  for (std::int64_t i = 0; i < kLanesOf<T>; i += Lanes<S>::kLanes)
-    Lanes<S>::store(Lanes<S>::load_wide(from + i), to + i);
+  using L = typename Lanes<S>::template Capped<std::max<std::size_t>(kCount, 1)>;
+  for (std::int64_t i = 0; i < kCount; i += L::kLanes) L::store(L::load_wide(from + i), to + i);
 }
 
 /// `x * 2^k`, for a whole `k` of up to twice the exponent's range.
@@ -119,8 +120,8 @@ HWY_INLINE Vector<T> rounded_to(Vector<T> x) {
   std::array<T, kLanesOf<T>> lanes;
   std::array<S, kLanesOf<T>> rounded;
   hn::StoreU(x, Tag<T>{}, lanes.data());
-  narrow(lanes.data(), rounded.data());
-  widen(rounded.data(), lanes.data());
+  narrow<kLanesOf<T>>(lanes.data(), rounded.data());
+  widen<kLanesOf<T>>(rounded.data(), lanes.data());
   return hn::LoadU(Tag<T>{}, lanes.data());
 }
 

@@ -1,8 +1,11 @@
 // Method. A *register* holds one step's value for a block of edges x a tile of features, in 4 KiB,
 // and is reused once that value is dead. So a program stays in the L1 cache, and each step is
 // dispatched once for a block. A value is a pointer for each edge, so a load of contiguous rows
-// copies nothing, and a constant is one row. A tile is padded to whole vectors with its last
-// feature, so every element takes the same code.
+// copies nothing, and a constant is one row.
+//
+// Steps work on whole vectors, so every element takes the same code. A wide row is padded, with
+// whatever follows it. Narrow rows would be mostly padding, so they are *packed* end to end, and a
+// step takes a *span* of them for one row. No lane affects another, and no sink keeps the padding.
 //
 // The next block's rows are prefetched a few cache lines at a time, between the edges of each step.
 // All at once, they would stall the arithmetic until they had arrived.
@@ -28,7 +31,7 @@ HWY_BEFORE_NAMESPACE();
 namespace sprat::kernels::HWY_NAMESPACE {
 
 inline constexpr std::int64_t kRegisterBytes = 4096;
-inline constexpr std::int64_t kTileBytes = 512;
+inline constexpr std::int64_t kSpanEdges = 16;  // the most lanes of any vector
 
 /// Calls `body(first feature)` for each vector of a padded row.
 template <class T, class Body>
@@ -45,11 +48,14 @@ HWY_INLINE void for_each_vector(std::int64_t padded, const Body& body) {
 /// What the workers share.
 template <class T>
 struct Compiled {
+  static_assert(kSpanEdges % kLanesOf<T> == 0);
+
   explicit Compiled(const EdgeProgram& given)
       : program(given),
-        tile(std::min<std::int64_t>(round_up(given.width, kLanesOf<T>), kTileBytes / sizeof(T))),
-        block(
-            std::min<std::int64_t>(kRegisterBytes / std::int64_t{sizeof(T)} / tile, kBlockEdges)) {
+        tile(std::min(pitch_of<T>(given.width, given.width), kTileOf<T>)),
+        span(is_packed<T>(given.width) ? kSpanEdges : 1),
+        block(std::min(kRegisterBytes / std::int64_t{sizeof(T)} / tile, kBlockEdges) / span *
+              span) {
     const std::vector<Step>& steps = program.steps;
     std::vector<std::size_t> last_use(steps.size());
     for (std::size_t s = 0; s < steps.size(); ++s) {
@@ -79,6 +85,7 @@ struct Compiled {
 
   const EdgeProgram& program;
   std::int64_t tile;   ///< The most features at a time.
+  std::int64_t span;   ///< The edges that a step takes for one row. They fill whole vectors.
   std::int64_t block;  ///< The most edges at a time.
   std::int64_t registers = 0;
   std::vector<std::int64_t> register_of;
@@ -88,11 +95,13 @@ struct Compiled {
 
 /// The cache lines that are yet to be prefetched.
 struct Prefetches {
-  const std::intptr_t* next;
-  std::int64_t at_a_time;
+  const std::int64_t* next;
+  const std::int64_t* last;
+  std::int64_t for_each_edge;
 
-  HWY_INLINE void issue() {
-    for (const std::intptr_t* end = next + at_a_time; next != end; ++next)
+  HWY_INLINE void issue(std::int64_t edges = 1) {
+    const std::int64_t* end = next + std::min(edges * for_each_edge, last - next);
+    for (; next != end; ++next)
       prefetch_line(reinterpret_cast<const void*>(*next));  // NOLINT(performance-no-int-to-ptr)
   }
 };
@@ -107,11 +116,11 @@ class Interpreter {
         registers_(compiled.registers * kRegisterSize),
         values_(steps_.size()),
         lines_of_(steps_.size()),
-        lines_((steps_.size() + 1) * kBlockEdges * (kMostLines + 1)) {}
+        lines_((steps_.size() * kBlockEdges + 1) * kMostLines) {}
 
   void start_tile(Range features) {
     features_ = features;
-    padded_ = round_up(features.size(), kLanesOf<T>);
+    pitch_ = pitch_of<T>(compiled_.program.width, features.size());
     std::int64_t lines = 0;
     std::int64_t turns = 1;  // the sink's
     for (std::size_t s = 0; s < steps_.size(); ++s) {
@@ -121,14 +130,15 @@ class Interpreter {
       const bool is_uniform = compiled_.is_uniform(s);
       const T** values = values_[s].data();
       for (std::int64_t e = 0; e < compiled_.block; ++e)
-        values[e] = own + (is_uniform ? 0 : e * padded_);
+        values[e] = own + (is_uniform ? 0 : e * pitch_);
       if (steps_[s].opcode == Opcode::constant) {
-        std::fill_n(own, padded_, static_cast<T>(steps_[s].constant));
+        std::fill_n(own, compiled_.span * pitch_, static_cast<T>(steps_[s].constant));
       } else if (is_uniform) {
-        compiled_.loaders[s].copy_first_row(features, own);
+        for (std::int64_t e = 0; e < compiled_.span; ++e)
+          compiled_.loaders[s].copy_first_row(features, own + e * pitch_);
       }
     }
-    prefetches_.at_a_time = ceil_div(lines, turns);
+    prefetches_.for_each_edge = ceil_div(lines, turns);
   }
 
   /// What is left for the sink to issue, once for each edge of the block that has been run.
@@ -181,14 +191,14 @@ class Interpreter {
     return registers_.data() + compiled_.register_of[s] * kRegisterSize;
   }
 
-  // Past the end of the list are lines that were listed before, which do no harm.
   void list_lines(Range positions) {
-    std::intptr_t* end = lines_.data();
+    std::int64_t* end = lines_.data();
     for (std::size_t s = 0; s < steps_.size(); ++s) {
       if (lines_of_[s] > 0)
         end = compiled_.loaders[s].list_lines(positions, features_, lines_of_[s], end);
     }
     prefetches_.next = lines_.data();
+    prefetches_.last = end;
   }
 
   template <Opcode kOpcode>
@@ -197,15 +207,16 @@ class Interpreter {
     const T* const* first = values_[inputs[0]].data();
     const T* const* second = values_[inputs[std::min<std::size_t>(1, inputs.size() - 1)]].data();
     const T* const* third = values_[inputs.back()].data();
-    const std::int64_t padded = padded_;
+    const std::int64_t span = compiled_.span;
+    const std::int64_t size = span * pitch_;
     T* out = register_at(s);
     Prefetches prefetches = prefetches_;
-    for (std::int64_t e = 0; e < edges; ++e, out += padded) {
+    for (std::int64_t e = 0; e < edges; e += span, out += size) {
       const T* a = first[e];
       const T* b = second[e];
       const T* c = third[e];
-      prefetches.issue();
-      for_each_vector<T>(padded, [&](std::int64_t f) HWY_ATTR {
+      prefetches.issue(span);
+      for_each_vector<T>(size, [&](std::int64_t f) HWY_ATTR {
         hn::Store(formula<kOpcode>(a + f, b + f, c + f), Tag<T>{}, out + f);
       });
     }
@@ -215,10 +226,12 @@ class Interpreter {
   void map_rows(std::size_t s, std::int64_t edges) {
     const std::size_t input = steps_[s].inputs[0];
     const MapRun map = compiled_.unaries[s];
+    const std::int64_t span = compiled_.span;
     if (!steps_[input].inputs.empty())
-      return map(register_at(input), register_at(s), edges * padded_);
+      return map(register_at(input), register_at(s), round_up(edges, span) * pitch_);
     const T* const* rows = values_[input].data();
-    for (std::int64_t e = 0; e < edges; ++e) map(rows[e], register_at(s) + e * padded_, padded_);
+    for (std::int64_t e = 0; e < edges; e += span)
+      map(rows[e], register_at(s) + e * pitch_, span * pitch_);
   }
 
   const Compiled<T>& compiled_;
@@ -226,10 +239,10 @@ class Interpreter {
   Scratch<T> registers_;
   std::vector<std::array<const T*, kBlockEdges>> values_;
   std::vector<std::int64_t> lines_of_;
-  std::vector<std::intptr_t> lines_;
+  std::vector<std::int64_t> lines_;
   Prefetches prefetches_{};
   Range features_{0, 0};
-  std::int64_t padded_ = 0;
+  std::int64_t pitch_ = 0;
 };
 
 }  // namespace sprat::kernels::HWY_NAMESPACE

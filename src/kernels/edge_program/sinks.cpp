@@ -90,7 +90,11 @@ struct Pass {
     for_each_edge([&](std::int64_t position, Range features, const T* values) HWY_ATTR {
       S* to = row_of<S>(sink.out, position) + features.begin;
       std::int64_t f = 0;
-      for (; f + kLanes <= features.size(); f += kLanes) narrow(values + f, to + f);
+      for (; f + kLanes <= features.size(); f += kLanes) narrow<kLanes>(values + f, to + f);
+      if (f + kLanes / 2 <= features.size()) {
+        narrow<kLanes / 2>(values + f, to + f);
+        f += kLanes / 2;
+      }
       for (; f < features.size(); ++f) to[f] = convert<S>(values[f]);
     });
   }
@@ -196,7 +200,7 @@ struct Pass {
   void reduce_piece(Interpreter<T>& interpreter, Range positions, Range features, T* carry) const {
     const Tag<T> d;
     const Indices offsets = sink.offsets;
-    alignas(kCacheLine) std::array<T, kTileBytes / sizeof(T)> tile;
+    alignas(kCacheLine) std::array<T, kTileOf<T>> tile;
     std::array<std::int64_t, kBlockEdges> of_block;
     T* totals = tile.data();
     std::int64_t* groups = of_block.data();

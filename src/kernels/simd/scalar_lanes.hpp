@@ -19,6 +19,9 @@ struct ScalarLanes {
   using Vector = Number;
   using Mask = bool;
 
+  template <std::size_t>
+  using Capped = ScalarLanes;
+
   static constexpr std::int64_t kLanes = 1;
   static constexpr int kRegisters = 16;
 

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "testing.hpp"
 
@@ -60,6 +61,28 @@ TEST(EdgeValue, MatchesALoopAtAnyWidthAndDtypeInAGroupOfManyPieces) {
       }
       EXPECT_EQ(elements(aggregate(maximum(at_source(x, edges), at_target(y, edges)), edges)),
                 elements(sums.astype(dtype)));
+    }
+  }
+}
+
+// The rows fill their allocation, so AddressSanitizer sees a read of the padding after the last.
+TEST(EdgeValue, ReadsNothingPastItsRowsInEitherOrder) {
+  const std::int64_t nodes = 100;
+  std::vector<std::int64_t> each(nodes);
+  std::iota(each.begin(), each.end(), 0);
+  const Array all = Array::view(each.data(), {nodes});
+  const Edges edges{all, all, nodes, nodes};
+  for (const std::int64_t width : {3, 13, 33, 100, 131}) {
+    std::vector<float> numbers(static_cast<std::size_t>(nodes * width));
+    std::iota(numbers.begin(), numbers.end(), 0.0F);
+    const float* last_row = &numbers.back() + 1 - width;
+    for (const Array& x :
+         {Array::view(numbers.data(), {nodes, width}),
+          Array::view(last_row, DType::float32, {nodes, width}, {-width, 1}, false),
+          Array::view(last_row, DType::float32, {nodes, width}, {0, 1}, false)}) {
+      const EdgeValue value = maximum(at_source(x, edges), at_edge(x, edges));
+      EXPECT_EQ(elements(compute(value)), elements(x));
+      EXPECT_EQ(elements(aggregate(value, edges, {.reduce = Reduce::max})), elements(x));
     }
   }
 }

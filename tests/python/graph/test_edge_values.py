@@ -89,6 +89,32 @@ def test_each_dtype_rounds_as_numpy_does(number, dtype, isa):
     np.testing.assert_allclose(found.astype(float), expected, rtol=error, atol=error)
 
 
+@pytest.mark.both_sides
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", ml_dtypes.bfloat16])
+def test_no_width_mixes_one_edge_with_the_next(dtype, isa):
+    """Narrow rows are packed, and wide ones are padded with what follows them: here, NaNs."""
+    for width in [*range(1, 42), 63, 100, 128, 131, 260]:
+        edges, *operands = setting(150, width, seed=width)
+        x, y, p = (np.sign(each).astype(dtype) for each in operands)
+        x[1], p[:-1][edges.target[:-1] == 0] = np.nan, np.nan
+        heads = next(n for n in (4, 3, 2, 1) if width % n == 0)
+
+        def run(x_j, y_i, p=p, heads=heads):
+            by_head = x_j.reshape(len(p), heads, -1) * p[:, :heads, None]
+            return abs(by_head.reshape(p.shape) - y_i[:, ::-1]) + np.maximum(p, y_i) * p[-1] + 1
+
+        value = run(sprat.at_source(x, edges), sprat.at_target(y, edges))
+        rows = run(x[edges.source], y[edges.target]).astype(float)
+        for found, expected in [
+            (value.sum(1), rows.sum(1)),
+            *((sprat.aggregate(value, edges, k), reduced(rows, edges, k)) for k in ("sum", "max")),
+            (value, rows),
+        ]:
+            np.testing.assert_array_equal(
+                np.asarray(found).astype(float), expected.astype(dtype).astype(float), f"{width}"
+            )
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
     "function", [np.exp, np.log, scipy.special.expit, np.tanh, np.log1p, np.cos]
@@ -139,7 +165,9 @@ def test_a_product_over_the_edges(formula, count, isa):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("short", "long"), [(1, 3), (5, 37), (16, 150), (17, 150)])
+@pytest.mark.parametrize(
+    ("short", "long"), [(1, 3), (7, 12), (9, 27), (5, 37), (16, 150), (17, 150)]
+)
 def test_thin_matrices_in_both_directions(short, long, dtype, isa):
     edges, x, _, p = setting(2500, long, dtype)
     down, up = p[:long, :short] / long, p[:short]
