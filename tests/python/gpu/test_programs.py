@@ -54,7 +54,10 @@ def operands_of(name, dtype=torch.float32):
 
 @pytest.mark.parametrize("name", LAYERS)
 def test_each_layer_of_the_benchmark(name):
-    assert_layer_as_on_core(LAYERS[name].make(), *operands_of(name), rtol=2e-3, atol=2e-3)
+    """Only the core projects edge features within its passes."""
+    also = {"the gradient of edge features"} if LAYERS[name].takes == "features" else set()
+    layer = LAYERS[name].make()
+    assert_layer_as_on_core(layer, *operands_of(name), also=also, rtol=2e-3, atol=2e-3)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -85,6 +88,20 @@ def test_each_step_of_a_message_at_its_kinks(number):
     x = torch.randint(-1, 3, (NODES, messages.WIDTH)).double()
     x[0] = torch.nan  # which has no edges
     assert_layer_as_on_core(Layer(STEPS[number], "max" if number % 6 == 0 else "sum"), x, ends())
+
+
+@pytest.mark.parametrize("number", range(len(messages.BY_A_THIN_MATRIX)))
+def test_a_product_that_the_core_would_not_store(number):
+    layer = Layer(messages.BY_A_THIN_MATRIX[number], "sum")
+    names = [name for name, _ in layer.named_parameters()]
+
+    def run(x, edge_index, *parameters):
+        own = copy.deepcopy(layer).to(x.device)
+        given = dict(zip(names, parameters, strict=True))
+        return torch.func.functional_call(own, given, (x, edge_index))
+
+    st.accelerate()
+    assert_as_on_core(run, torch.randn(NODES, messages.WIDTH).double(), ends(), *layer.parameters())
 
 
 def test_a_matrix_for_each_edge_is_left_to_pytorch():

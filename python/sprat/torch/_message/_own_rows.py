@@ -17,7 +17,7 @@ from sprat._message._evaluator import Observer
 from sprat._message._factors import is_thin
 from sprat._thresholds import FUSED_ELEMENTS, FUSED_WIDTH
 from sprat.torch import _compat
-from sprat.torch._arrays import ON_CORE
+from sprat.torch._arrays import ON_CORE, arrays_for
 from sprat.torch._bridge import FLOATS
 from sprat.torch._message._value import deferred, is_index_into, known_index, why_not_deferred
 
@@ -54,6 +54,7 @@ class OwnRows(TorchFunctionMode):
         (edges, features), width = x.shape, matrix.shape[_PROJECTIONS[function.__name__]]
         return (
             edges > max(self._nodes, 1)
+            and arrays_for(x) is ON_CORE
             and is_thin(ON_CORE, features, width)
             and FUSED_WIDTH.is_reached_by(width)
             and FUSED_ELEMENTS.is_reached_by(edges * width)
@@ -81,7 +82,7 @@ class OwnRows(TorchFunctionMode):
 
 
 def _is_matrix(x: Any) -> bool:
-    if not (_compat.is_ordinary(x) and x.is_cpu and x.layout is torch.strided) or x.is_nested:
+    if not (_compat.is_ordinary(x) and x.layout is torch.strided) or x.is_nested:
         return False
     return x.dim() == 2 and x.numel() > 0 and x.dtype in FLOATS[:2]
 
