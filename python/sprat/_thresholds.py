@@ -12,7 +12,7 @@ class Threshold:
         self._usual, self._moved, self.value = usual, moved, usual
         self._sides = [False, False]
 
-    def is_reached_by(self, size: int) -> bool:
+    def is_reached_by(self, size: float) -> bool:
         reached = size >= self.value
         self._sides[reached] = True
         return reached
@@ -64,6 +64,9 @@ SMALLEST_PRODUCT = Threshold(1 << 16, 1 << 8)
 
 THICK_SIDE = Threshold(17, 3)
 """A matrix with a shorter side is multiplied within each pass, which beats storing its product."""
+
+CANCELLATION = Threshold(256, 16)
+"""A sum that is this many times smaller than its terms is worked out before a matrix meets it."""
 
 PARTS = Threshold(64, 3)
 """Each part of a concatenation is a pass over the edges. With this many, it is computed."""

@@ -18,6 +18,8 @@ class Arrays:
 
     has_products: ClassVar[bool] = True
     """Whether its programs multiply by thin matrices, and reduce by products."""
+    are_on_host: ClassVar[bool] = True
+    """Whether a look at their elements makes nobody wait."""
 
     def empty(self, rows: int, width: int, dtype: Any) -> Array:
         return _core.empty((rows, width), dtype)

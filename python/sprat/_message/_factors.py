@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -17,9 +18,11 @@ from sprat._message._expressions import (
     Load,
     Rows,
 )
-from sprat._thresholds import SMALLEST_PRODUCT, THICK_SIDE
+from sprat._thresholds import CANCELLATION, SMALLEST_PRODUCT, THICK_SIDE
 
 _Evaluator = Evaluator[Any]
+_SAMPLE = np.arange(64) * (5**0.5 - 1) / 2 % 1
+"""Places among the edges, in steps of the golden ratio, which no pattern of theirs keeps."""
 
 
 def repays(evaluator: _Evaluator, matrix: int, keys: End | None = None) -> bool:
@@ -30,6 +33,25 @@ def repays(evaluator: _Evaluator, matrix: int, keys: End | None = None) -> bool:
 def is_thin(arrays: Arrays, short: int, long: int) -> bool:
     """Whether edge programs multiply by a matrix with those sides."""
     return arrays.has_products and short < long and not THICK_SIDE.is_reached_by(short)
+
+
+def cancels(evaluator: _Evaluator, terms: Sequence[tuple[float, Load]]) -> bool:
+    """Whether a sample shows their sum to be far smaller than they are, as is the gap between two
+    close points. A sum of their products with a matrix would then lose its digits."""
+    if len(terms) < 2 or not (evaluator.edges and evaluator.arrays.are_on_host):
+        return False
+    edges = (_SAMPLE * evaluator.edges).astype(np.int64)
+    with np.errstate(all="ignore"):
+        rows = [scale * _rows_at(x, edges) for scale, x in terms]
+        ratio = sum(abs(each).sum() for each in rows) / abs(np.sum(rows, 0)).sum()
+    return CANCELLATION.is_reached_by(float(ratio))
+
+
+def _rows_at(x: Load, edges: Array) -> Array:
+    own = x.rows.index[edges] if isinstance(x.rows, End) else edges * (x.rows == "edge")
+    rows = x.array[own].astype(np.float64)
+    rows = rows if x.matrix is None else np.einsum("ek,kf->ef", rows, x.matrix)
+    return rows if x.columns is None else rows[:, x.columns]
 
 
 def lies_in_memory(x: Expr) -> TypeGuard[Load]:

@@ -36,6 +36,7 @@ from sprat._message._expressions import (
 )
 from sprat._message._factors import (
     block_columns,
+    cancels,
     chosen_columns,
     composed,
     features_in,
@@ -190,7 +191,8 @@ def terms_in_blocks(
 
 
 def linear_terms(evaluator: _Evaluator, part: Expr) -> list[tuple[float, Load]] | None:
-    """Its terms, if it is a sum of multiples of rows of nodes and of projections."""
+    """Its terms, if it is a sum of multiples of rows of nodes and of projections, which do not
+    cancel."""
     found = []
     for scale, x in terms_of(part):
         if isinstance(x, Mapped) and _is_linear(x.product):
@@ -203,7 +205,7 @@ def linear_terms(evaluator: _Evaluator, part: Expr) -> list[tuple[float, Load]] 
             found.append((scale, x))
         else:
             return None
-    return found
+    return None if cancels(evaluator, found) else found
 
 
 def _is_linear(product: Product) -> bool:

@@ -91,6 +91,7 @@ class _OnDevice(TensorArrays):
     backend: Any
     fused_elements: ClassVar[Threshold] = GPU_FUSED_ELEMENTS
     has_products: ClassVar[bool] = False
+    are_on_host: ClassVar[bool] = False
 
     def dtype_of(self, dtype: torch.dtype) -> Any:
         return dtype

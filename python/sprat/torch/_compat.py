@@ -47,6 +47,9 @@ _guard_storage = _C._set_throw_on_mutable_data_ptr
 _unversioned = _C._AutoDispatchBelowADInplaceOrView
 _lazy_clone, _address_for_reading = torch._lazy_clone, _C._data_address
 _graph_task = _C._current_graph_task_id
+_saved_tensor_hooks = _C._autograd._top_saved_tensors_default_hooks
+_function_mode: Callable[[], object] = torch.overrides._get_current_function_mode
+_without_function_mode = torch.overrides._pop_mode_temporarily
 _has_kernel: Callable[[str, str], bool] = _C._dispatch_has_kernel_for_dispatch_key
 _COMPOSITE = "CompositeImplicitAutograd"
 _OPERATORS = torch._ops.OpOverload, torch._ops.OpOverloadPacket
@@ -104,6 +107,20 @@ def in_backward() -> bool:
 def in_function() -> bool:
     """Whether this is the `forward` of an `autograd.Function`, which turns forward mode off."""
     return not _records_tangents() and not torch.is_inference_mode_enabled()
+
+
+def are_saves_hooked() -> bool:
+    """Whether a hook sees the tensors that autograd saves, as that of a checkpoint does."""
+    return _saved_tensor_hooks(False) is not None
+
+
+@contextlib.contextmanager
+def outside_mode(kind: type) -> Iterator[None]:
+    """Leaves the innermost `TorchFunctionMode`s that are of that kind."""
+    with contextlib.ExitStack() as left:
+        while isinstance(_function_mode(), kind):
+            left.enter_context(_without_function_mode())
+        yield
 
 
 def is_operator(function: object) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import gc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -315,6 +316,7 @@ def test_a_gradient_penalty(name):
 @pytest.mark.parametrize("reentrant", [False, True])
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_checkpoint_whose_backward_pass_may_follow_restore(name, reentrant, ends_first):
+    thresholds.also_move("NORMALIZED")
     layer, x, edge_index = setting(name)
 
     def gradients(context):
@@ -329,6 +331,15 @@ def test_a_checkpoint_whose_backward_pass_may_follow_restore(name, reentrant, en
         return [each.grad for each in (x, *layer.parameters())]
 
     torch.testing.assert_close(gradients(st.accelerate), gradients(contextlib.nullcontext))
+
+
+@pytest.mark.parametrize("heads", [2, 8])
+def test_a_checkpoint_inside_a_layer_that_projects_edge_features(heads):
+    thresholds.also_move("NORMALIZED")
+    _, x, edge_index = setting("GAT")
+    layer, given = nn.GATConv(WIDTH, 2, heads, edge_dim=2).double(), features(150, width=2)
+    layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
+    compared(layer, lambda: layer(x, edge_index, given), x, given)
 
 
 @pytest.mark.parametrize("name", LAYERS)

@@ -76,6 +76,13 @@ def test_equal_numbers_do_not_deviate(number, dim):
     assert not torch.autograd.grad(deviation.sum(), x)[0].any()
 
 
+@pytest.mark.parametrize("number", [3.3, 12345.6])
+def test_equal_numbers_are_normalised_to_zero(number):
+    x = torch.full([3000, 100], number)
+    assert not torch.layer_norm(on_edges(x), [100]).any()
+    assert not torch.nn.functional.batch_norm(on_edges(x), None, None, training=True).any()
+
+
 @pytest.mark.parametrize(
     "function",
     [

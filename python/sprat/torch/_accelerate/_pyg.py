@@ -49,6 +49,9 @@ def fused(report: Report) -> Iterator[None]:
         replaced(MessagePassing, _compat.PYG_LIFT, functools.partial(_lifting, report)),
         replaced(MessagePassing, "__call__", functools.partial(_calling, report)),
         replaced(Aggregation, "__call__", _aggregating),
+        replaced(torch.nn.MultiheadAttention, "__call__", _unwatched_in_evaluation),
+        replaced(torch.nn.TransformerEncoderLayer, "__call__", _unwatched_in_evaluation),
+        replaced(torch.nn.TransformerEncoder, "__call__", _unwatched_in_evaluation),
     ):
         yield
 
@@ -95,6 +98,20 @@ def _aggregating(stock: Any) -> Any:
             watching = watching if ptr is None else OwnRows(dim_size, observer, _plain)
         with watching:
             return stock(module, x, index, ptr, dim_size, *rest, **options)
+
+    return call
+
+
+def _unwatched_in_evaluation(stock: Any) -> Any:
+    """PyTorch's attention modules leave their fast path at the sight of any mode or subclass, and
+    the other path gives other numbers for padding."""
+
+    def call(module: Any, /, *arguments: Any, **options: Any) -> Any:
+        if module.training or torch.compiler.is_compiling():
+            return stock(module, *arguments, **options)
+        with _compat.outside_mode(OwnRows):
+            arguments, options = settled((arguments, options))
+            return stock(module, *arguments, **options)
 
     return call
 

@@ -81,6 +81,8 @@ def _or_as_before(report: Report, stock: Callable[..., Tensor]) -> Callable[...,
 def _softmax(src: Tensor, index: Any, ptr: Any, num_nodes: Any, dim: Any) -> Tensor:
     if _compat.is_watched():
         raise UnsuitedError("traced, or in a transform")
+    if _compat.are_saves_hooked():  # its second run may be PyG's, and must save the same tensors
+        raise UnsuitedError("in a checkpoint, or under another hook on saved tensors")
     if not NORMALIZED.is_reached_by(src.numel()):
         raise UnsuitedError("small")
     is_plain = src.layout is torch.strided and not src.is_nested and src.is_contiguous()

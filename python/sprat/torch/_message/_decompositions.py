@@ -57,8 +57,11 @@ def _moments(
 
 
 def _centred(x: Tensor, dims: _Dims) -> tuple[Tensor, Tensor, Tensor]:
-    """With its mean, and its biased variance."""
-    mean = x.mean(dims, True)
+    """With its mean, and its biased variance. A second pass makes the mean of equal numbers exact,
+    since the division by their deviation would magnify its error."""
+    rough = x.mean(dims, True)
+    drift = (x - rough).mean(dims, True)
+    mean = rough + drift.where(drift.abs() < math.inf, 0)
     gaps = x - mean
     return gaps, mean, (gaps * gaps).mean(dims, True)
 

@@ -153,7 +153,7 @@ OF_NUMBERS: dict[str, Formula] = {
     "leaky_relu_backward": lambda grad, x, slope, _: where(x > 0, grad, grad * slope),
     "_prelu_kernel": lambda x, slope: where(x > 0, x, x * slope),
     "elu": _elu,
-    "celu": lambda x, alpha=1: _elu(x, alpha, 1, 1 / alpha),
+    "celu": lambda x, alpha=1: _elu(x, alpha, 1, 1 / alpha) if alpha else None,
     "elu_backward": _elu_backward,
     "softplus": _softplus,
     "softplus_backward": _softplus_backward,

@@ -66,7 +66,7 @@ class OwnRows(TorchFunctionMode):
         """None where an edge value would not serve."""
         if not (isinstance(index, Tensor) and _compat.is_ordinary(table) and type(dim) is int):
             return None
-        if not (index.is_cpu and table.is_cpu and -table.dim() <= dim < table.dim()):
+        if not (index.is_cpu and _has_rows(table, dim)):
             return None
         if is_index_into(index, table.shape[dim]):  # as an aggregation is given
             return table.index_select(dim, index) if table.is_contiguous() else None
@@ -79,6 +79,10 @@ class OwnRows(TorchFunctionMode):
             return None
         known = known_index(index, table.shape[dim], self._observer)
         return None if known is None else table.index_select(dim, known)
+
+
+def _has_rows(table: Tensor, dim: int) -> bool:
+    return table.is_cpu and not table.is_nested and -table.dim() <= dim < table.dim()
 
 
 def _is_matrix(x: Any) -> bool:
@@ -113,7 +117,7 @@ def _are_counts(table: object, counts: object, dim: object) -> bool:
     """Whether each of its rows has one, and they would make an edge value."""
     if not (_compat.is_ordinary(table) and _compat.is_ordinary(counts) and type(dim) is int):
         return False
-    if not (counts.is_cpu and counts.dtype is torch.int64 and -table.dim() <= dim < table.dim()):
+    if not (counts.is_cpu and counts.dtype is torch.int64 and _has_rows(table, dim)):
         return False
     return counts.shape == (table.shape[dim],) and not (
         _compat.is_watched() or why_not_deferred(table, dim, int(counts.sum()))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import torch
@@ -117,8 +118,10 @@ def _each(function: Callable[[Any], Any], x: Any, kind: type = EdgeValue) -> Any
     """With the function's result in place of each tensor of that kind."""
     if type(x) in (list, tuple):
         return type(x)([_each(function, each, kind) for each in x])
-    if type(x) is dict:
-        return {key: _each(function, each, kind) for key, each in x.items()}
+    if type(x) in (dict, OrderedDict):
+        return type(x)({key: _each(function, each, kind) for key, each in x.items()})
+    if isinstance(x, tuple) and hasattr(x, "_make"):
+        return x._make([_each(function, each, kind) for each in x])
     return function(x) if isinstance(x, kind) else x
 
 
@@ -261,8 +264,8 @@ def deferred(x: Tensor, observer: Observer) -> Tensor:
 
 
 def settled(x: Any) -> Any:
-    """With ordinary tensors in place of any edge values."""
-    return _each(EdgeValue.computed, x) if _holds_value(x) else x
+    """With an ordinary tensor in place of each edge value: the same one, wherever that is."""
+    return _each(cache(EdgeValue.computed), x) if _holds_value(x) else x
 
 
 def _holds_value(x: object) -> bool:

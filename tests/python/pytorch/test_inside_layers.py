@@ -1,0 +1,81 @@
+"""What a layer does beside its messages, while `accelerate()` watches for rows on the edges."""
+
+import pickle
+from collections import OrderedDict, namedtuple
+
+import pytest
+import torch
+from torch_geometric.nn import MessagePassing
+
+import sprat.torch as st
+from pytorch.layers import WIDTH, compared
+
+pytestmark = pytest.mark.usefixtures("fused_at_any_size")
+
+
+class Around(MessagePassing):
+    def forward(self, x, edge_index, function):
+        return function(x, x[edge_index[0]])
+
+
+def graph():
+    return torch.randn(30, WIDTH), torch.randint(30, (2, 150))
+
+
+def encoder():
+    layer = torch.nn.TransformerEncoderLayer(WIDTH, 2, WIDTH, batch_first=True)
+    return torch.nn.TransformerEncoder(layer, 1).eval()
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+@pytest.mark.parametrize("on_edges", [False, True])
+@pytest.mark.parametrize("part", ["", "layers.0", "layers.0.self_attn"])
+def test_attention_inside_a_layer_pads_as_stock_does(part, on_edges):
+    module, layer = encoder().get_submodule(part), Around()
+
+    def attend(*rows):
+        tokens = rows[on_edges]
+        padding = torch.arange(4) >= torch.arange(len(tokens))[:, None] % 5
+        if part.endswith("attn"):
+            return module(tokens, tokens, tokens, padding, need_weights=False)[0]
+        return module(tokens, src_key_padding_mask=padding)
+
+    x, edge_index = torch.randn(30, 4, WIDTH), torch.randint(30, (2, 150))
+    compared(layer, torch.no_grad()(lambda: layer(x, edge_index, attend)))
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.*deprecated")
+@pytest.mark.parametrize(
+    "tool",
+    [
+        lambda module, x: torch.compile(module, fullgraph=True, backend="eager"),
+        lambda module, x: torch.export.export(module, (x,)).module(),
+        lambda module, x: torch.jit.script(module),
+        lambda module, x: pickle.loads(pickle.dumps(module)),
+    ],
+)
+def test_other_tools_still_take_attention(tool):
+    module, x = encoder(), torch.randn(3, 4, WIDTH)
+    expected = module(x)
+    with st.accelerate():
+        torch.testing.assert_close(tool(module, x)(x), expected)
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+def test_a_layer_may_index_a_nested_tensor():
+    layer, (x, edge_index) = Around(), graph()
+
+    def second(x, _):
+        return torch.nested.nested_tensor([x[:3].detach(), x[:5].detach()])[torch.tensor(1)]
+
+    compared(layer, lambda: layer(x, edge_index, second))
+
+
+@pytest.mark.parametrize("kind", [dict, OrderedDict, namedtuple("Result", "rows")])
+def test_no_edge_value_leaves_a_layer_in_a_container(kind):
+    x, edge_index = graph()
+    with st.accelerate():
+        result = Around()(x, edge_index, lambda _, rows: kind(rows=rows))
+    (rows,) = result.values() if isinstance(result, dict) else result
+    assert (type(result), type(rows)) == (kind, torch.Tensor)
+    assert rows.equal(x[edge_index[0]])
