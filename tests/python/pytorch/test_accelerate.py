@@ -333,11 +333,11 @@ def test_a_checkpoint_whose_backward_pass_may_follow_restore(name, reentrant, en
     torch.testing.assert_close(gradients(st.accelerate), gradients(contextlib.nullcontext))
 
 
-@pytest.mark.parametrize("heads", [2, 8])
-def test_a_checkpoint_inside_a_layer_that_projects_edge_features(heads):
-    thresholds.also_move("NORMALIZED")
-    _, x, edge_index = setting("GAT")
-    layer, given = nn.GATConv(WIDTH, 2, heads, edge_dim=2).double(), features(150, width=2)
+def test_a_checkpoint_inside_a_layer_that_projects_edge_features():
+    """At this size, its scores are an edge value only in the first run."""
+    thresholds.move([])
+    x, edge_index, given = features(2000), torch.randint(2000, (2, 40_000)), features(40_000)
+    layer = nn.GATConv(WIDTH, 8, heads=8, edge_dim=WIDTH).double()
     layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
     compared(layer, lambda: layer(x, edge_index, given), x, given)
 
