@@ -336,8 +336,12 @@ def test_a_checkpoint_whose_backward_pass_may_follow_restore(name, reentrant, en
 def test_a_checkpoint_inside_a_layer_that_projects_edge_features():
     """At this size, its scores are an edge value only in the first run."""
     thresholds.move([])
-    x, edge_index, given = features(2000), torch.randint(2000, (2, 40_000)), features(40_000)
-    layer = nn.GATConv(WIDTH, 8, heads=8, edge_dim=WIDTH).double()
+    x, edge_index, given = (
+        features(2000, width=64),
+        torch.randint(2000, (2, 40_000)),
+        features(40_000),
+    )
+    layer = nn.GATConv(64, 8, heads=8, edge_dim=WIDTH).double()
     layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
     compared(layer, lambda: layer(x, edge_index, given), x, given)
 

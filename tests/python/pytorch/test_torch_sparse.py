@@ -6,6 +6,7 @@ import weakref
 import pytest
 import torch
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import sprat
 import sprat.torch as st
@@ -56,6 +57,31 @@ def test_each_spelling_and_its_gradients(name, kind, layout):
     assert type(result) is torch.Tensor
     found = [result.to_dense(), *spellings.on_patterns(grads, spelling.operands, operands)]
     assert_close(found, spellings.expected(name, operands, spelling.gradient))
+
+
+@pytest.mark.usefixtures("taken_at_any_size")
+@pytest.mark.parametrize("layout", ["coo", "csr"])
+@pytest.mark.parametrize("name", [n for n, k in cells() if k == "plain" and SPELLINGS[n].gradient])
+@pytest.mark.parametrize("ends_first", [False, True])
+def test_each_spelling_in_a_checkpoint(name, layout, ends_first):
+    spelling = SPELLINGS[name]
+    operands = dense_operands(spelling.operands, "plain")
+
+    def run():
+        leaves = [x.requires_grad_() for x in sparse_operands(name, operands, layout, "plain")]
+        result = checkpoint(lambda: spelling.call(*leaves).to_dense(), use_reentrant=False)
+        if ends_first:
+            st.restore()
+        grads = spellings.gradients(result, leaves)
+        return [result, *spellings.on_patterns(grads, spelling.operands, operands)]
+
+    if ends_first:
+        try:
+            run()
+        except (RuntimeError, ValueError):
+            pytest.skip("PyTorch alone cannot run it")
+    with st.accelerate():
+        assert_close(run(), spellings.expected(name, operands, True))
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.int64, torch.complex64])

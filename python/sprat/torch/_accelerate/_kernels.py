@@ -14,9 +14,10 @@ from torch import Tensor
 from sprat._accelerate import Report, UnsuitedError, Wrap
 from sprat._thresholds import Threshold
 from sprat.torch import _compat
-from sprat.torch._bridge import FLOATS, on_core
+from sprat.torch._bridge import FLOATS, needs_gradient, on_core
 
 INDEX_DTYPES = torch.int32, torch.int64
+RUNS_AGAIN = "in a checkpoint, or under another hook on saved tensors"
 
 
 @contextlib.contextmanager
@@ -87,3 +88,12 @@ def _or_as_before(
         return before(keys, *arguments, **options)
 
     return run
+
+
+def may_run_again(*operands: Tensor) -> bool:
+    """Whether a hook sees what autograd saves of a call, as that of a checkpoint does.
+
+    A checkpoint runs the call again in the backward pass, perhaps after `restore()`, and both runs
+    must save the same tensors. So its derivative is left to PyTorch.
+    """
+    return needs_gradient(*operands) and _compat.are_saves_hooked()

@@ -18,7 +18,7 @@ from sprat._accelerate import Report, UnsuitedError, assigned
 from sprat._message._ends import End
 from sprat._thresholds import NORMALIZED
 from sprat.torch import _compat, _ops
-from sprat.torch._accelerate._kernels import INDEX_DTYPES
+from sprat.torch._accelerate._kernels import INDEX_DTYPES, RUNS_AGAIN, may_run_again
 from sprat.torch._arrays import ON_CORE
 from sprat.torch._bridge import FLOATS, on_core, to_array
 from sprat.torch._graph import Graph
@@ -81,8 +81,8 @@ def _or_as_before(report: Report, stock: Callable[..., Tensor]) -> Callable[...,
 def _softmax(src: Tensor, index: Any, ptr: Any, num_nodes: Any, dim: Any) -> Tensor:
     if _compat.is_watched():
         raise UnsuitedError("traced, or in a transform")
-    if _compat.are_saves_hooked():  # its second run may be PyG's, and must save the same tensors
-        raise UnsuitedError("in a checkpoint, or under another hook on saved tensors")
+    if may_run_again(src):
+        raise UnsuitedError(RUNS_AGAIN)
     if not NORMALIZED.is_reached_by(src.numel()):
         raise UnsuitedError("small")
     is_plain = src.layout is torch.strided and not src.is_nested and src.is_contiguous()

@@ -16,7 +16,7 @@ from torch import Tensor
 from sprat._accelerate import Report
 from sprat._thresholds import REARRANGED
 from sprat.torch import _compat
-from sprat.torch._accelerate._kernels import replaced_kernels
+from sprat.torch._accelerate._kernels import RUNS_AGAIN, may_run_again, replaced_kernels
 from sprat.torch._accelerate._sparse_call import Call, as_own, as_torch, call_of
 from sprat.torch._accelerate._sparse_table import ABOVE, TABLE, Row
 from sprat.torch._bridge import as_dense, needs_gradient, on_core
@@ -75,6 +75,8 @@ class _Operator:
             reason = "traced, or in a transform"
         elif self._is_above and torch.is_autocast_enabled("cpu"):
             reason = "autocast"
+        elif self._is_above and is_sound and may_run_again(*call.tensors):
+            reason = RUNS_AGAIN
         else:
             try:
                 result = self._result(call, out, is_sound)
@@ -128,7 +130,7 @@ def _constructing(before: Callable[..., Tensor]) -> Callable[..., Tensor]:
         keys: object, indptr: Tensor, indices: Tensor, values: Tensor, *rest: Any, **options: Any
     ) -> Tensor:
         is_plain = all(_compat.is_ordinary(x) and x.is_cpu for x in (indptr, indices, values))
-        is_plain = is_plain and not _compat.is_watched()
+        is_plain = is_plain and not (_compat.is_watched() or may_run_again(values))
         if is_plain and needs_gradient(values) and REARRANGED.is_reached_by(math.prod(rest[0])):
             result = before(keys, indptr, indices, values.detach(), *rest, **options)
             with contextlib.suppress(*_REFUSALS):
