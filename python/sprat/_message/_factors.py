@@ -35,16 +35,37 @@ def is_thin(arrays: Arrays, short: int, long: int) -> bool:
     return arrays.has_products and short < long and not THICK_SIDE.is_reached_by(short)
 
 
-def cancels(evaluator: _Evaluator, terms: Sequence[tuple[float, Load]]) -> bool:
-    """Whether a sample shows their sum to be far smaller than they are, as is the gap between two
-    close points. A sum of their products with a matrix would then lose its digits."""
-    if len(terms) < 2 or not (evaluator.edges and evaluator.arrays.are_on_host):
+def may_cancel(evaluator: _Evaluator, terms: Sequence[tuple[float, Load]]) -> bool:
+    """Whether their sum may be far smaller than they are, as is the gap between two close points.
+    A sum of their products with a matrix would then lose its digits.
+
+    It is judged by a sample of the edges. Where nothing may be read, any difference may.
+    """
+    if len(terms) < 2 or not evaluator.edges:
         return False
+    if not evaluator.arrays.are_on_host:
+        return len({scale < 0 for scale, _ in terms}) > 1
     edges = (_SAMPLE * evaluator.edges).astype(np.int64)
     with np.errstate(all="ignore"):
-        rows = [scale * _rows_at(x, edges) for scale, x in terms]
-        ratio = sum(abs(each).sum() for each in rows) / abs(np.sum(rows, 0)).sum()
-    return CANCELLATION.is_reached_by(float(ratio))
+        ratios = _cancellation([scale * _rows_at(x, edges) for scale, x in terms], 1)
+    ratios = np.sort(ratios[np.isfinite(ratios)])  # a self-loop's gap is exactly 0 either way
+    return len(ratios) > 0 and CANCELLATION.is_reached_by(float(ratios[len(ratios) * 3 // 4]))
+
+
+def have_cancelled(evaluator: _Evaluator, terms: Sequence[Array]) -> bool:
+    """Whether the sum of these matrices has lost its digits."""
+    if len(terms) < 2 or not evaluator.arrays.are_on_host:
+        return False
+    with np.errstate(all="ignore"):
+        return CANCELLATION.is_reached_by(float(_cancellation(terms, None)))
+
+
+def _cancellation(terms: Sequence[Array], axis: int | None) -> Array:
+    """The norms of the terms, over that of their sum."""
+    stack = np.array(terms, np.float64)
+    norms = [np.sqrt(np.square(x).sum(axis)) for x in (*stack, stack.sum(0))]
+    ratios: Array = sum(norms[:-1]) / norms[-1]
+    return ratios
 
 
 def _rows_at(x: Load, edges: Array) -> Array:

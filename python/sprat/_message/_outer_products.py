@@ -24,6 +24,7 @@ from sprat._message._factors import (
     block_columns,
     chosen_columns,
     features_in,
+    have_cancelled,
     in_memory,
     is_thin,
     kept_sums,
@@ -32,7 +33,7 @@ from sprat._message._factors import (
     paired,
     repays,
 )
-from sprat._message._products import linear_terms, terms_in_blocks, waiting_products
+from sprat._message._products import blocks_of, linear_terms, waiting_products
 
 _Evaluator = Evaluator[Any]
 _OF_A_MATRIX = "the gradient of a matrix"
@@ -65,13 +66,27 @@ def sum_outer_products(
         return sum_outer_products(evaluator, b, a, blocks, keys).swapaxes(2, 3)
     count, rows = keys.size if keys else 1, a.width // blocks
     out = evaluator.full(count * a.width, b.width // blocks, 0).reshape(count, blocks, rows, -1)
-    stored = partial(in_memory, evaluator, reason=_OF_A_MATRIX)
-    for scale, load, block, columns in terms_in_blocks(evaluator, b, blocks, stored):
-        assert isinstance(load, Load)
-        matrix = matrix_of(evaluator, load)
-        for key, product in _outer_sums(evaluator, a, block_columns(block, rows), load, keys):
-            whole = product if matrix is None else evaluator.arrays.matmul(product, matrix)
-            out[key, block, :, columns] += scale * whole
+    for part, columns in parts_of(b):
+        terms = linear_terms(evaluator, part)
+        for block, own, within in blocks_of(columns, b.width // blocks):
+            with_a = partial(_by_key, evaluator, a, block_columns(block, rows), keys)
+            products = [with_a(take(x, own)) * scale for scale, x in terms or ()]
+            # One edge is enough for that: a self-loop, whose gap of 0 meets a huge gradient.
+            if not products or have_cancelled(evaluator, products):
+                products = [with_a(take(in_memory(evaluator, part, _OF_A_MATRIX), own))]
+            for product in products:
+                out[:, block, :, within] += product
+    return out
+
+
+def _by_key(evaluator: _Evaluator, a: Expr, own: slice, keys: End | None, load: Expr) -> Array:
+    """Of some columns of `a` with a load, as keys x rows x columns."""
+    assert isinstance(load, Load)
+    count, matrix = keys.size if keys else 1, matrix_of(evaluator, load)
+    out = evaluator.full(count * (own.stop - own.start), load.width, 0)
+    out = out.reshape(count, -1, load.width)
+    for key, product in _outer_sums(evaluator, a, own, load, keys):
+        out[key] = product if matrix is None else evaluator.arrays.matmul(product, matrix)
     return out
 
 

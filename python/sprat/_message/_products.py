@@ -36,7 +36,6 @@ from sprat._message._expressions import (
 )
 from sprat._message._factors import (
     block_columns,
-    cancels,
     chosen_columns,
     composed,
     features_in,
@@ -45,6 +44,7 @@ from sprat._message._factors import (
     kept_sums,
     lies_in_memory,
     matrix_of,
+    may_cancel,
     of_pairs,
     paired,
 )
@@ -177,17 +177,20 @@ def terms_in_blocks(
     evaluator: _Evaluator, x: Expr, blocks: int, otherwise: Callable[[Expr], Expr]
 ) -> Iterator[_Term]:
     """A part that is not linear is one term: what `otherwise` makes of it."""
-    size = x.width // blocks
     for part, columns in parts_of(x):
         terms: Sequence[tuple[float, Expr]] = linear_terms(evaluator, part) or [
             (1, otherwise(part))
         ]
-        for block in range(columns.start // size, -(-columns.stop // size)):
-            first = block * size
-            start, stop = max(columns.start, first), min(columns.stop, first + size)
-            for scale, term in terms:
-                own = take(term, np.arange(start, stop) - columns.start)
-                yield _Term(scale, own, block, slice(start - first, stop - first))
+        for block, own, within in blocks_of(columns, x.width // blocks):
+            yield from (_Term(scale, take(term, own), block, within) for scale, term in terms)
+
+
+def blocks_of(columns: slice, size: int) -> Iterator[tuple[int, Array, slice]]:
+    """Each that some columns meet, with which of them it has, and their places in it."""
+    for block in range(columns.start // size, -(-columns.stop // size)):
+        first = block * size
+        start, stop = max(columns.start, first), min(columns.stop, first + size)
+        yield block, np.arange(start, stop) - columns.start, slice(start - first, stop - first)
 
 
 def linear_terms(evaluator: _Evaluator, part: Expr) -> list[tuple[float, Load]] | None:
@@ -205,7 +208,7 @@ def linear_terms(evaluator: _Evaluator, part: Expr) -> list[tuple[float, Load]] 
             found.append((scale, x))
         else:
             return None
-    return None if cancels(evaluator, found) else found
+    return None if may_cancel(evaluator, found) else found
 
 
 def _is_linear(product: Product) -> bool:

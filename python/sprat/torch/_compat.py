@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import multiprocessing.context
 import operator
 import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
@@ -123,6 +125,19 @@ def outside_mode(kind: type) -> Iterator[None]:
         yield
 
 
+DROPPED_OPTIONS = {"chain_matmul": "out", "dim_order": "ambiguity_check", "l1_loss": "weight"}
+"""These functions of PyTorch's forget an argument when they hand a call to `__torch_function__`."""
+
+
+def with_dropped_option(function: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """It is read from the frame of the function, which is waiting for the answer."""
+    name, code = DROPPED_OPTIONS[function.__name__], getattr(function, "__code__", None)
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code is code and name in frame.f_locals:
+            return {name: frame.f_locals[name]} | options
+    return options
+
+
 def is_operator(function: object) -> bool:
     """Whether it is one of `torch.ops`."""
     return isinstance(function, _OPERATORS)
@@ -163,6 +178,22 @@ def without_storage(
     x = _make_wrapper(kind, shape, *layout, dtype=dtype, device=device)
     _guard_storage(x)
     return x
+
+
+def before_it_becomes_data(prepare: Callable[[Tensor], None]) -> torch.library.Library:
+    """`x.data = y` copies the storage of `y` without asking it. The only trace is a check of their
+    types, so that calls `prepare(y)` if either is a subclass, for as long as the result lives."""
+    name, key = "aten::_has_compatible_shallow_copy_type", "PythonTLSSnapshot"
+    stock = torch.library.get_kernel(name, key)
+
+    @uncompiled
+    def kernel(keys: Any, x: Tensor, y: Tensor) -> object:
+        prepare(y)
+        return stock.call_boxed(keys, x, y)
+
+    library = torch.library.Library("aten", "IMPL")
+    library.impl(name, kernel, key, with_keyset=True)
+    return library
 
 
 def set_storage(x: Tensor, storage: torch.UntypedStorage, like: Tensor) -> Tensor:

@@ -54,8 +54,11 @@ def operands_of(name, dtype=torch.float32):
 
 @pytest.mark.parametrize("name", LAYERS)
 def test_each_layer_of_the_benchmark(name):
-    """Only the core projects edge features within its passes."""
-    also = {"the gradient of edge features"} if LAYERS[name].takes == "features" else set()
+    """Only the core projects edge features within its passes, and sees if a difference cancels."""
+    also = {
+        "GINE": {"the gradient of edge features"},
+        "EdgeConv": {"a matrix on the edges", "the gradient of a matrix"},
+    }.get(name, set())
     layer = LAYERS[name].make()
     assert_layer_as_on_core(layer, *operands_of(name), also=also, rtol=2e-3, atol=2e-3)
 

@@ -1,5 +1,7 @@
 """What a layer does beside its messages, while `accelerate()` watches for rows on the edges."""
 
+import ast
+import inspect
 import pickle
 from collections import OrderedDict, namedtuple
 
@@ -79,3 +81,43 @@ def test_no_edge_value_leaves_a_layer_in_a_container(kind):
     (rows,) = result.values() if isinstance(result, dict) else result
     assert (type(result), type(rows)) == (kind, torch.Tensor)
     assert rows.equal(x[edge_index[0]])
+
+
+@pytest.mark.filterwarnings("ignore:torch.chain_matmul is deprecated")
+@pytest.mark.parametrize("on_edges", [False, True])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: torch.nn.functional.l1_loss(x, x * x, weight=x.abs()),
+        lambda x: torch.nn.functional.l1_loss(x, x * x),
+        lambda x: (torch.chain_matmul(x.T, x, out=(out := torch.zeros(WIDTH, WIDTH))), out)[1],
+    ],
+)
+def test_an_argument_that_pytorch_forgets_to_hand_on(call, on_edges):
+    layer, (x, edge_index) = Around(), graph()
+    compared(
+        layer, lambda: layer(x, edge_index, lambda *rows: call(rows[on_edges])), atol=1e-3, rtol=0
+    )
+
+
+def test_pytorch_forgets_no_others():
+    """A version that does needs a line in `DROPPED_OPTIONS`."""
+    forgotten = set()
+    for module in (torch.nn.functional, torch.nn.init, torch.functional):
+        for function in ast.parse(inspect.getsource(module)).body:
+            for call in ast.walk(function):
+                if isinstance(call, ast.Call) and "handle_torch_function" in ast.unparse(call.func):
+                    given = {x.id for x in ast.walk(call) if isinstance(x, ast.Name)}
+                    own = {x.arg for x in (*function.args.args, *function.args.kwonlyargs)}
+                    forgotten |= {(function.name, name) for name in own - given}
+    assert forgotten <= {("chain_matmul", "out"), ("l1_loss", "weight")}
+
+
+def test_the_default_dtype_may_change():
+    layer, (x, edge_index) = Around(), graph()
+    try:
+        for dtype in (torch.float32, torch.float64, torch.float32):
+            torch.set_default_dtype(dtype)
+            compared(layer, lambda: layer(x, edge_index, lambda _, rows: (rows > 0) * 0.1))
+    finally:
+        torch.set_default_dtype(torch.float32)

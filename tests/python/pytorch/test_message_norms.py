@@ -163,7 +163,7 @@ def test_a_reduction_of_segments(segments, reduce, initial):
     [
         (lambda x, counts: x.repeat_interleave(counts, 0), True),
         (lambda x, counts: torch.repeat_interleave(x, counts, dim=-2), True),
-        (lambda x, counts: x.repeat_interleave(counts, 0, output_size=70), False),
+        (lambda x, counts: x.repeat_interleave(counts, 0, output_size=70), True),
         (lambda x, counts: x.repeat_interleave(counts.int(), 0), False),
         (lambda x, counts: x[:10].repeat_interleave(torch.tensor([7]), 0), False),
         (lambda x, counts: x[:10].repeat_interleave(7, 0), False),

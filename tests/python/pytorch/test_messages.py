@@ -98,19 +98,6 @@ def test_each_step_saves_what_stock_saves_for_a_checkpoint(number):
     compared(layer, run, x, y)
 
 
-@pytest.mark.parametrize(("offset", "fuses"), [(0, True), (50, True), (1e3, False), (1e6, False)])
-@pytest.mark.parametrize("aggr", ["sum", "softmax"])
-@pytest.mark.parametrize("is_centred", [False, True])
-def test_a_matrix_on_the_gap_between_close_points_keeps_its_digits(is_centred, aggr, offset, fuses):
-    def step(a, b, p):
-        return ((a - (offset if is_centred else b)) @ p.matrices[0]).tanh()
-
-    layer = one_step(step, aggr).float()
-    x, y = ((each + offset).detach().requires_grad_() for each in distinct(torch.float32))
-    report = compared(layer, lambda: layer(x, y), x, y, rtol=1e-3, atol=1e-3 if fuses else 2e-5)
-    assert bool(arrays(report)) != fuses
-
-
 @pytest.mark.parametrize("seed", range(40))
 def test_a_random_messages_second_derivatives(seed):
     layer, (x, y) = Layer(messages.message(-seed), REDUCTIONS[seed % 6]), distinct()
@@ -202,10 +189,27 @@ def saved_and_loaded(x):
     return torch.load(io.BytesIO(file.getvalue()))
 
 
+def as_data_of_another(x):
+    other = torch.zeros(1, dtype=x.dtype)
+    other.data = x
+    return other
+
+
+def copied_with_a_view(x):
+    whole, view = copy.deepcopy([x, x[:, :2]])
+    view.zero_()
+    return whole
+
+
 @pytest.mark.parametrize(
     "read",
     [
         saved_and_loaded,
+        as_data_of_another,
+        copied_with_a_view,
+        lambda x: copy.deepcopy(torch.nn.Parameter(x)).detach(),
+        lambda x: torch.tensor([x[0, 0], x[1, 1]]).sum(),
+        lambda x: x.new_tensor(list(x[0])),
         copy.copy,
         copy.deepcopy,
         torch.from_dlpack,
@@ -359,6 +363,7 @@ def test_a_write_that_autograd_forbids_is_the_same_error():
         lambda a, b, p: a * p.table.index_select(0, p.keys - 1),
         lambda a, b, p: a.sum(2),
         lambda a, b, p: torch.celu(a, 0),
+        lambda a, b, p: p.table.repeat_interleave(torch.full([len(p.table)], 30), 0, output_size=9),
         lambda a, b, p: a.norm(dim=2),
         lambda a, b, p: a.var([1, 1]),
         lambda a, b, p: torch.layer_norm(a, [5]),

@@ -123,7 +123,11 @@ def _like(kind: type[Pending], function: Any, arguments: Any, options: Any, _: b
 
 def _view(kind: type[Pending], function: Any, arguments: Any, options: Any, _: bool) -> Any:
     def wrapped(x: Tensor) -> Pending:
-        return kind.on(arguments[0]._memory, x.shape, x.dtype, x.stride(), x.storage_offset())
+        memory = arguments[0]._memory
+        view = kind.on(memory, x.shape, x.dtype, x.stride(), x.storage_offset())
+        if 0 < x.numel() < memory.evaluator.edges:  # no rule takes it, and C++ may read it directly
+            view.compute(function.__name__.partition(".")[0])
+        return view
 
     if not isinstance(arguments[0], Pending):
         return _computed(kind, function, arguments, options, False)

@@ -46,6 +46,8 @@ class OwnRows(TorchFunctionMode):
                 return rows
         elif name in _PROJECTIONS and self._projects(function, *arguments[:2]):
             arguments = deferred(arguments[0], self._observer), *arguments[1:]
+        elif name in _compat.DROPPED_OPTIONS:
+            options = _compat.with_dropped_option(function, options)
         return function(*arguments, **options)
 
     def _projects(self, function: Any, x: Any = None, matrix: Any = None) -> bool:
@@ -105,11 +107,14 @@ def _lookup(function: Any, arguments: Sequence[Any], options: dict[str, Any]) ->
         case "repeat_interleave", [table, counts, *rest] if _are_counts(
             table, counts, dim := _dim_in(*rest, **options)
         ):
-            return table, dim, torch.repeat_interleave(counts)
+            index = torch.repeat_interleave(counts, output_size=options.get("output_size"))
+            return table, dim, index
     return None, None, None
 
 
-def _dim_in(dim: object = None, *rest: object, **options: object) -> object:
+def _dim_in(
+    dim: object = None, *rest: object, output_size: object = None, **options: object
+) -> object:
     return None if rest or options else dim
 
 

@@ -108,7 +108,7 @@ def elementwise(
         (x.dtype, len(x.shape) > 0) if isinstance(x, (Value, Tensor)) else _kind_of(x)
         for x in arguments
     )
-    dtype = _result_dtype(function, kinds, tuple(options.items()))
+    dtype = _result_dtype(function, kinds, tuple(options.items()), torch.get_default_dtype())
     floats = [x.dtype for x in tensors if x.dtype not in _EXACT and x.shape]
     if not all(each in FLOATS and each.itemsize <= evaluator.dtype.itemsize for each in floats):
         return None
@@ -145,9 +145,12 @@ def _kind_of(x: object) -> object:
 
 @functools.lru_cache(1024)
 def _result_dtype(
-    function: Any, kinds: Sequence[Any], options: Sequence[Any]
+    function: Any, kinds: Sequence[Any], options: Sequence[Any], default: torch.dtype
 ) -> torch.dtype | None:
-    """Asks the operator itself, which also raises its errors. None for pinned memory."""
+    """Asks the operator itself, which also raises its errors. None for pinned memory.
+
+    The answer may depend on the `default` dtype.
+    """
 
     def example(kind: Any) -> object:
         if isinstance(kind, tuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import threading
 from collections import OrderedDict
@@ -53,7 +54,14 @@ class EdgeValue(Pending):
             return _ordinary(self, "its elements")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
-        return self.computed().__deepcopy__({})
+        if not self.is_leaf:
+            return self.computed().__deepcopy__(memo)  # which refuses
+        with torch.no_grad():
+            leaf = self.computed()
+        if isinstance(self, torch.nn.Parameter):
+            leaf = torch.nn.Parameter(leaf, self.requires_grad)
+        leaf.grad = self.grad
+        return copy.deepcopy(leaf, memo)
 
     # A function that is compiled whole takes it for its elements, which its guards read at every
     # call. Any other breaks its graph, and so stays fused.
@@ -80,6 +88,8 @@ class EdgeValue(Pending):
             with _compat.without_torch_functions():
                 return function(*arguments, **(options or {}))
         name, options = getattr(function, "__name__", ""), options or {}
+        if name in _compat.DROPPED_OPTIONS:
+            options = _compat.with_dropped_option(function, options)
         if name in _READS_MEMORY or any(kind not in (cls, Tensor) for kind in types):
             return function(*_each(cls.computed, arguments), **_each(cls.computed, options))
         with _compat.without_torch_functions():
@@ -107,6 +117,15 @@ def _of_computed(name: str) -> Callable[..., Any]:
 # A hook that packs saved tensors runs inside another function, where `__torch_function__` is off.
 for _name in filter(partial(hasattr, Tensor), _READS_MEMORY):
     setattr(EdgeValue, _name, _of_computed(_name))
+
+
+def _give_storage(x: Tensor) -> None:
+    if isinstance(x, EdgeValue):
+        with _compat.without_torch_functions():
+            x.compute("its elements")
+
+
+_SETTER = _compat.before_it_becomes_data(_give_storage)
 
 
 def _is_last_backward() -> bool:
