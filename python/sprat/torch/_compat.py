@@ -22,6 +22,7 @@ from torch.utils import _pytree
 from torch.utils._python_dispatch import _disable_current_modes, is_in_torch_dispatch_mode
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Class = TypeVar("_Class", bound=type)
 
 _ORDINARY = (Tensor, torch.nn.Parameter)
 
@@ -55,6 +56,7 @@ _without_function_mode = torch.overrides._pop_mode_temporarily
 _has_kernel: Callable[[str, str], bool] = _C._dispatch_has_kernel_for_dispatch_key
 _COMPOSITE = "CompositeImplicitAutograd"
 _OPERATORS = torch._ops.OpOverload, torch._ops.OpOverloadPacket
+_HIGHER_ORDER = torch._ops.HigherOrderOperator
 
 INDEX_PUT = torch.ops.aten._index_put_impl_.__name__
 """The operator beneath `index_put_`, which the gradient of `x[index]` calls directly."""
@@ -143,6 +145,11 @@ def is_operator(function: object) -> bool:
     return isinstance(function, _OPERATORS)
 
 
+def is_higher_order(function: object) -> bool:
+    """Whether it is an operator on functions, as `torch.cond` is. Those refuse a subclass."""
+    return isinstance(function, _HIGHER_ORDER)
+
+
 def writes(overload: Any) -> bool:
     return overload._schema.is_mutable
 
@@ -169,6 +176,14 @@ def callers_autocast(overload: Any) -> Iterator[None]:
                 if _has_kernel(overload.name(), f"Autocast{device.upper()}"):
                     modes.enter_context(torch.autocast(device, enabled=False))
         yield
+
+
+def filed_under_torch(kind: _Class) -> _Class:
+    """Libraries such as opt_einsum call the functions of the package that a tensor's class is from.
+    So its module gets a second name in PyTorch's, where FX and pickle will look for it."""
+    vars(torch)["_sprat"] = sys.modules["torch._sprat"] = sys.modules[kind.__module__]
+    kind.__module__ = "torch._sprat"
+    return kind
 
 
 def without_storage(
@@ -295,16 +310,37 @@ def may_break_graph() -> bool:
         return False
 
 
-class InWholeGraphs:
+def _is_compiling_whole() -> bool:
+    try:
+        return "torch._dynamo" in sys.modules and bool(_tracer()) and not may_break_graph()
+    except AttributeError:  # Dynamo is not tracing
+        return False
+
+
+class _InWholeGraphs:
     """An attribute that a class has only while Dynamo compiles a graph that may not be broken."""
 
     def __init__(self, value: object) -> None:
         self._value = value
 
+    def __set_name__(self, kind: type[Any], name: str) -> None:
+        self._kind, self._name = kind, name
+
     def __get__(self, owner: object, kind: type | None = None) -> object:
-        if "torch._dynamo" not in sys.modules or not _tracer() or may_break_graph():
-            raise AttributeError("it is only there for a whole graph")
-        return self._value
+        if _is_compiling_whole():
+            return self._value
+        return getattr(super(self._kind, kind if owner is None else owner), self._name)
+
+
+class CompiledAsElements:
+    """Mixed into a subclass of tensors. A function that is compiled whole takes one for its
+    `_elements`, which its guards read at every call. Any other breaks its graph."""
+
+    def __tensor_flatten__(self) -> tuple[list[str], None]:
+        return ["_elements"], None
+
+    __tensor_unflatten__ = _InWholeGraphs(lambda parts, *_: parts["_elements"])
+    _is_view: Any = _InWholeGraphs(lambda: False)  # Dynamo would replay the view on a subclass
 
 
 def may_compare_sizes() -> bool:

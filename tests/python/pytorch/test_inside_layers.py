@@ -5,9 +5,10 @@ import inspect
 import pickle
 from collections import OrderedDict, namedtuple
 
+import opt_einsum
 import pytest
 import torch
-from torch_geometric.nn import MessagePassing
+from torch_geometric.nn import Aggregation, MessagePassing, SimpleConv
 
 import sprat.torch as st
 from pytorch.layers import WIDTH, compared
@@ -71,6 +72,41 @@ def test_a_layer_may_index_a_nested_tensor():
         return torch.nested.nested_tensor([x[:3].detach(), x[:5].detach()])[torch.tensor(1)]
 
     compared(layer, lambda: layer(x, edge_index, second))
+
+
+class Tagged(torch.Tensor):
+    pass
+
+
+class Learnt(torch.nn.Parameter):
+    pass
+
+
+@pytest.mark.filterwarnings("ignore:The .grad attribute of a Tensor")
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: opt_einsum.contract("ea,eb,ab->ea", x, x.sin(), torch.ones(WIDTH, WIDTH)),
+        lambda x: torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos(), (x,)),
+        lambda x: x.as_subclass(Tagged).sin().as_subclass(torch.Tensor),
+        lambda x: torch.Tensor._make_subclass(Learnt, x.data) * x,
+    ],
+)
+def test_code_that_goes_by_the_class_of_a_tensor(call):
+    layer, (x, edge_index) = Around(), graph()
+    x.requires_grad_()
+    compared(layer, lambda: layer(x, edge_index, lambda _, x: call(x)), x, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("alias", [torch.Tensor.detach, lambda x: x.data, lambda x: x.numpy()])
+def test_an_aggregation_may_write_to_its_index(alias):
+    class IntoOne(Aggregation):
+        def forward(self, x, index, ptr, dim_size, dim):
+            alias(index)[:] = 3
+            return self.reduce(x, index, ptr, dim_size, dim)
+
+    layer, (x, edge_index) = SimpleConv(IntoOne()), graph()
+    compared(layer, lambda: layer(x, edge_index.clone()), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("kind", [dict, OrderedDict, namedtuple("Result", "rows")])

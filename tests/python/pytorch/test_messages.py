@@ -572,6 +572,28 @@ def test_a_compiled_function_is_given_edge_values(function, fullgraph, mode):
     compared(layer, mode()(lambda: layer(x, y)), x, y)
 
 
+@DYNAMO_READS_GRAD
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    ("backend", "view"),
+    [
+        ("inductor", lambda x: x[:, 1:]),  # whose backward pass reads a saved view by its address
+        ("aot_eager", lambda x: x.view(EDGES, 2, -1)),
+        ("aot_eager", lambda x: x[:, None].expand(-1, 2, -1)),
+        ("aot_eager", lambda x: x.detach()[:, 1:]),
+    ],
+)
+def test_a_function_that_is_compiled_whole_is_given_views(backend, view):
+    def step(a, b, operands):
+        products = compiled(view(a + 1), view(b)) + compiled(view(a - b), view(a))
+        return products.flatten(1).sum(1, keepdim=True) * a
+
+    torch.compiler.reset()
+    compiled = torch.compile(lambda a, b: a.sin() * b, backend=backend, fullgraph=True)
+    layer, (x, y) = one_step(step), distinct()
+    compared(layer, lambda: layer(x, y), x, y)
+
+
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize(("edges", "fused"), [(511, False), (512, True)])
 def test_a_matrix_for_each_edge_is_deferred_on_a_smaller_graph(edges, fused, compiled):

@@ -121,15 +121,18 @@ def _like(kind: type[Pending], function: Any, arguments: Any, options: Any, _: b
     return _of_shape(kind, function, arguments, options, False)
 
 
-def _view(kind: type[Pending], function: Any, arguments: Any, options: Any, _: bool) -> Any:
+def _view(kind: type[Pending], function: Any, arguments: Any, options: Any, may_defer: bool) -> Any:
     def wrapped(x: Tensor) -> Pending:
         memory = arguments[0]._memory
         view = kind.on(memory, x.shape, x.dtype, x.stride(), x.storage_offset())
-        if 0 < x.numel() < memory.evaluator.edges:  # no rule takes it, and C++ may read it directly
+        # No rule takes these, and C++ may read them directly, as a compiled backward pass does.
+        if memory.storage is not None or 0 < x.numel() < memory.evaluator.edges:
             view.compute(function.__name__.partition(".")[0])
         return view
 
-    if not isinstance(arguments[0], Pending):
+    # Libraries turn `x.data` into their own subclasses, which only an ordinary tensor can become.
+    is_data = function is torch.ops.aten.detach.default and not may_defer
+    if is_data or not isinstance(arguments[0], Pending):
         return _computed(kind, function, arguments, options, False)
     views = _of_shape(kind, function, arguments, options, False)
     return wrapped(views) if isinstance(views, Tensor) else [wrapped(x) for x in views]

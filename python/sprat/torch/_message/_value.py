@@ -30,8 +30,8 @@ _READS_FACTS = frozenset(
 _RUNS_AUTOGRAD = frozenset(["backward", "grad"])
 _READS_MEMORY = (
     *("__array__", "__dlpack__", "__format__", "__reduce_ex__", "__repr__", "apply_"),
-    *("const_data_ptr", "data_ptr", "map2_", "map_", "numpy", "share_memory_", "storage"),
-    *("tolist", "untyped_storage"),
+    *("as_subclass", "const_data_ptr", "data_ptr", "map2_", "map_", "numpy", "share_memory_"),
+    *("storage", "tolist", "untyped_storage"),
 )
 """These pass the dispatcher by."""
 _SCATTERS = frozenset(["index_add", "scatter_add", "scatter_reduce"])
@@ -45,13 +45,16 @@ class _Call(threading.local):
 _CALL = _Call()
 
 
-class EdgeValue(Pending):
+@_compat.filed_under_torch
+class EdgeValue(_compat.CompiledAsElements, Pending):
     """A tensor with a row for each edge, which is computed only if it must be."""
 
     def computed(self) -> Tensor:
         """An ordinary tensor on the same elements, with the same derivatives."""
         with _compat.without_torch_functions():
-            return _ordinary(self, "its elements")
+            elements = _ordinary(self, "its elements")
+        self._memory.end = None  # since they may be written to
+        return elements
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
         if not self.is_leaf:
@@ -63,9 +66,6 @@ class EdgeValue(Pending):
         leaf.grad = self.grad
         return copy.deepcopy(leaf, memo)
 
-    # A function that is compiled whole takes it for its elements, which its guards read at every
-    # call. Any other breaks its graph, and so stays fused.
-
     @cached_property
     @_compat.uncompiled
     def _elements(self) -> Tensor:
@@ -73,11 +73,6 @@ class EdgeValue(Pending):
             elements = self.compute("a compiled function")
         self._memory.end = None
         return elements
-
-    def __tensor_flatten__(self) -> tuple[list[str], None]:
-        return ["_elements"], None
-
-    __tensor_unflatten__ = _compat.InWholeGraphs(lambda parts, *_: parts["_elements"])
 
     @classmethod
     @_compat.only_inlined
@@ -90,7 +85,8 @@ class EdgeValue(Pending):
         name, options = getattr(function, "__name__", ""), options or {}
         if name in _compat.DROPPED_OPTIONS:
             options = _compat.with_dropped_option(function, options)
-        if name in _READS_MEMORY or any(kind not in (cls, Tensor) for kind in types):
+        takes_no_subclass = name in _READS_MEMORY or _compat.is_higher_order(function)
+        if takes_no_subclass or any(kind not in (cls, Tensor) for kind in types):
             return function(*_each(cls.computed, arguments), **_each(cls.computed, options))
         with _compat.without_torch_functions():
             if name in _READS_FACTS or name in _RUNS_AUTOGRAD:
