@@ -199,7 +199,7 @@ struct VectorLanes {
     SPRAT_UNROLL
     for (std::size_t k = 0; k < kVectors; k += kBlock) {
       const auto rows = [=](std::int64_t r) HWY_ATTR SPRAT_INLINE {
-        return load_blocks(from + r * stride + k, std::int64_t{kBlock} * stride);
+        return load_blocks(from + r * stride + k, static_cast<std::int64_t>(kBlock) * stride);
       };
       v[k] = hn::InterleaveLower(Tag{}, rows(0), rows(kBlock / 2));
       v[k + 1] = hn::InterleaveUpper(Tag{}, rows(0), rows(kBlock / 2));
