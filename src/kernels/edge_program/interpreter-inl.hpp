@@ -100,7 +100,7 @@ struct Prefetches {
   std::int64_t for_each_edge;
 
   HWY_INLINE void issue(std::int64_t edges = 1) {
-    const std::int64_t* end = next + std::min(edges * for_each_edge, last - next);
+    const std::int64_t* end = next + std::min<std::int64_t>(edges * for_each_edge, last - next);
     for (; next != end; ++next)
       prefetch_line(reinterpret_cast<const void*>(*next));  // NOLINT(performance-no-int-to-ptr)
   }
